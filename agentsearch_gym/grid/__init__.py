@@ -1,0 +1,1 @@
+"""The grid world: maps, moves, exact costs, sensing, shortest paths, generators and files."""

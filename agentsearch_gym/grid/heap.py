@@ -1,0 +1,71 @@
+"""A binary heap of pairs of whole numbers, least first."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.jit import Record, kernel, new_record, pair_less, unsigned
+
+
+class Heap(NamedTuple):
+    """Each entry is a key and an item, which is not negative and breaks ties between equal keys."""
+
+    entries: NDArray[np.void]  # key and item; the least is entry 1, and entry i is above 2i and 2i + 1
+    state: Record  # length
+
+    @classmethod
+    def empty(cls, capacity: int) -> "Heap":
+        return cls(
+            np.empty(capacity + 2, dtype=[("key", np.int64), ("item", np.int64)]), new_record(length=0)
+        )
+
+
+@kernel
+def heap_size(heap: Heap) -> int:
+    size: int = heap.state.length
+    return size
+
+
+@kernel
+def clear_heap(heap: Heap) -> None:
+    heap.state.length = 0
+
+
+@kernel
+def push(heap: Heap, key: int, item: int) -> None:
+    if heap.state.length + 2 >= len(heap.entries):
+        raise IndexError("the heap is full")
+    heap.state.length += 1
+    _rise(heap, heap.state.length, key, item)
+
+
+@kernel
+def pop(heap: Heap) -> tuple[int, int]:
+    """Remove and return the least (key, item)."""
+    entries, last = heap.entries, unsigned(heap.state.length)
+    if last == 0:
+        raise IndexError("the heap is empty")
+    least = entries[1].key, entries[1].item
+    heap.state.length = last - 1
+    # The hole sinks all the way and the last entry rises from there, which needs fewer hard-to-predict branches.
+    hole = unsigned(1)
+    while 2 * hole < last:
+        left, right = entries[unsigned(2 * hole)], entries[unsigned(2 * hole + 1)]
+        child = unsigned(2 * hole + pair_less(right.key, right.item, left.key, left.item))
+        entries[hole].key, entries[hole].item = entries[child].key, entries[child].item
+        hole = child
+    _rise(heap, hole, entries[last].key, entries[last].item)
+    return least
+
+
+@kernel
+def _rise(heap: Heap, place: int, key: int, item: int) -> None:
+    entries, hole = heap.entries, unsigned(place)
+    while hole > 1:
+        above = entries[unsigned(hole >> 1)]
+        if not pair_less(key, item, above.key, above.item):
+            break
+        entries[hole].key, entries[hole].item = above.key, above.item
+        hole = unsigned(hole >> 1)
+    entries[hole].key, entries[hole].item = key, item

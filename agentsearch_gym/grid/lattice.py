@@ -1,0 +1,79 @@
+"""Cells as single numbers, which index flat arrays.
+
+The numbers run in cell order (by y, then x) over the map and a margin round it, so that a kernel can look at
+the cells near any cell of the map without checking bounds.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from agentsearch_gym.grid.moves import DX, DY, Movement, octile
+from agentsearch_gym.jit import kernel, unsigned
+
+MARGIN = 2
+
+
+class Lattice(NamedTuple):
+    """A map's size and the movement rules: all that holds whatever the walls are."""
+
+    width: int
+    height: int
+    stride: int  # from a cell's number to that of the cell below it
+    straight: int  # this and the next two as in `Movement`
+    diagonal: int
+    moves: int
+
+    @classmethod
+    def of(cls, shape: tuple[int, int], movement: Movement) -> "Lattice":
+        height, width = shape
+        return cls(width, height, width + 2 * MARGIN, *movement)
+
+    @property
+    def size(self) -> int:
+        """How many cell numbers there are, the margin's included."""
+        return self.stride * (self.height + 2 * MARGIN)
+
+    def cell(self, position: tuple[int, int]) -> int:
+        """Number the cell at (x, y), as `cell_at` does in kernels."""
+        return (position[1] + MARGIN) * self.stride + position[0] + MARGIN
+
+    def zeros(self, dtype: DTypeLike) -> NDArray[Any]:
+        """Make an array with an entry for each cell. Only the pages that get used cost time or memory."""
+        return np.zeros(self.size, dtype)
+
+    def as_map(self, values: NDArray[Any]) -> NDArray[Any]:
+        """View an array with an entry for each cell as one indexed [y, x]."""
+        return values.reshape(-1, self.stride)[MARGIN:-MARGIN, MARGIN:-MARGIN]
+
+
+@kernel
+def cell_at(grid: Lattice, x: int, y: int) -> int:
+    return unsigned((y + MARGIN) * grid.stride + x + MARGIN)
+
+
+@kernel
+def position_of(grid: Lattice, cell: int) -> tuple[int, int]:
+    """Return the cell's (x, y)."""
+    row = unsigned(unsigned(cell) // unsigned(grid.stride))
+    return cell - row * grid.stride - MARGIN, row - MARGIN
+
+
+@kernel
+def neighbour(grid: Lattice, cell: int, move: int) -> int:
+    """Return the cell that a move leads to."""
+    return unsigned(cell + DY[unsigned(move)] * grid.stride + DX[unsigned(move)])
+
+
+@kernel
+def move_cost(grid: Lattice, move: int) -> int:
+    return grid.diagonal if move & 1 else grid.straight
+
+
+@kernel
+def open_distance(grid: Lattice, cell: int, other: int) -> int:
+    """Return the cost between two cells on an empty map. Towards the goal, this is h0."""
+    x, y = position_of(grid, cell)
+    other_x, other_y = position_of(grid, other)
+    return octile(grid.straight, grid.diagonal, x - other_x, y - other_y)

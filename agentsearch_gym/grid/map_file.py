@@ -1,0 +1,98 @@
+"""The MovingAI .map format: a header, then a row of letters for each y."""
+
+import re
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from agentsearch_gym.errors import InputError
+from agentsearch_gym.grid.map import GridMap, check_size
+from agentsearch_gym.grid.text_files import File, excerpt, open_text, read_at_most
+
+FREE_LETTERS = ".GS"
+BLOCKED_LETTERS = "@OTW"
+_HEADER_LINES = 1000  # empty ones included
+
+
+def read_map(file: File) -> GridMap:
+    """Read a .map file. Its size is checked from the header, before any row is read."""
+    with open_text(file) as stream:
+        width, height, header_lines = _read_header(stream, str(file))
+        room = 2 * (width + 256) * height + 2**16  # for blanks between, after and below the letters
+        text = read_at_most(stream, room, f"{file}: far longer than a map of {width}×{height} cells")
+    rows = _numbered_rows(text.split("\n"), header_lines + 1)
+    if len(rows) > height:
+        raise InputError(f"{file}, line {rows[height][0]}: more rows than the header's height of {height}")
+    if len(rows) < height:
+        last = rows[-1][0] if rows else header_lines
+        raise InputError(
+            f"{file}, line {last}: rows are missing: found {len(rows)}, but the height is {height}"
+        )
+    return _map_of_rows(rows, width, BLOCKED_LETTERS, str(file), file.name)
+
+
+def map_from_rows(lines: Iterable[str]) -> GridMap:
+    """Make a map from rows of letters with no header. Here `#` is a wall too."""
+    rows = _numbered_rows(lines, 1)
+    width = len(rows[0][1]) if rows else 0
+    check_size(width, len(rows), "map")
+    return _map_of_rows(rows, width, BLOCKED_LETTERS + "#", "map", "map")
+
+
+def save_map(grid_map: GridMap, path: str | PathLike[str]) -> None:
+    """Write a .map file."""
+    letters = np.full((grid_map.height, grid_map.width + 1), ord("\n"), np.uint8)
+    letters[:, :-1] = np.where(grid_map.blocked, np.uint8(ord("@")), np.uint8(ord(".")))
+    header = f"type octile\nheight {grid_map.height}\nwidth {grid_map.width}\nmap\n"
+    Path(path).write_bytes(header.encode() + letters.tobytes())
+
+
+def _read_header(stream: IO[str], file: str) -> tuple[int, int, int]:
+    """Return the width, the height and the number of the line that ends the header."""
+    sizes: dict[str, int] = {}
+    for number in range(1, _HEADER_LINES):
+        line, where = stream.readline(2**16), f"{file}, line {number}"
+        match line.lower().split():
+            case [] if not line:
+                break
+            case [] | ["type", "octile"]:
+                pass
+            case ["type", other]:
+                raise InputError(f"{where}: maps of type {excerpt(other)} are not supported, only 'octile'")
+            case ["width" | "height" as word, value]:
+                if not re.fullmatch("[0-9]{1,30}", value):
+                    raise InputError(f"{where}: the {word} must be a whole number, not {excerpt(value)}")
+                if sizes.setdefault(word, int(value)) != int(value):
+                    raise InputError(f"{where}: the {word} is given twice")
+            case ["map"]:
+                if missing := [word for word in ("height", "width") if word not in sizes]:
+                    raise InputError(f"{where}: the header gives no {missing[0]}")
+                check_size(sizes["width"], sizes["height"], file)
+                return sizes["width"], sizes["height"], number
+            case _:
+                raise InputError(f"{where}: expected 'type', 'height', 'width' or 'map', not {excerpt(line)}")
+    raise InputError(f"{file}: not a map: there is no header ending in the line 'map'")
+
+
+def _numbered_rows(lines: Iterable[str], first: int) -> list[tuple[int, str]]:
+    return [(number, row) for number, line in enumerate(lines, first) if (row := "".join(line.split()))]
+
+
+def _map_of_rows(rows: list[tuple[int, str]], width: int, walls: str, file: str, name: str) -> GridMap:
+    stranger = re.compile(f"[^{re.escape(FREE_LETTERS + walls)}]")
+    for number, row in rows:
+        if found := stranger.search(row):
+            raise InputError(
+                f"{file}, line {number}: unknown terrain letter {found[0]!r} at x = {found.start()}; "
+                f"{FREE_LETTERS!r} are free and {walls!r} are blocked"
+            )
+        if len(row) != width:
+            raise InputError(
+                f"{file}, line {number}: this row has {len(row)} cells, but the width is {width}"
+            )
+    to_bits = bytes(chr(code) in walls for code in range(256))
+    cells = "".join(row for _, row in rows).encode().translate(to_bits)
+    return GridMap(np.frombuffer(cells, bool).reshape(len(rows), width), name)

@@ -1,0 +1,97 @@
+"""The eight moves, when each is legal, and what they cost in exact whole units."""
+
+import math
+from fractions import Fraction
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+
+from agentsearch_gym.errors import InputError
+from agentsearch_gym.jit import kernel
+
+MOVE_NAMES = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
+DX = np.array([0, 1, 1, 1, 0, -1, -1, -1])
+DY = np.array([-1, -1, 0, 1, 1, 1, 0, -1])
+
+# A set of moves is a byte with bit m for move m. Odd moves are diagonal.
+ALL_MOVES = 0b11111111
+STRAIGHT_MOVES = 0b01010101
+
+INFINITY = 2**61
+"""More than any path costs, and small enough that two of them can be added."""
+
+ROOT_TWO = Fraction(768398401, 543339720)
+"""This ratio orders sums of moves as √2 does, on any map that fits in memory."""
+
+LARGEST_DENOMINATOR = 10_000
+
+
+class Movement(NamedTuple):
+    """The movement rules. Costs are whole units, so comparing them needs no tolerance."""
+
+    straight: int  # units in a straight move, whose distance is 1
+    diagonal: int  # units in a diagonal move; with four moves, in the two that replace it
+    moves: int  # the set of moves that exist
+
+    @property
+    def connectivity(self) -> int:
+        return self.moves.bit_count()
+
+    @property
+    def diagonal_cost(self) -> float:
+        return self.diagonal / self.straight
+
+    def distance(self, units: int) -> float:
+        """Turn a cost in units into a distance."""
+        return units / self.straight
+
+    def move_of(self, action: int) -> int:
+        """With four moves the actions 0 to 3 are the moves N, E, S and W; with eight they are the moves."""
+        return action * (8 // self.connectivity)
+
+    def action_of(self, move: int) -> int:
+        return move // (8 // self.connectivity)
+
+
+def make_movement(diagonal_cost: float | str = "sqrt2", connectivity: int = 8) -> Movement:
+    """Check the user's settings and find the units for them."""
+    if connectivity not in (4, 8):
+        raise InputError(f"connectivity must be 4 or 8, not {connectivity!r}")
+    cost = _diagonal_ratio(diagonal_cost)
+    if connectivity == 4:
+        return Movement(1, 2, STRAIGHT_MOVES)
+    return Movement(cost.denominator, cost.numerator, ALL_MOVES)
+
+
+def _diagonal_ratio(cost: object) -> Fraction:
+    if cost == "sqrt2":
+        return ROOT_TWO
+    if isinstance(cost, bool) or not isinstance(cost, Real) or not 1 <= float(cost) <= 2:
+        raise InputError(f'diagonal_cost must be a number from 1 to 2 or "sqrt2", not {cost!r}')
+    if math.isclose(cost, math.sqrt(2), abs_tol=5e-6):
+        return ROOT_TWO
+    ratio = Fraction(float(cost)).limit_denominator(LARGEST_DENOMINATOR)
+    if not math.isclose(ratio, cost, rel_tol=1e-7):
+        raise InputError(f'diagonal_cost must have at most four decimals or be "sqrt2", not {cost!r}')
+    return ratio
+
+
+@kernel
+def legal_among(free: int) -> int:
+    """Given the moves whose targets are free, drop the diagonals that would cut a corner."""
+    before = (free << 1) | (free >> 7)
+    after = (free >> 1) | (free << 7)
+    return free & (STRAIGHT_MOVES | (before & after))
+
+
+@kernel
+def opposite(move: int) -> int:
+    return move ^ 4
+
+
+@kernel
+def octile(straight: int, diagonal: int, dx: int, dy: int) -> int:
+    """Return the cost of going (dx, dy) on an empty map."""
+    shorter, longer = min(abs(dx), abs(dy)), max(abs(dx), abs(dy))
+    return shorter * diagonal + (longer - shorter) * straight

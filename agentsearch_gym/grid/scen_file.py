@@ -1,0 +1,104 @@
+"""The MovingAI .scen format: a version line, then a row for each problem."""
+
+import math
+import re
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from agentsearch_gym.errors import InputError
+from agentsearch_gym.grid.problem import Problem
+from agentsearch_gym.grid.text_files import File, excerpt, open_text, read_at_most
+
+LARGEST_FILE = 64 * 2**20  # characters: about a million problems
+_COLUMNS = ("bucket", "map", "width", "height", "start x", "start y", "goal x", "goal y", "length")
+
+
+class ScenRow(NamedTuple):
+    """One row as it is written, not yet checked against its map."""
+
+    line: int
+    bucket: int
+    map_path: str  # with / between folders
+    width: int
+    height: int
+    start_x: int
+    start_y: int
+    goal_x: int
+    goal_y: int
+    length: float
+
+
+def read_scen(file: File) -> list[ScenRow]:
+    with open_text(file) as stream:
+        text = read_at_most(stream, LARGEST_FILE, f"{file}: a problem file may hold at most 64 MiB")
+    rows = []
+    number, counted_to = 1, 0
+    for match in re.finditer(r"\S.*", text):
+        number += text.count("\n", counted_to, match.start())
+        counted_to = match.start()
+        try:
+            if match[0][:7].lower() == "version":
+                _check_version(match[0])
+            else:
+                rows.append(_parse_row(number, match[0]))
+        except InputError as error:
+            raise InputError(f"{file}, line {number}: {error}") from None
+    if not rows:
+        raise InputError(f"{file}: there are no problems in this file")
+    return rows
+
+
+def save_scenario(problems: Iterable[Problem], path: str | PathLike[str]) -> None:
+    """Write a .scen file, with computed lengths and buckets. Save each map beside it under the map's name."""
+    lines = ["version 1"]
+    for problem in problems:
+        cost, grid_map = problem.optimal_cost, problem.map
+        columns = (
+            int(cost // 4),
+            grid_map.name,
+            grid_map.width,
+            grid_map.height,
+            *problem.start,
+            *problem.goal,
+        )
+        lines.append("\t".join(map(str, columns)) + f"\t{cost:.8f}")
+    Path(path).write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
+
+
+def _check_version(line: str) -> None:
+    if not re.fullmatch(r"1([.,]0*)?", line[7:].strip()):
+        raise InputError(f"only 'version 1' is supported, not {excerpt(line)}")
+
+
+def _parse_row(number: int, line: str) -> ScenRow:
+    # The map's name may hold spaces, so the other columns are counted from the two ends.
+    head, *tail = line.rsplit(maxsplit=7)
+    words = [*head.split(maxsplit=1), *tail]
+    if len(words) != len(_COLUMNS) or "\t" in words[1]:
+        raise InputError(
+            f"expected 9 columns between tabs or spaces ({', '.join(_COLUMNS)}), "
+            f"but found {len(line.split())} in {excerpt(line)}"
+        )
+    words = [word.strip('"') for word in words]
+    bucket, width, height, start_x, start_y, goal_x, goal_y = (
+        _whole_number(_COLUMNS[column], words[column]) for column in (0, 2, 3, 4, 5, 6, 7)
+    )
+    try:
+        length = float(words[8].replace(",", "."))
+    except ValueError:
+        length = math.nan
+    if not math.isfinite(length):
+        raise InputError(f"the length must be a number, not {excerpt(words[8])}")
+    map_path = words[1].replace("\\", "/")
+    return ScenRow(number, bucket, map_path, width, height, start_x, start_y, goal_x, goal_y, length)
+
+
+_WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,9})(\.0{0,2})?")
+
+
+def _whole_number(column: str, word: str) -> int:
+    if match := _WHOLE_NUMBER.fullmatch(word):
+        return int(match[1])
+    raise InputError(f"the {column} must be a whole number of at most nine digits, not {excerpt(word)}")

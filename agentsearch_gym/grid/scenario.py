@@ -1,0 +1,120 @@
+"""A sequence of problems, kept as one table, since a data set has some hundred thousand."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.errors import InputError, InputWarning
+from agentsearch_gym.grid.map import GridMap
+from agentsearch_gym.grid.problem import Problem
+
+ROW = np.dtype(
+    [
+        ("map", np.int32),  # an index into the scenario's maps
+        ("start", np.int32, 2),
+        ("goal", np.int32, 2),
+        ("bucket", np.int32),  # -1 if none was listed
+        ("listed_cost", np.float64),  # NaN likewise
+        ("line", np.int32),  # in the problem file, or 0
+    ]
+)
+_OFF_MAP, _BLOCKED, _UNREACHABLE = 1, 2, 3
+_FAULTS = {
+    _OFF_MAP: "with a start or goal off the map",
+    _BLOCKED: "with a start or goal on a blocked cell",
+    _UNREACHABLE: "with an unreachable goal",
+}
+
+
+class Scenario(Sequence[Problem]):
+    """Problems that can all be played.
+
+    Attributes:
+        maps: The maps that they are on.
+        rows: One `ROW` for each problem.
+    """
+
+    def __init__(self, maps: Sequence[GridMap], rows: NDArray[np.void]) -> None:
+        used, renumbered = np.unique(rows["map"], return_inverse=True)
+        self.maps = [maps[number] for number in used]
+        self.rows = rows.copy()
+        self.rows["map"] = renumbered
+
+    @classmethod
+    def of(cls, problems: Iterable[Problem]) -> "Scenario":
+        """Gather problems, and refuse any whose goal is unreachable."""
+        if isinstance(problems, Scenario):
+            return problems
+        listed = list(problems) if isinstance(problems, Iterable) else []
+        if not listed or not all(isinstance(problem, Problem) for problem in listed):
+            raise InputError("a scenario must be a name, a path, or a list of one or more problems")
+        numbers: dict[tuple[str, GridMap], int] = {}
+        rows = []
+        for problem in listed:
+            number = numbers.setdefault((problem.map.name, problem.map), len(numbers))
+            bucket = -1 if problem.bucket is None else problem.bucket
+            rows.append((number, problem.start, problem.goal, bucket, problem.listed_cost, 0))
+        scenario = cls([grid_map for _, grid_map in numbers], np.array(rows, ROW))
+        for index in np.flatnonzero(_faults(scenario))[:1]:
+            raise listed[index].unreachable()
+        return scenario
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        return f"Scenario({len(self)} problems on {len(self.maps)} maps)"
+
+    @overload
+    def __getitem__(self, index: int) -> Problem: ...
+    @overload
+    def __getitem__(self, index: slice | NDArray[np.integer] | NDArray[np.bool_]) -> "Scenario": ...
+    def __getitem__(
+        self, index: int | slice | NDArray[np.integer] | NDArray[np.bool_]
+    ) -> "Problem | Scenario":
+        if isinstance(index, slice | np.ndarray):
+            return Scenario(self.maps, self.rows[index])
+        number, start, goal, bucket, cost, _ = self.rows[index].item()
+        listed = (None if bucket < 0 else bucket, None if np.isnan(cost) else cost)
+        return Problem(self.maps[number], start, goal, *listed)
+
+    def sample(self, count: int, seed: int) -> "Scenario":
+        """Draw `count` different problems, or all if there are no more, and keep their order."""
+        drawn = np.random.RandomState(seed).permutation(len(self))[:count]  # its sequence is frozen for good
+        return self[np.sort(drawn)]
+
+
+def playable_part(listed: Scenario, source: str, name_line: bool) -> Scenario:
+    """Leave out the rows that cannot be played, and say how many and why."""
+    faults = _faults(listed)
+    if not faults.any():
+        return listed
+    counts = np.bincount(faults, minlength=len(_FAULTS) + 1)
+    why = ", ".join(f"{counts[fault]:,} {words}" for fault, words in _FAULTS.items() if counts[fault])
+    if name_line:
+        why += f" (first on line {listed.rows['line'][faults > 0][0]})"
+    if 2 * np.count_nonzero(_faults(listed, swapped=True)) < np.count_nonzero(faults):
+        why += "; x and y look swapped: x is the column and comes first"
+    if faults.all():
+        raise InputError(f"{source}: none of its problems can be played: {why}")
+    left_out = f"{np.count_nonzero(faults):,} of {len(listed):,} problems"
+    warnings.warn(f"{source}: left out {left_out}: {why}", InputWarning, stacklevel=3)
+    return listed[faults == 0]
+
+
+def _faults(scenario: Scenario, swapped: bool = False) -> NDArray[np.int64]:
+    """Return for each row the reason why it cannot be played, or 0."""
+    faults = np.zeros(len(scenario), np.int64)
+    order = np.argsort(scenario.rows["map"], kind="stable")
+    firsts = np.searchsorted(scenario.rows["map"][order], np.arange(1, len(scenario.maps)))
+    for grid_map, indices in zip(scenario.maps, np.split(order, firsts), strict=True):
+        rows = scenario.rows[indices]
+        x, y = np.stack([rows["start"], rows["goal"]]).transpose(2, 0, 1)[:: -1 if swapped else 1]
+        inside = (x >= 0) & (x < grid_map.width) & (y >= 0) & (y < grid_map.height)
+        labels = grid_map.components()[y * inside, x * inside]
+        reasons = [~inside.all(axis=0), (labels == 0).any(axis=0), labels[0] != labels[1]]
+        faults[indices] = np.select(reasons, [_OFF_MAP, _BLOCKED, _UNREACHABLE])
+    return faults

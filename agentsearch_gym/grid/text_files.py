@@ -1,0 +1,43 @@
+"""Reading text from a file or from a member of a zip archive."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TypeAlias
+
+from agentsearch_gym.errors import InputError
+
+File: TypeAlias = Path | zipfile.Path
+
+
+@contextmanager
+def open_text(file: File) -> Iterator[IO[str]]:
+    """Open UTF-8 text, with or without a byte-order mark. Whatever goes wrong becomes an `InputError`."""
+    try:
+        with file.open("r", encoding="utf-8-sig") as stream:
+            yield stream
+    except UnicodeDecodeError:
+        raise InputError(f"{file}: this is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise InputError(f"{file}: cannot be read: {error.strerror or error}") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"{file}: cannot be unpacked: {error}") from None
+
+
+def read_at_most(stream: IO[str], limit: int, complaint: str) -> str:
+    """Read the rest of a stream, and stop with `complaint` as soon as it proves longer than `limit` characters."""
+    pieces, length = [], 0
+    while piece := stream.read(2**20):
+        length += len(piece)
+        if length > limit:
+            raise InputError(complaint)
+        pieces.append(piece)
+    return "".join(pieces)
+
+
+def excerpt(text: str) -> str:
+    """Quote the beginning of the user's text for a one-line message."""
+    text = text.strip()
+    return repr(text if len(text) <= 40 else text[:40] + "…")

@@ -1,0 +1,104 @@
+"""Machine operations for kernels. Each Python function says what the compiled form beneath it does."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import RefType, iternext_impl
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+_WORD, _DOUBLE_WORD = ir.IntType(64), ir.IntType(128)
+
+
+def _compiled_form(function: Any, result: Any, arity: int) -> Any:
+    """Register `build(builder, *words)`, which emits LLVM code, for a function of whole numbers."""
+
+    def register(build: Any) -> None:
+        def typer(context: Any) -> Any:
+            return {1: lambda a: result, 4: lambda a, b, c, d: result}[arity]
+
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            given = zip(args, signature.args, strict=True)
+            return build(builder, *(context.cast(builder, value, kind, types.int64) for value, kind in given))
+
+        type_callable(function)(typer)
+        lower_builtin(function, *[types.Integer] * arity)(lower)
+
+    return register
+
+
+def unsigned(index: int) -> int:
+    """Promise that `index` is from 0 to 2**32 - 1. Numba then drops its handling of negative indices."""
+    return int(index)
+
+
+def lowest_bit(mask: int) -> int:
+    """Return the position of the lowest set bit of a mask that is not 0."""
+    return (int(mask) & -int(mask)).bit_length() - 1
+
+
+def count_bits(mask: int) -> int:
+    """Count the set bits."""
+    return int(mask).bit_count()
+
+
+def pair_less(a: int, a_tie: int, b: int, b_tie: int) -> bool:
+    """Compare two pairs without a branch. The ties must not be negative."""
+    return (a, a_tie) < (b, b_tie)
+
+
+def product_less(a: int, b: int, c: int, d: int) -> bool:
+    """Tell whether a·b < c·d, without overflow."""
+    return int(a) * int(b) < int(c) * int(d)
+
+
+def bits(mask: int) -> Iterator[int]:
+    """Yield the positions of the set bits, lowest first: `for move in bits(legal_moves)`."""
+    return (position for position in range(int(mask).bit_length()) if mask >> position & 1)
+
+
+def _trailing_zeros(builder: Any, mask: Any) -> Any:
+    return builder.cttz(mask, cgutils.true_bit)
+
+
+def _pair_less(builder: Any, a: Any, a_tie: Any, b: Any, b_tie: Any) -> Any:
+    def joined(high: Any, low: Any) -> Any:
+        shifted = builder.shl(builder.sext(high, _DOUBLE_WORD), _DOUBLE_WORD(64))
+        return builder.or_(shifted, builder.zext(low, _DOUBLE_WORD))
+
+    return builder.icmp_signed("<", joined(a, a_tie), joined(b, b_tie))
+
+
+def _product_less(builder: Any, *factors: Any) -> Any:
+    a, b, c, d = (builder.sext(factor, _DOUBLE_WORD) for factor in factors)
+    return builder.icmp_signed("<", builder.mul(a, b), builder.mul(c, d))
+
+
+class _BitsType(types.SimpleIteratorType):  # type: ignore[misc]
+    """An iterator that is a pointer to the bits still to come."""
+
+
+class _BitsModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _WORD.as_pointer())
+
+
+def _next_bit(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+    mask = builder.load(args[0])
+    any_left = builder.icmp_unsigned("!=", mask, _WORD(0))
+    result.set_valid(any_left)
+    with builder.if_then(any_left):
+        result.yield_(_trailing_zeros(builder, mask))
+        builder.store(builder.and_(mask, builder.sub(mask, _WORD(1))), args[0])
+
+
+register_model(_BitsType)(_BitsModel)
+lower_builtin("iternext", _BitsType)(iternext_impl(RefType.UNTRACKED)(_next_bit))
+_compiled_form(bits, _BitsType("agentsearch_bits", types.int64), 1)(cgutils.alloca_once_value)
+_compiled_form(unsigned, types.uint32, 1)(lambda builder, index: builder.trunc(index, ir.IntType(32)))
+_compiled_form(lowest_bit, types.int64, 1)(_trailing_zeros)
+_compiled_form(count_bits, types.int64, 1)(lambda builder, mask: builder.ctpop(mask))
+_compiled_form(pair_less, types.boolean, 4)(_pair_less)
+_compiled_form(product_less, types.boolean, 4)(_product_less)
