@@ -1,1 +1,64 @@
-"""x"""
+"""Gymnasium environments and compiled agents for real-time search on unknown grids.
+
+Importing the package registers the environments. Everything else is loaded when it is first used.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+
+if TYPE_CHECKING:
+    from agentsearch_gym.agent import Agent as Agent
+    from agentsearch_gym.errors import InputError as InputError
+    from agentsearch_gym.grid.generators import generate_problem as generate_problem
+    from agentsearch_gym.grid.loading import load_map as load_map
+    from agentsearch_gym.grid.loading import load_scenario as load_scenario
+    from agentsearch_gym.grid.map import GridMap as GridMap
+    from agentsearch_gym.grid.map_file import save_map as save_map
+    from agentsearch_gym.grid.problem import Problem as Problem
+    from agentsearch_gym.grid.scen_file import save_scenario as save_scenario
+    from agentsearch_gym.registry import make_agent as make_agent
+    from agentsearch_gym.registry import register_agent as register_agent
+    from agentsearch_gym.trials import Trials as Trials
+    from agentsearch_gym.trials import run_trials as run_trials
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Agent": "agent",
+    "GridMap": "grid.map",
+    "InputError": "errors",
+    "Problem": "grid.problem",
+    "Trials": "trials",
+    "generate_problem": "grid.generators",
+    "load_map": "grid.loading",
+    "load_scenario": "grid.loading",
+    "make_agent": "registry",
+    "register_agent": "registry",
+    "run_trials": "trials",
+    "save_map": "grid.map_file",
+    "save_scenario": "grid.scen_file",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "agents":
+        return importlib.import_module(f"{__name__}.agents")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_HOMES])
+
+
+gym.register("AgentSearch/Grid-v0", "agentsearch_gym.envs.grid_env:GridEnv")
+for _family in ("Rooms", "Maze", "Caves", "Traps", "Random"):
+    gym.register(
+        f"AgentSearch/{_family}-v0",
+        "agentsearch_gym.envs.grid_env:GeneratedEnv",
+        kwargs={"family": _family.lower()},
+    )

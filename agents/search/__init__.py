@@ -1,0 +1,1 @@
+"""What the real-time agents share. `agentsearch_gym.agents.toolkit` is its public face."""

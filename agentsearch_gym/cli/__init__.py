@@ -1,0 +1,40 @@
+"""The `agentsearch` command: a thin layer over the library."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agentsearch_gym import __version__
+from agentsearch_gym.cli.agents import agents
+from agentsearch_gym.cli.compare import compare
+from agentsearch_gym.cli.output import notices_on_stderr, say
+from agentsearch_gym.cli.run import run
+from agentsearch_gym.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(compare)
+app.command()(run)
+app.command()(agents)
+
+
+@app.callback(invoke_without_command=True)
+def _top(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """Real-time search on unknown grids. Start with `agentsearch compare`."""
+    if version:
+        print(__version__)
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input ends in one line on standard error and status 2."""
+    # So that `module:Class` finds a user's file here. It goes last, where it can shadow nothing.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        with notices_on_stderr():
+            app(arguments, prog_name="agentsearch")
+    except (InputError, OSError) as error:
+        say(f"error: {error}")
+        sys.exit(2)

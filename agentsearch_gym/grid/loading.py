@@ -67,6 +67,16 @@ def load_scenario(source: ScenarioSource, buckets: Collection[int] | None = None
     return playable_part(Scenario(maps, np.array(table, ROW)), str(source), name_line=len(files) == 1)
 
 
+def names_a_scenario(name: str) -> bool:
+    """Tell whether a name that may stand for a map or for problems has problems of its own."""
+    if name.lower().endswith((".scen", ".map")) or _is_file(name):
+        return name.lower().endswith(".scen")
+    data_set = name.partition("/")[0]
+    return name in (ALL_BUNDLED, *bundled_files(".map.scen"), *DATA_SETS) or bool(
+        data_set_files(data_set, "scen")
+    )
+
+
 def find_map(source: str | os.PathLike[str]) -> File:
     name = os.fspath(source)
     if _is_file(name):

@@ -1,5 +1,6 @@
 """Mutable scalars for kernels, whose state is otherwise immutable named tuples of arrays."""
 
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,5 +11,10 @@ Record: TypeAlias = Any
 
 def new_record(**fields: float) -> Record:
     """Make a record with these fields. Each keeps the type of its first value: bool, int or float."""
-    layout = np.dtype([(name, type(value)) for name, value in fields.items()], align=True)
-    return np.rec.array([tuple(fields.values())], dtype=layout)[0]
+    layout = _layout(tuple((name, type(value)) for name, value in fields.items()))
+    return np.array([tuple(fields.values())], layout)[0]
+
+
+@cache
+def _layout(fields: tuple[tuple[str, type], ...]) -> np.dtype[np.record]:
+    return np.dtype((np.record, np.dtype(list(fields), align=True)))

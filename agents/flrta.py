@@ -1,0 +1,220 @@
+"""f-LRTA*: Sturtevant and Bulitko, "Learning Where You Are Going and from Whence You Came" (2011).
+
+LSS-LRTA* that also learns g, the cost from the start, and marks dead the cells that no optimal path needs. So it
+leaves a local minimum by pruning it, where LSS-LRTA* must fill it with h. It heads for the live frontier cell
+with the lowest local + w·h; ties go to the highest local, then to cell order. A plan counts as expansions the
+interior twice, the sources of g, and the live frontier.
+
+It has converged after a quiet trial that costs h(start), which proves the path optimal. After a quiet trial that
+costs more, it sets w to 1 for good. `skip_dead` is our own variant: dead cells use none of the lookahead.
+"""
+
+from fractions import Fraction
+from numbers import Real
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from agentsearch_gym.agent import NO_ROUTE, CompiledAgent
+from agentsearch_gym.agents.search.belief import Belief, is_surveyed, possible_moves, sense
+from agentsearch_gym.agents.search.g_pass import Sources, learn_g, prune
+from agentsearch_gym.agents.search.h_pass import learn_h
+from agentsearch_gym.agents.search.heuristic import Heuristic, h_value, raise_h
+from agentsearch_gym.agents.search.lookahead import (
+    NO_NODE,
+    Lookahead,
+    all_nodes,
+    begin_search,
+    best_open,
+    cell_of,
+    check_lookahead,
+    expand,
+    in_frontier,
+    local_of,
+    pass_over,
+    tie_word,
+)
+from agentsearch_gym.agents.search.plan import Plan, drop_plan, has_plan, next_move, plan_path
+from agentsearch_gym.agents.search.pruning import GCosts, g_value, is_dead
+from agentsearch_gym.errors import InputError, true_or_false
+from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.lattice import move_cost, neighbour
+from agentsearch_gym.grid.moves import INFINITY
+from agentsearch_gym.grid.sensing import View
+from agentsearch_gym.jit import Record, bits, kernel, new_record, product_less, unsigned
+
+HEAVIEST_WEIGHT = 10**9
+
+
+class FLRTAMemory(NamedTuple):
+    belief: Belief
+    h: Heuristic
+    g: GCosts
+    search: Lookahead
+    sources: Sources
+    plan: Plan
+    start: int
+    skip_dead: bool
+    state: Record  # w as h_weight / local_weight, and the cost of this trial so far
+    tally: Record
+
+
+@kernel
+def retreat(g: GCosts, view: View) -> int:
+    """From a dead cell, step to the neighbour with the lowest g."""
+    best, lowest = NO_ROUTE, g_value(g, view.cell)
+    for move in bits(view.legal):
+        offered = g_value(g, neighbour(g.grid, view.cell, move))
+        best, lowest = (move if offered < lowest else best), min(offered, lowest)
+    g.tally.expansions += 1
+    return best
+
+
+@kernel
+def look_ahead(memory: FLRTAMemory, here: int) -> None:
+    """Run A*, passing over dead cells. Stop at a cell that is not surveyed, so that no g rests on a guess."""
+    search, belief = memory.search, memory.belief
+    best, budget = begin_search(search, memory.h, here), search.depth
+    while best != NO_NODE:
+        cell = cell_of(search, best)
+        if is_dead(memory.g, cell):
+            pass_over(search, best)
+            budget -= not memory.skip_dead
+        elif cell == memory.g.goal or not is_surveyed(belief, cell):
+            break
+        else:
+            budget -= 1
+            expand(search, memory.h, best, possible_moves(belief, cell), budget > 0)
+        if budget == 0:
+            break
+        best = best_open(search)
+
+
+@kernel
+def learn_h_from_live_frontier(memory: FLRTAMemory) -> int:
+    """Learn h as LSS-LRTA* does, with the dead frontier cells out of sight. Return how many are live."""
+    search, h, dead = memory.search, memory.h, memory.sources.dead[: memory.sources.state.dead]
+    for node in dead:
+        record = search.nodes[node]
+        record.old_h, h.values[record.cell] = h.values[record.cell], INFINITY
+    learn_h(search, h)
+    for node in dead:
+        record = search.nodes[node]
+        h.values[record.cell] = record.old_h
+        if record.passed_over and not memory.skip_dead:
+            raise_passed_over(memory, record.cell)
+    live: int = search.state.nodes - search.state.interior - len(dead)
+    return live
+
+
+@kernel
+def raise_passed_over(memory: FLRTAMemory, cell: int) -> None:
+    """Raise a dead cell's h from its live neighbours in the local space, to keep it out of the next lookahead."""
+    grid, least = memory.search.grid, INFINITY
+    for move in bits(possible_moves(memory.belief, cell)):
+        other = neighbour(grid, cell, move)
+        counts = (memory.search.node_of[other] != NO_NODE) & (not is_dead(memory.g, other))
+        least = min(least, move_cost(grid, move) + memory.h.values[other] if counts else INFINITY)
+    if least < INFINITY:
+        raise_h(memory.h, cell, least)
+
+
+@kernel
+def best_live_frontier(memory: FLRTAMemory) -> int:
+    """Return the live frontier node with the lowest local + w·h, or NO_NODE."""
+    search, state = memory.search, memory.state
+    best, best_local, best_h = NO_NODE, 0, 0
+    for node in all_nodes(search):
+        cell = cell_of(search, node)
+        if in_frontier(search, node) and not is_dead(memory.g, cell):
+            local, h = local_of(search, node), memory.h.values[cell]
+            further, nearer = local - best_local, best_h - h
+            if (
+                best == NO_NODE
+                or product_less(state.local_weight, further, state.h_weight, nearer)
+                or (
+                    not product_less(state.h_weight, nearer, state.local_weight, further)
+                    and tie_word(search, unsigned(node)) < tie_word(search, unsigned(best))
+                )
+            ):
+                best, best_local, best_h = node, local, h
+    return best
+
+
+@kernel
+def make_plan(memory: FLRTAMemory, here: int) -> bool:
+    """Look ahead, learn, prune and plan. Return False if no frontier cell is left alive."""
+    belief, h, g, search, sources = memory.belief, memory.h, memory.g, memory.search, memory.sources
+    look_ahead(memory, here)
+    learn_g(sources, search, belief, g, h)
+    live_frontier = learn_h_from_live_frontier(memory)
+    memory.tally.expansions += 2 * search.state.interior + sources.state.count + live_frontier
+    prune(sources, search, belief, g, h)
+    best = best_live_frontier(memory)
+    if best != NO_NODE:
+        plan_path(memory.plan, search, best)
+    return best != NO_NODE
+
+
+@kernel
+def act(memory: FLRTAMemory, view: View) -> int:
+    sense(memory.belief, view)
+    if has_plan(memory.plan, view.cell) or (
+        not is_dead(memory.g, view.cell) and make_plan(memory, view.cell)
+    ):
+        move = next_move(memory.plan)
+    else:
+        move = retreat(memory.g, view)
+    memory.state.cost += move_cost(memory.g.grid, move)
+    return move
+
+
+@kernel
+def review(memory: FLRTAMemory, reached_goal: bool) -> bool:
+    state, quiet = memory.state, reached_goal and not memory.tally.changed
+    proved = state.cost == h_value(memory.h, memory.start)
+    if quiet and not proved and state.h_weight != state.local_weight:
+        state.h_weight = state.local_weight = 1
+        memory.tally.changed = True
+    drop_plan(memory.plan)
+    state.cost = 0
+    return bool(quiet and proved)
+
+
+class FLRTAStar(CompiledAgent[FLRTAMemory]):
+    """Learns h and g, and prunes dead ends and redundant cells."""
+
+    paper = "Sturtevant and Bulitko (2011), Learning Where You Are Going and from Whence You Came"
+    guarantee = "Reaches the goal or reports that it is unreachable, and converges on an optimal path."
+    optimal = True
+    act_kernel = act
+    review_kernel = review
+
+    def __init__(self, lookahead: int = 10, weight: float = 10, skip_dead: bool = False) -> None:
+        self.lookahead = check_lookahead(lookahead)
+        self.skip_dead = true_or_false("skip_dead", skip_dead)
+        if isinstance(weight, bool) or not isinstance(weight, Real) or not float(weight) <= HEAVIEST_WEIGHT:
+            raise InputError(f"weight must be a number from 1 to {HEAVIEST_WEIGHT:,}, not {weight!r}")
+        if weight < 1:
+            raise InputError(
+                f"weight must be at least 1, not {weight}: below 1 the agent can oscillate for ever"
+            )
+        self.weight = Fraction(float(weight)).limit_denominator(10**6)
+
+    def new_memory(self, briefing: Briefing, tally: Record) -> FLRTAMemory:
+        search = Lookahead.of_depth(self.lookahead, briefing)
+        return FLRTAMemory(
+            belief=Belief.empty(briefing, tally),
+            h=Heuristic.to_goal(briefing, tally),
+            g=GCosts.from_start(briefing, tally),
+            search=search,
+            sources=Sources.within(search),
+            plan=Plan.within(search),
+            start=briefing.start_cell,
+            skip_dead=self.skip_dead,
+            state=new_record(h_weight=self.weight.numerator, local_weight=self.weight.denominator, cost=0),
+            tally=tally,
+        )
+
+    def learned(self) -> dict[str, NDArray[Any]]:
+        return {"h": self.memory.h.distances(), "g": self.memory.g.distances(), "dead": self.memory.g.dead()}

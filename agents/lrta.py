@@ -1,0 +1,50 @@
+"""LRTA*: Korf, "Real-Time Heuristic Search" (1990).
+
+At each step it raises h here to the least cost + h among the neighbours, and moves to that neighbour. Ties go to
+the higher move cost, then to cell order. It uses only the 3×3 round it, and counts one expansion a step.
+"""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from agentsearch_gym.agent import NO_ROUTE, CompiledAgent
+from agentsearch_gym.agents.search.heuristic import Heuristic, best_neighbour, raise_h
+from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.sensing import View
+from agentsearch_gym.jit import Record, kernel
+
+
+class LRTAMemory(NamedTuple):
+    h: Heuristic
+    tally: Record
+
+
+@kernel
+def learn_and_step(h: Heuristic, view: View) -> int:
+    if view.legal == 0:
+        return NO_ROUTE
+    move, least = best_neighbour(h, view.cell, view.legal)
+    raise_h(h, view.cell, least)
+    return move
+
+
+@kernel
+def act(memory: LRTAMemory, view: View) -> int:
+    memory.tally.expansions += 1
+    return learn_and_step(memory.h, view)
+
+
+class LRTAStar(CompiledAgent[LRTAMemory]):
+    """Learns h one step at a time."""
+
+    paper = "Korf (1990), Real-Time Heuristic Search"
+    guarantee = "Reaches a reachable goal, and converges on an optimal path."
+    optimal = True
+    act_kernel = act
+
+    def new_memory(self, briefing: Briefing, tally: Record) -> LRTAMemory:
+        return LRTAMemory(Heuristic.to_goal(briefing, tally), tally)
+
+    def learned(self) -> dict[str, NDArray[Any]]:
+        return {"h": self.memory.h.distances()}

@@ -1,0 +1,156 @@
+"""RIBS: Sturtevant, Bulitko and Björnsson, "On Learning in Agent-Centered Search" (2010).
+
+An iterative-deepening search walked on foot. It learns only g, and marks dead the cells that no optimal path
+needs, so later rounds skip them. It enters the child with the lowest f, then the highest g, then the first in
+cell order. It counts an expansion for each round and for each forward move. The first trial ends with an
+optimal path known, and later trials walk it.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.agent import NO_ROUTE, CompiledAgent
+from agentsearch_gym.agents.search.belief import Belief, sense
+from agentsearch_gym.agents.search.heuristic import CELL_RANK
+from agentsearch_gym.agents.search.pruning import (
+    SETTLED,
+    GCosts,
+    cheaper_from_here,
+    children,
+    g_value,
+    has_mark,
+    is_dead,
+    is_needed,
+    lower_g,
+    mark_dead,
+)
+from agentsearch_gym.errors import InputError
+from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.lattice import move_cost, neighbour, open_distance
+from agentsearch_gym.grid.moves import DX, DY, INFINITY, octile, opposite
+from agentsearch_gym.grid.sensing import View
+from agentsearch_gym.jit import Record, bits, kernel, new_record, pair_less, unsigned
+
+_NO_CHILD = -1
+
+
+class RIBSMemory(NamedTuple):
+    belief: Belief
+    g: GCosts
+    entered_in: NDArray[np.uint32]  # by cell: the latest round that entered it
+    way: NDArray[np.uint8]  # by cell: the move back; once solved, the move onward along the optimal path
+    start: int
+    goal: tuple[int, int]  # (x, y)
+    state: Record  # round, bound, next_bound, in_round, solved, and the cell that the last move leads to
+    tally: Record
+
+
+@kernel
+def begin_round(memory: RIBSMemory, bound: int) -> None:
+    state = memory.state
+    memory.tally.changed |= bound != state.bound
+    memory.tally.expansions += 1
+    state.round += 1
+    state.bound, state.next_bound, state.in_round = bound, INFINITY, True
+    memory.entered_in[unsigned(memory.start)] = state.round
+
+
+@kernel
+def pass_g_on(g: GCosts, view: View) -> None:
+    if not has_mark(g, view.cell, SETTLED):
+        for move in bits(cheaper_from_here(g, view.cell) & view.legal):
+            other = neighbour(g.grid, view.cell, move)
+            if not is_dead(g, other):
+                lower_g(g, other, g_value(g, view.cell) + move_cost(g.grid, move))
+        g.marks[unsigned(view.cell)] |= SETTLED
+
+
+@kernel
+def best_child(memory: RIBSMemory, view: View) -> int:
+    """Return the move to the best child within the bound that this round has not entered. Note the others' f."""
+    g, grid, state = memory.g, memory.g.grid, memory.state
+    best, best_f, best_tie = _NO_CHILD, INFINITY, 0
+    for move in bits(children(g, view.cell, view.legal)):
+        cost = move_cost(grid, move)
+        dx, dy = view.x + DX[move] - memory.goal[0], view.y + DY[move] - memory.goal[1]
+        f = g_value(g, view.cell) + cost + octile(grid.straight, grid.diagonal, dx, dy)
+        tie = 8 * (cost < grid.diagonal) + CELL_RANK[move]
+        state.next_bound = min(state.next_bound, f if f > state.bound else INFINITY)
+        unentered = memory.entered_in[neighbour(grid, view.cell, move)] != unsigned(state.round)
+        if (f <= state.bound) & unentered & pair_less(f, tie, best_f, best_tie):
+            best, best_f, best_tie = move, f, tie
+    return best
+
+
+@kernel
+def search_on_foot(memory: RIBSMemory, view: View) -> int:
+    g, state, cell = memory.g, memory.state, unsigned(view.cell)
+    sense(memory.belief, view)
+    if not state.in_round:
+        begin_round(memory, state.bound)
+    while True:
+        pass_g_on(g, view)
+        move = best_child(memory, view)
+        if not is_needed(g, memory.belief, cell):
+            mark_dead(g, cell)
+        elif move != _NO_CHILD:
+            child = neighbour(g.grid, cell, move)
+            memory.entered_in[child], memory.way[child] = state.round, opposite(move)
+            memory.tally.expansions += 1
+            return move
+        if cell != memory.start:
+            return np.int64(memory.way[cell])  # type: ignore[return-value]
+        if is_dead(g, cell) or state.next_bound == INFINITY:
+            return NO_ROUTE
+        begin_round(memory, state.next_bound)
+
+
+@kernel
+def act(memory: RIBSMemory, view: View) -> int:
+    move = memory.way[unsigned(view.cell)] if memory.state.solved else search_on_foot(memory, view)
+    memory.state.cell = neighbour(memory.g.grid, view.cell, move & 7)
+    return move
+
+
+@kernel
+def review(memory: RIBSMemory, reached_goal: bool) -> bool:
+    """At the goal, turn the ways back into the way there. After a cut, the next trial repeats the round's bound."""
+    state, way = memory.state, memory.way
+    if reached_goal and not state.solved and state.cell == memory.g.goal:
+        cell, back = unsigned(memory.g.goal), way[memory.g.goal]
+        while cell != memory.start:
+            cell, onward = neighbour(memory.g.grid, cell, back), opposite(back)
+            back, way[cell] = way[cell], onward
+        state.solved = True
+    state.in_round, state.cell = False, memory.start
+    return bool(reached_goal and state.solved)
+
+
+class RIBS(CompiledAgent[RIBSMemory]):
+    """Learns g by iterative deepening on foot."""
+
+    paper = "Sturtevant, Bulitko and Björnsson (2010), On Learning in Agent-Centered Search"
+    guarantee = "Knows an optimal path after one trial, or reports that there is none."
+    optimal = True
+    act_kernel = act
+    review_kernel = review
+
+    def new_memory(self, briefing: Briefing, tally: Record) -> RIBSMemory:
+        grid, start = briefing.grid, briefing.start_cell
+        bound = open_distance(grid, start, briefing.goal_cell)
+        state = new_record(round=0, bound=bound, next_bound=0, in_round=False, solved=False, cell=start)
+        belief, g = Belief.empty(briefing, tally), GCosts.from_start(briefing, tally)
+        return RIBSMemory(
+            belief, g, grid.zeros(np.uint32), grid.zeros(np.uint8), start, briefing.goal, state, tally
+        )
+
+    def check_arrival(self, cell: int) -> None:
+        if cell != self.memory.state.cell:
+            raise InputError(
+                "RIBS finds its way back by its own moves, so it cannot run where moves are altered"
+            )
+
+    def learned(self) -> dict[str, NDArray[Any]]:
+        return {"g": self.memory.g.distances(), "dead": self.memory.g.dead()}

@@ -1,0 +1,125 @@
+"""What an agent has sensed of the map, and which moves that allows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.lattice import Lattice, cell_at, neighbour, position_of
+from agentsearch_gym.grid.moves import DX, DY, legal_among
+from agentsearch_gym.grid.sensing import BLOCKED, FREE, View
+from agentsearch_gym.jit import Record, kernel, new_record, unsigned
+
+# The bits of `Belief.terrain`. A cell with none is unknown.
+SEEN_FREE, SEEN_BLOCKED, LOOKED_FROM = 1, 2, 4
+
+_FAR_AWAY = -(2**30)
+
+
+class Belief(NamedTuple):
+    grid: Lattice
+    terrain: NDArray[np.uint8]  # by cell
+    moves: NDArray[np.uint16]  # by cell: possible moves + 256 × certain moves, or 0 if not yet worked out
+    known_moves: NDArray[np.uint8]  # by cell if the whole map is known, and otherwise empty
+    state: Record  # the corner of the latest window that was read, and whether windows hide cells
+    tally: Record
+
+    @classmethod
+    def empty(cls, briefing: Briefing, tally: Record) -> "Belief":
+        grid, known = briefing.grid, briefing.known_map
+        known_moves = np.zeros(0, np.uint8) if known is None else known.legal_moves
+        state = new_record(left=_FAR_AWAY, top=_FAR_AWAY, line_of_sight=briefing.line_of_sight)
+        return cls(grid, grid.zeros(np.uint8), grid.zeros(np.uint16), known_moves, state, tally)
+
+
+@kernel
+def sense(belief: Belief, view: View) -> bool:
+    """Add the window to the belief. Return whether it showed a wall that was not known."""
+    if len(belief.known_moves) or belief.terrain[unsigned(view.cell)] & LOOKED_FROM:
+        return False
+    return _read_window(belief, view)
+
+
+@kernel
+def possible_moves(belief: Belief, cell: int) -> int:
+    """Return the set of moves that are not known to be illegal. Their targets are the cell's neighbours."""
+    return _moves(belief, cell) & 255
+
+
+@kernel
+def certain_moves(belief: Belief, cell: int) -> int:
+    """Return the set of moves that are known to be legal."""
+    return _moves(belief, cell) >> 8
+
+
+@kernel
+def is_surveyed(belief: Belief, cell: int) -> bool:
+    """Tell whether none of the cell's moves is undecided."""
+    moves = _moves(belief, cell)
+    return moves & 255 == moves >> 8
+
+
+@kernel
+def _moves(belief: Belief, cell: int) -> int:
+    moves: int = belief.moves[unsigned(cell)]
+    if moves == 0:
+        moves = belief.moves[unsigned(cell)] = _work_out_moves(
+            belief.grid, belief.terrain, belief.known_moves, cell
+        )
+    return moves
+
+
+@kernel(inline=False)
+def _work_out_moves(
+    grid: Lattice, terrain: NDArray[np.uint8], known_moves: NDArray[np.uint8], cell: int
+) -> int:
+    if len(known_moves):
+        return int(known_moves[cell] & grid.moves) * 257
+    if terrain[cell] & SEEN_BLOCKED:
+        return 0
+    free = blocked = 0
+    for move in range(8):
+        seen = terrain[neighbour(grid, cell, move)]
+        free |= (seen & SEEN_FREE != 0) << move
+        blocked |= (seen & SEEN_BLOCKED != 0) << move
+    x, y = position_of(grid, cell)
+    if not (0 < x < grid.width - 1 and 0 < y < grid.height - 1):
+        for move in range(8):
+            blocked |= (not (0 <= x + DX[move] < grid.width and 0 <= y + DY[move] < grid.height)) << move
+    certain = legal_among(free) if terrain[cell] & SEEN_FREE else 0
+    return (legal_among(~blocked & 255) & grid.moves) | (certain & grid.moves) << 8
+
+
+@kernel(inline=False)
+def _read_window(belief: Belief, view: View) -> bool:
+    """Read the part of the window that lies on the map and outside the window read before."""
+    grid, state = belief.grid, belief.state
+    rows, columns = view.window.shape
+    first, last = max(view.left, 0), min(view.left + columns, grid.width)
+    new_wall = False
+    for y in range(max(view.top, 0), min(view.top + rows, grid.height)):
+        begin, end = first, last
+        if state.top <= y < state.top + rows:
+            if state.left <= view.left:
+                begin = max(first, state.left + columns)
+            else:
+                end = min(last, state.left)
+        for x in range(begin, end):
+            cell, shown = cell_at(grid, x, y), view.window[unsigned(y - view.top), unsigned(x - view.left)]
+            if belief.terrain[cell] == 0 and (shown == FREE or shown == BLOCKED):
+                _learn_cell(belief, cell, shown == BLOCKED)
+                new_wall |= shown == BLOCKED
+    if not state.line_of_sight:  # with it, cells that the earlier window covered may have been hidden
+        state.left, state.top = view.left, view.top
+    belief.terrain[unsigned(view.cell)] |= LOOKED_FROM
+    return new_wall
+
+
+@kernel
+def _learn_cell(belief: Belief, cell: int, blocked: bool) -> None:
+    belief.terrain[cell] = SEEN_BLOCKED if blocked else SEEN_FREE
+    belief.tally.changed = True
+    belief.moves[cell] = 0
+    for move in range(8):
+        belief.moves[neighbour(belief.grid, cell, move)] = 0

@@ -1,0 +1,81 @@
+"""A learned estimate of each cell's cost to the goal."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.lattice import Lattice, move_cost, neighbour, open_distance, position_of
+from agentsearch_gym.grid.moves import INFINITY
+from agentsearch_gym.jit import Record, kernel, unsigned
+
+_IN_CELL_ORDER = np.array([7, 0, 1, 6, 2, 5, 4, 3])  # the moves, by the order of their targets
+CELL_RANK = np.argsort(_IN_CELL_ORDER)
+
+
+class Heuristic(NamedTuple):
+    """Values in units, which begin as the cost to `target` on an empty map."""
+
+    grid: Lattice
+    target: int
+    values: NDArray[np.int64]  # by cell; 0 until first read, so that unvisited parts of the map cost nothing
+    tally: Record
+
+    @classmethod
+    def towards(cls, target: int, briefing: Briefing, tally: Record) -> "Heuristic":
+        return cls(briefing.grid, target, briefing.grid.zeros(np.int64), tally)
+
+    @classmethod
+    def to_goal(cls, briefing: Briefing, tally: Record) -> "Heuristic":
+        return cls.towards(briefing.goal_cell, briefing, tally)
+
+    def distances(self) -> NDArray[np.float64]:
+        """Return the values as distances, indexed [y, x]."""
+        grid, values = self.grid, self.grid.as_map(self.values)
+        x, y = position_of(grid, self.target)
+        dx, dy = np.abs(np.arange(grid.width) - x), np.abs(np.arange(grid.height) - y)[:, None]
+        initial = np.minimum(dx, dy) * grid.diagonal + np.abs(dx - dy) * grid.straight
+        return np.where(values, values, initial) / grid.straight
+
+
+@kernel
+def h_value(h: Heuristic, cell: int) -> int:
+    value: int = h.values[unsigned(cell)]
+    if value == 0:
+        value = h.values[unsigned(cell)] = open_distance(h.grid, cell, h.target)
+    return value
+
+
+@kernel
+def raise_h(h: Heuristic, cell: int, value: int) -> None:
+    """Raise a cell's value to `value` if that is higher, and count it as learned."""
+    rise = max(value - h_value(h, cell), 0)
+    h.values[unsigned(cell)] += rise
+    count_rise(h, rise)
+
+
+@kernel
+def count_rise(h: Heuristic, rise: int) -> None:
+    h.tally.learned += rise * (1 / h.grid.straight)
+    h.tally.changed |= rise > 0
+
+
+@kernel
+def reset_h(h: Heuristic, cell: int) -> None:
+    h.values[unsigned(cell)] = open_distance(h.grid, cell, h.target)
+
+
+@kernel
+def best_neighbour(h: Heuristic, cell: int, moves: int) -> tuple[int, int]:
+    """Among `moves`, return the one with the lowest cost + h, and that sum.
+
+    Ties go to the higher move cost, then to cell order. The set must not be empty.
+    """
+    grid, best = h.grid, INFINITY
+    for move in range(8):
+        cost = move_cost(grid, move)
+        tie = CELL_RANK[move] + 8 * (cost < grid.diagonal)
+        ranked = (cost + h_value(h, neighbour(grid, cell, move))) * 16 + tie
+        best = min(best, ranked if moves >> move & 1 else INFINITY)
+    return _IN_CELL_ORDER[best & 7], best >> 4

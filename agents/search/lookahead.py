@@ -1,0 +1,192 @@
+"""A bounded A* search from the agent's cell.
+
+The cells that it generates are its nodes, numbered from 1. A node's `local` is its cost from the agent's cell.
+The expanded nodes are the interior, and the others are the frontier. The best open node has the lowest
+local + h, then the highest local, then comes first in cell order.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.agents.search.belief import Belief, possible_moves
+from agentsearch_gym.agents.search.heuristic import Heuristic, h_value
+from agentsearch_gym.agents.search.open_list import (
+    OpenList,
+    clear_open,
+    least_tie,
+    make_room,
+    remove,
+    set_key,
+)
+from agentsearch_gym.errors import InputError, whole_number
+from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.lattice import Lattice, move_cost, neighbour
+from agentsearch_gym.grid.moves import INFINITY, LARGEST_DENOMINATOR
+from agentsearch_gym.jit import Record, bits, kernel, new_record, unsigned
+
+DEEPEST_LOOKAHEAD = 1_000_000
+NO_NODE, ROOT = 0, 1
+
+NODE = np.dtype(
+    [
+        ("local", np.int64),
+        ("old_h", np.int64),  # kept here while h is being learned
+        ("cell", np.uint32),
+        ("came_by", np.uint8),  # the move from its parent
+        ("moves", np.uint8),  # if expanded: the moves to its neighbours
+        ("expanded", np.bool_),
+        ("passed_over", np.bool_),
+    ],
+    align=True,
+)
+
+
+class Lookahead(NamedTuple):
+    grid: Lattice
+    depth: int  # k: the most nodes that one search may expand
+    node_of: NDArray[np.uint32]  # by cell, or NO_NODE
+    nodes: NDArray[np.void]  # NODE records; that of NO_NODE has an infinite local
+    interior: NDArray[np.uint32]  # nodes, in the order of expansion
+    open: OpenList
+    cell_bits: int  # this and the next: see `tie_word`
+    local_shift: int
+    state: Record  # the counts of nodes and of interior nodes
+
+    @classmethod
+    def of_depth(cls, depth: int, briefing: Briefing) -> "Lookahead":
+        grid = briefing.grid
+        reach = min(check_lookahead(depth), grid.width * grid.height)
+        # Sums of at most `reach` moves that differ at all differ by over 1 / (3 · reach), if diagonals cost √2.
+        shift = (grid.straight // (3 * reach)).bit_length() - 1 if grid.straight > LARGEST_DENOMINATOR else 0
+        cell_bits = grid.size.bit_length()
+        if (reach * grid.diagonal >> shift).bit_length() + cell_bits > 63:
+            raise InputError(
+                f"a lookahead of {depth:,} is too deep for a map this large; 30,000 fits every map"
+            )
+        nodes = np.empty(min(8 * reach, grid.size) + 2, NODE)
+        nodes[NO_NODE] = (INFINITY, 0, 0, 0, 0, False, False)
+        arrays = grid.zeros(np.uint32), nodes, np.empty(reach, np.uint32), OpenList.for_nodes(len(nodes) + 8)
+        return cls(grid, depth, *arrays, cell_bits, shift, new_record(nodes=0, interior=0))
+
+
+def check_lookahead(depth: object) -> int:
+    return whole_number("lookahead", depth, highest=DEEPEST_LOOKAHEAD)
+
+
+@kernel
+def look_ahead(search: Lookahead, belief: Belief, h: Heuristic, cell: int) -> int:
+    """Expand up to `depth` nodes, or until the goal is the best. Return the best frontier node, or NO_NODE."""
+    best = begin_search(search, h, cell)
+    for _ in range(search.depth):
+        if best == NO_NODE or cell_of(search, best) == h.target:
+            break
+        expand(search, h, best, possible_moves(belief, cell_of(search, best)), True)
+        best = best_open(search)
+    return best
+
+
+@kernel
+def begin_search(search: Lookahead, h: Heuristic, cell: int) -> int:
+    """Forget the last search, and return the root of a new one."""
+    for node in all_nodes(search):
+        search.node_of[cell_of(search, node)] = NO_NODE
+    search.state.nodes = search.state.interior = 0
+    clear_open(search.open)
+    root = _add_node(search, cell)
+    search.nodes[root].local = 0
+    h_value(h, cell)
+    return root
+
+
+@kernel
+def best_open(search: Lookahead) -> int:
+    tie = least_tie(search.open)
+    return unsigned(NO_NODE) if tie < 0 else search.node_of[unsigned(tie & ((1 << search.cell_bits) - 1))]
+
+
+@kernel
+def expand(search: Lookahead, h: Heuristic, node: int, moves: int, goes_on: bool) -> None:
+    """Generate the targets of `moves`. If the search stops here, the open list is not brought up to date."""
+    grid, nodes, parent = search.grid, search.nodes, search.nodes[node]
+    cell, local = parent.cell, parent.local
+    parent.expanded, parent.moves = True, moves
+    search.interior[unsigned(search.state.interior)] = node
+    search.state.interior += 1
+    if goes_on:
+        make_room(search.open, search.state.nodes + 8)
+        if node != ROOT:
+            remove(search.open, node)
+    cheaper = 0
+    for move in range(8):
+        cheaper |= (
+            local + move_cost(grid, move) < nodes[search.node_of[neighbour(grid, cell, move)]].local
+        ) << move
+    for move in bits(cheaper & moves):
+        target = neighbour(grid, cell, move)
+        child = search.node_of[target]
+        if child == NO_NODE:
+            child = _add_node(search, target)
+        elif nodes[child].expanded:
+            continue
+        nodes[child].local, nodes[child].came_by = local + move_cost(grid, move), move
+        f = local + move_cost(grid, move) + h_value(h, target)
+        if goes_on:
+            set_key(search.open, child, f, tie_word(search, child))
+
+
+@kernel
+def pass_over(search: Lookahead, node: int) -> None:
+    """Take a node off the open list unexpanded. It goes back on if it is reached more cheaply."""
+    search.nodes[node].passed_over = True
+    remove(search.open, node)
+
+
+@kernel
+def tie_word(search: Lookahead, node: int) -> int:
+    """Order nodes by highest local and then by cell, in one word.
+
+    To make room for the cell, local loses `local_shift` low bits, too few to make two different costs equal.
+    """
+    shallowness = (1 << (63 - search.cell_bits)) - 1 - (search.nodes[node].local >> search.local_shift)
+    word: int = shallowness << search.cell_bits | search.nodes[node].cell
+    return word
+
+
+@kernel
+def all_nodes(search: Lookahead) -> range:
+    return range(ROOT, search.state.nodes + 1)
+
+
+@kernel
+def cell_of(search: Lookahead, node: int) -> int:
+    cell: int = search.nodes[unsigned(node)].cell
+    return cell
+
+
+@kernel
+def local_of(search: Lookahead, node: int) -> int:
+    local: int = search.nodes[unsigned(node)].local
+    return local
+
+
+@kernel
+def in_frontier(search: Lookahead, node: int) -> bool:
+    return not search.nodes[unsigned(node)].expanded
+
+
+@kernel
+def search_expansions(search: Lookahead) -> int:
+    """Count the interior twice and the frontier once: the work of a lookahead and an h pass."""
+    count: int = search.state.nodes + search.state.interior
+    return count
+
+
+@kernel
+def _add_node(search: Lookahead, cell: int) -> int:
+    search.state.nodes += 1
+    node = search.node_of[unsigned(cell)] = unsigned(search.state.nodes)
+    record = search.nodes[node]
+    record.cell, record.expanded, record.passed_over = cell, False, False
+    return node

@@ -1,0 +1,230 @@
+"""What an agent is: `Agent` for plain Python, and `CompiledAgent` for rules written as kernels."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.errors import InputError, UnreachableGoalError
+from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.moves import DX, DY, legal_among
+from agentsearch_gym.grid.sensing import FREE, HIDDEN, View
+from agentsearch_gym.jit import Kernel, Record, kernel, new_record
+
+Observation: TypeAlias = Mapping[str, NDArray[Any]]
+
+NO_ROUTE = -1
+"""What a compiled `act` returns in place of a move, once it has proved the goal unreachable."""
+
+
+def new_tally() -> Record:
+    """Make the counters that an agent keeps through one trial."""
+    return new_record(
+        expansions=0,  # by the rule in each agent's module
+        learned=0.0,  # the sum of the rises in h, as a distance
+        g_updates=0,  # how often a cell's g changed
+        changed=False,  # anything in memory did, so the next trial may differ; if not, the trial is quiet
+    )
+
+
+@kernel
+def clear_tally(tally: Record) -> None:
+    tally.expansions, tally.learned, tally.g_updates, tally.changed = 0, 0.0, 0, False
+
+
+class Agent(ABC):
+    """An agent in plain Python. Write `prepare` and `act`, and set `self.tally.changed` whenever it learns.
+
+    Attributes:
+        briefing: The problem that its memory is about.
+        tally: This trial's counters; see `new_tally`.
+        converged: Whether it claimed convergence at the end of its latest trial.
+        setup_seconds: Time spent by the latest `prepare` on work that serves many problems, such as building a
+            hierarchy. It is reported apart from the search.
+    """
+
+    paper: ClassVar[str] = ""
+    guarantee: ClassVar[str] = ""
+    optimal: ClassVar[bool] = False
+    """Whether it claims to walk an optimal path once it has converged."""
+
+    briefing: Briefing
+    tally: Record
+    converged = False
+    setup_seconds = 0.0
+    _in_trial = False
+
+    @abstractmethod
+    def prepare(self, briefing: Briefing) -> None:
+        """Set up an empty memory for a new problem."""
+
+    @abstractmethod
+    def act(self, observation: Observation) -> int:
+        """Learn from the observation and return an action."""
+
+    def review(self, reached_goal: bool) -> bool:
+        """Close a trial, and tell whether the agent has converged. By default it has after a quiet trial."""
+        return reached_goal and not self.tally.changed
+
+    def learned(self) -> dict[str, NDArray[Any]]:
+        """Return what it has learned, as arrays indexed [y, x]. Pictures show "h", "g" and "dead"."""
+        return {}
+
+    def begin_trial(self, briefing: Briefing) -> None:
+        """Call this after each `reset`. Memory is kept if the problem is the same, and dropped if not."""
+        if self._in_trial:
+            self.end_trial(reached_goal=False)
+        if briefing != getattr(self, "briefing", None):
+            vars(self).pop("briefing", None)  # so that an interrupted `prepare` is done again
+            self.tally, self.converged = new_tally(), False
+            self.prepare(briefing)
+            self.briefing = briefing
+        clear_tally(self.tally)
+        self._in_trial = True
+
+    def end_trial(self, reached_goal: bool) -> None:
+        """Call this when a trial ends, at the goal or cut off."""
+        self._require_trial()
+        self.record_verdict(self.review(bool(reached_goal)) and reached_goal)
+
+    def record_verdict(self, converged: bool) -> None:
+        """Note the end of a trial that has been reviewed, here or in the compiled loop."""
+        self.converged, self._in_trial = bool(converged), False
+
+    def _require_trial(self) -> None:
+        if not self._in_trial:
+            raise InputError(
+                "no trial is under way: call agent.begin_trial(env.unwrapped.briefing) after reset"
+            )
+
+
+class Memory(Protocol):
+    """A compiled agent's state: a NamedTuple of arrays, records and numbers, with a class name of its own."""
+
+    @property
+    def tally(self) -> Record: ...
+
+
+M = TypeVar("M", bound=Memory)
+
+
+@kernel
+def was_quiet(memory: Memory, reached_goal: bool) -> bool:
+    """The usual test of convergence: a whole trial that changed nothing."""
+    return reached_goal and not memory.tally.changed
+
+
+class CompiledAgent(Agent, Generic[M]):
+    """An agent whose rules are kernels, so that `run_trials` can play it without Python in the loop.
+
+    Give it `new_memory` and `act_kernel`, and `review_kernel` if there is more to do at the end of a trial
+    than to test whether it was quiet.
+    """
+
+    act_kernel: ClassVar[Kernel[[Any, View], int]]
+    """Takes the memory and a view, and returns a move from 0 to 7, or NO_ROUTE."""
+    review_kernel: ClassVar[Kernel[[Any, bool], bool]] = was_quiet
+    """Takes the memory and whether the goal was reached, and returns whether the agent has converged."""
+
+    memory: M
+
+    @abstractmethod
+    def new_memory(self, briefing: Briefing, tally: Record) -> M:
+        """Make an empty memory whose `tally` is this one."""
+
+    def prepare(self, briefing: Briefing) -> None:
+        self.memory = self.new_memory(briefing, self.tally)
+
+    def act(self, observation: Observation) -> int:
+        self._require_trial()
+        window, left, top, x, y = _read(observation, self.briefing)
+        cell, moves = self.briefing.grid.cell((x, y)), self.briefing.movement.moves
+        shape = self.briefing.shape
+        self.check_arrival(cell)
+        return self.action_for(
+            self.bind(_act_on)(self.memory, window, (left, top), (x, y), cell, moves, shape)
+        )
+
+    def review(self, reached_goal: bool) -> bool:
+        return self.bind(_review)(self.memory, reached_goal)
+
+    def check_arrival(self, cell: int) -> None:
+        """Raise an error if the agent cannot go on from this cell, where a wrapper may have put it."""
+
+    def action_for(self, move: int) -> int:
+        """Turn what `act_kernel` returned into an action."""
+        name, briefing = type(self).__name__, self.briefing
+        if move == NO_ROUTE:
+            raise UnreachableGoalError(f"{name} found that goal {briefing.goal} is unreachable")
+        if not (0 <= move < 8 and briefing.movement.moves >> move & 1):
+            raise InputError(
+                f"{name} returned {move}, which is not one of the {briefing.movement.connectivity} moves"
+            )
+        return briefing.movement.action_of(move)
+
+    @classmethod
+    def bind(cls, template: Kernel[..., Any]) -> Kernel[..., Any]:
+        """Return a copy of a kernel in which `act_kernel` and `review_kernel` are this agent's."""
+        return _bound(template, cls.act_kernel, cls.review_kernel)
+
+
+@cache
+def _bound(template: Kernel[..., Any], act: Kernel[..., int], review: Kernel[..., bool]) -> Kernel[..., Any]:
+    return template.calling(act_kernel=act, review_kernel=review)
+
+
+act_kernel: Kernel[[Any, View], int]  # these two exist only in the copies that `bind` makes
+review_kernel: Kernel[[Any, bool], bool]
+
+
+@kernel
+def _act_on(
+    memory: Memory,
+    window: NDArray[np.int8],
+    corner: tuple[int, int],
+    position: tuple[int, int],
+    cell: int,
+    moves: int,
+    shape: tuple[int, int],
+) -> int:
+    (left, top), (x, y) = corner, position
+    free = 0
+    for move in range(8):
+        to_x, to_y = x + DX[move], y + DY[move]
+        if 0 <= to_x < shape[1] and 0 <= to_y < shape[0] and window[to_y - top, to_x - left] == FREE:
+            free |= 1 << move
+    # The slice gives the window the type that it has in the compiled loop, so `act_kernel` is compiled once.
+    return act_kernel(memory, View(window[:, ::1], left, top, x, y, cell, legal_among(free) & moves))  # noqa: F821
+
+
+@kernel
+def _review(memory: Memory, reached_goal: bool) -> bool:
+    return review_kernel(memory, reached_goal)  # noqa: F821
+
+
+def _read(observation: Observation, briefing: Briefing) -> tuple[NDArray[np.int8], int, int, int, int]:
+    """Check an observation, since kernels trust their indices. Return the window, its corner and the position."""
+    try:
+        window = np.array(observation["window"], np.int8, order="C", copy=None)
+        x, y = map(int, observation["position"])
+        if briefing.line_of_sight:
+            window = np.where(observation["visible"], window, np.int8(HIDDEN))
+    except (KeyError, IndexError, TypeError, ValueError):
+        raise InputError(
+            "a search agent needs the environment's own observation, with window and position"
+        ) from None
+    height, width = briefing.shape
+    if not (0 <= x < width and 0 <= y < height):
+        raise InputError(f"the observed position ({x}, {y}) is off the map")
+    if window.ndim == 2:
+        rows, columns = window.shape
+        if briefing.sensing_radius is None and rows >= height and columns >= width:
+            return window, 0, 0, x, y
+        if briefing.sensing_radius is not None and rows == columns >= 3 and rows % 2:
+            return window, x - rows // 2, y - rows // 2, x, y
+    raise InputError(
+        f"a window of shape {window.shape} does not fit sensing_radius={briefing.sensing_radius}"
+    )

@@ -1,0 +1,57 @@
+"""`agentsearch agents`: the list of agents."""
+
+import inspect
+from typing import Any
+
+from rich.padding import Padding
+
+from agentsearch_gym.cli import options
+from agentsearch_gym.cli.output import console, print_json
+from agentsearch_gym.errors import InputError
+
+
+def agents(json: options.Json = False) -> None:
+    """List the agents, with their parameters, guarantees and papers."""
+    from agentsearch_gym.registry import agent_entry_points
+
+    listed = [_describe(name, entry_point) for name, entry_point in agent_entry_points().items()]
+    if json:
+        print_json(listed)
+        return
+    out = console()
+    for each in listed:
+        written = ",".join(f"{key}={default}" for key, default in each.get("parameters", {}).items())
+        out.print(f"{each['name']}:{written}".removesuffix(":"), style="bold", soft_wrap=True)
+        for key in ("summary", "guarantee", "paper", "error"):
+            if each.get(key):
+                label = "" if key == "summary" else f"{key.capitalize()}: "
+                out.print(Padding(label + each[key], (0, 0, 0, 4), expand=False))
+        out.print()
+    out.print(
+        "The values shown are the defaults. Your own agent is module:Class, or module:Class:parameter=value."
+    )
+
+
+def _describe(name: str, entry_point: str) -> dict[str, Any]:
+    from agentsearch_gym.registry import load_factory
+
+    about: dict[str, Any] = {"name": name, "entry_point": entry_point}
+    try:
+        factory = load_factory(name)
+    except InputError as error:  # one broken plug-in must not hide the others
+        return about | {"error": str(error)}
+    named = [
+        each for each in inspect.signature(factory).parameters.values() if each.kind is not each.VAR_KEYWORD
+    ]
+    return about | {
+        "summary": (factory.__doc__ or "").strip().partition("\n")[0],
+        "parameters": {each.name: _as_written(each.default) for each in named},
+        "guarantee": getattr(factory, "guarantee", ""),
+        "paper": getattr(factory, "paper", ""),
+    }
+
+
+def _as_written(default: object) -> str:
+    if default is inspect.Parameter.empty:
+        return "(required)"
+    return str(default).lower() if default is None or isinstance(default, bool) else str(default)

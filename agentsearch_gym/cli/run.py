@@ -1,0 +1,119 @@
+"""`agentsearch run`: one agent on one problem."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from agentsearch_gym.cli import options
+from agentsearch_gym.cli.output import console, print_json, print_table, progress_bar, say
+from agentsearch_gym.errors import whole_number
+
+if TYPE_CHECKING:
+    from agentsearch_gym.trials import Trials
+
+_ROWS_AT_EACH_END = 15
+_ENDINGS = {
+    "converged": "Converged",
+    "max_trials": "Stopped by the limit on trials",
+    "max_moves": "Cut off by the move budget",
+    "stalled": "Stalled (every later trial would repeat the last)",
+}
+
+
+def run(
+    source: options.Source = None,
+    agent: Annotated[str, typer.Option("--agent", "-a", help="See `agentsearch agents`.")] = "flrta",
+    problem: Annotated[
+        int | None,
+        typer.Option(help="The problem's number in the scenario, from 0.", show_default="the last"),
+    ] = None,
+    start: options.Start = None,
+    goal: options.Goal = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save a .png or .gif of the walk and of what was learned."),
+    ] = None,
+    radius: options.Radius = "5",
+    line_of_sight: options.LineOfSight = False,
+    diagonal_cost: options.DiagonalCost = "sqrt2",
+    connectivity: options.Connectivity = 8,
+    max_trials: options.MaxTrials = None,
+    max_moves: options.MaxMoves = None,
+    max_steps: options.MaxSteps = None,
+    every_trial: Annotated[
+        bool, typer.Option("--every-trial", help="Print all trials, however many.")
+    ] = False,
+    json: options.Json = False,
+) -> None:
+    """Run one agent on one problem, trial by trial."""
+    from agentsearch_gym.envs.grid_env import GridEnv
+    from agentsearch_gym.registry import make_agent
+    from agentsearch_gym.trials import run_trials
+
+    player = make_agent(agent)
+    settings = options.world_settings(radius, line_of_sight, diagonal_cost, connectivity, max_steps)
+    if save is not None:
+        from agentsearch_gym.trials.pictures import check_picture_path, save_walk
+
+        check_picture_path(save)
+    offered = options.problems_from(source, start, goal, count=1, seed=0)
+    chosen = offered[-1 if problem is None else whole_number("--problem", problem, 0, len(offered) - 1)]
+    env = GridEnv(scenario=[chosen], **settings)
+    with progress_bar() as bar:
+        task = bar.add_task("", total=max_trials)
+
+        def show(trials: int, moves: int) -> None:
+            bar.update(task, completed=trials, description=f"trials, {moves:,} moves")
+
+        result = run_trials(env, player, max_trials=max_trials, max_moves=max_moves, progress=show)
+        if save is not None:
+            bar.update(task, description="trials; drawing")
+            save_walk(save, env, lambda: make_agent(agent), result, title=agent)
+    if json:
+        about = {"agent": agent, "settings": settings} | options.describe(chosen)
+        print_json(about | result.summary() | {"per_trial": _per_trial(result)})
+    else:
+        _print_trials(agent, result, every_trial)
+    if save is not None:
+        say(f"Saved {save}")
+
+
+def _per_trial(result: "Trials") -> list[dict[str, Any]]:
+    columns = {
+        "cost": result.costs,
+        "moves": result.moves,
+        "expansions": result.expansions,
+        "learned": result.learned,
+        "revisits": result.revisits,
+        "reached": result.reached,
+    }
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def _print_trials(agent: str, result: "Trials", every_trial: bool) -> None:
+    problem = result.problem
+    console().print(f"{agent} on {problem.map.name}, from {problem.start} to {problem.goal}\n")
+    rows = [
+        [
+            f"{number:,}",
+            f"{row['cost']:,.2f}",
+            f"{row['moves']:,}",
+            f"{row['expansions']:,}",
+            f"{row['learned']:,.1f}",
+            f"{row['revisits']:,.2f}",
+            "" if row["reached"] else "cut off",
+        ]
+        for number, row in enumerate(_per_trial(result), 1)
+    ]
+    if not every_trial and len(rows) > 2 * _ROWS_AT_EACH_END + 1:
+        rows[_ROWS_AT_EACH_END:-_ROWS_AT_EACH_END] = [["…"]]
+    print_table(
+        ["trial", "distance", "moves", "expansions", "h learned", "revisits a cell", ""], rows, text_columns=0
+    )
+    console().print(
+        f"\n{_ENDINGS[result.stop]} after {result.trials:,} trial{'s' * (result.trials > 1)}: "
+        f"distance {result.total_cost:,.2f} in all, optimal {result.optimal_cost:,.2f}, {result.seconds:.3f} s.",
+        soft_wrap=True,
+    )

@@ -1,0 +1,82 @@
+"""Where an environment's problems come from. Each problem of a source has a whole number as its key."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from agentsearch_gym.errors import InputError, whole_number
+from agentsearch_gym.grid.choosing import problem_on
+from agentsearch_gym.grid.generators import MAZE, Workshop
+from agentsearch_gym.grid.loading import MapSource, ScenarioSource, load_map, load_scenario
+from agentsearch_gym.grid.map import Position
+from agentsearch_gym.grid.moves import Movement
+from agentsearch_gym.grid.problem import Problem
+from agentsearch_gym.grid.rng import Stream, random_word
+from agentsearch_gym.grid.scenario import Scenario
+from agentsearch_gym.jit import kernel
+
+DEFAULT_MAP = "dungeon-96"
+
+
+class ProblemSource(Protocol):
+    count: int  # keys run from 0 to count − 1
+    shape: tuple[int, int]  # (height, width) that every map fits in
+    step_limit: int | None  # unless the user sets another
+
+    def problem(self, key: int) -> Problem: ...
+
+
+class ListedProblems:
+    """One problem, or a scenario's."""
+
+    step_limit: int | None = None
+
+    def __init__(
+        self,
+        map: MapSource | None,
+        start: Position | None,
+        goal: Position | None,
+        scenario: ScenarioSource | None,
+        movement: Movement,
+    ) -> None:
+        if scenario is not None and any(given is not None for given in (map, start, goal)):
+            raise InputError("give either a scenario, or a map with a start and a goal, not both")
+        self.problems: Sequence[Problem]
+        if scenario is None:
+            self.problems = [problem_on(load_map(DEFAULT_MAP if map is None else map), start, goal)]
+        elif isinstance(scenario, list) and len(scenario) == 1 and isinstance(scenario[0], Problem):
+            self.problems = [scenario[0]]
+        else:
+            self.problems = load_scenario(scenario)
+        if isinstance(self.problems, Scenario):
+            self.maps = self.problems.maps
+        else:  # the search for the optimum also proves the goal reachable, without a pass over the whole map
+            self.problems[0].optimal_cost_under(movement)
+            self.maps = [self.problems[0].map]
+        self.count = len(self.problems)
+        self.shape = max(each.height for each in self.maps), max(each.width for each in self.maps)
+
+    def problem(self, key: int) -> Problem:
+        return self.problems[whole_number("problem", key, 0, self.count - 1)]
+
+
+class GeneratedProblems:
+    """A family's problems, each on a map of its own."""
+
+    count = 2**63 - 1
+
+    def __init__(self, family: str, size: int, split: str, movement: Movement) -> None:
+        self.workshop = Workshop.of(family, size, split, movement)
+        size = len(self.workshop.spare)
+        self.shape = size, size
+        # The one route through a maze can pass half of its cells.
+        self.step_limit: int | None = size * size if self.workshop.family == MAZE else 8 * size
+
+    def problem(self, key: int) -> Problem:
+        return self.workshop.problem(key)
+
+
+@kernel
+def draw_key(stream: Stream, count: int) -> int:
+    return np.int64(random_word(stream) % np.uint64(count))  # type: ignore[return-value]

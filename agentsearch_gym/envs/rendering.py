@@ -1,0 +1,93 @@
+"""Pictures and text of a problem as the agent has met it: what it has not sensed lies under fog."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.envs.world import World
+from agentsearch_gym.grid.lattice import MARGIN
+from agentsearch_gym.grid.map import Position
+from agentsearch_gym.grid.problem import Problem
+from agentsearch_gym.grid.sensing import HIDDEN, Senses, look
+from agentsearch_gym.jit import kernel
+
+FLOOR, WALL, FOGGY_FLOOR, FOGGY_WALL, TRAIL, START, GOAL, AGENT = range(8)
+COLOURS = np.array(
+    [
+        (248, 246, 240),
+        (38, 42, 54),
+        (160, 166, 178),
+        (124, 130, 144),
+        (250, 190, 110),
+        (40, 110, 220),
+        (20, 160, 80),
+        (220, 40, 40),
+    ],
+    np.uint8,
+)
+LETTERS = np.array(list(".#??*SGA"))
+FRAME_SIDE = 512  # in pixels, where a cell can still have one
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What each cell shows, as one of the kinds above, indexed [y, x]."""
+
+    kinds: NDArray[np.uint8]
+    marks: dict[int, Position]  # START, GOAL and AGENT
+
+    @classmethod
+    def of(cls, problem: Problem, world: World) -> "Scene":
+        walker = world.walker
+        last_trial = world.last_trial.reshape(-1, walker.stride)[MARGIN:-MARGIN, MARGIN:-MARGIN]
+        sensed = sensed_cells(world.senses, last_trial > 0)
+        return cls.composed(problem, sensed, last_trial == walker.trial, (int(walker.x), int(walker.y)))
+
+    @classmethod
+    def composed(
+        cls, problem: Problem, sensed: NDArray[np.bool_], trail: NDArray[np.bool_], agent: Position
+    ) -> "Scene":
+        kinds = problem.map.blocked + np.uint8(FOGGY_FLOOR) * ~sensed
+        kinds[trail] = TRAIL
+        return cls(kinds, {START: problem.start, GOAL: problem.goal, AGENT: agent})
+
+    def text(self) -> str:
+        letters = LETTERS[self.kinds]
+        for kind, (x, y) in self.marks.items():
+            letters[y, x] = LETTERS[kind]
+        return "".join("".join(row) + "\n" for row in letters)
+
+    def frame(self, largest: tuple[int, int]) -> NDArray[np.uint8]:
+        """Draw an RGB picture. Its size depends only on `largest`, the shape that all the maps fit in."""
+        height, width = np.array(largest) * max(1, FRAME_SIDE // max(largest))
+        scale = min(height // self.kinds.shape[0], width // self.kinds.shape[1])
+        pixels = COLOURS[self.kinds].repeat(scale, axis=0).repeat(scale, axis=1)
+        spill = max(0, 8 - scale) // 2  # so that the marks can be found on a large map
+        for kind, (x, y) in self.marks.items():
+            top, left = max(0, y * scale - spill), max(0, x * scale - spill)
+            pixels[top : (y + 1) * scale + spill, left : (x + 1) * scale + spill] = COLOURS[kind]
+        return np.pad(pixels, [(0, height - pixels.shape[0]), (0, width - pixels.shape[1]), (0, 0)])
+
+
+def sensed_cells(senses: Senses, stood_on: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Mark the cells that can be sensed from any of those stood on. Both are indexed [y, x]."""
+    from scipy import ndimage
+
+    if senses.line_of_sight:
+        sensed = np.zeros(stood_on.shape, bool)
+        _mark_in_sight(senses, np.argwhere(stood_on), sensed)
+        return sensed
+    if senses.radius:
+        return ndimage.maximum_filter(stood_on, size=2 * senses.radius + 1, mode="constant")
+    return np.ones(stood_on.shape, bool)
+
+
+@kernel
+def _mark_in_sight(senses: Senses, places: NDArray[np.intp], sensed: NDArray[np.bool_]) -> None:
+    for index in range(len(places)):
+        view = look(senses, places[index, 1], places[index, 0], 0, 0)
+        rows, columns = view.window.shape
+        for y in range(max(view.top, 0), min(view.top + rows, sensed.shape[0])):
+            for x in range(max(view.left, 0), min(view.left + columns, sensed.shape[1])):
+                sensed[y, x] |= view.window[y - view.top, x - view.left] != HIDDEN

@@ -1,0 +1,118 @@
+"""Solvable problems on fresh maps. A family, a size, a split and a key name one problem for good."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.errors import unknown_name, whole_number
+from agentsearch_gym.grid.families import Walls, draw_caves, draw_maze, draw_noise, draw_rooms, draw_traps
+from agentsearch_gym.grid.lattice import MARGIN, Lattice, cell_at
+from agentsearch_gym.grid.map import GridMap, Position, find_legal_moves
+from agentsearch_gym.grid.moves import Movement, make_movement
+from agentsearch_gym.grid.paths import NO_PATH, PathSearch, optimal_units
+from agentsearch_gym.grid.problem import Problem
+from agentsearch_gym.grid.rng import Stream, new_stream, random_below, scramble
+from agentsearch_gym.jit import kernel
+
+FAMILIES = ("rooms", "maze", "caves", "traps", "random")
+ROOMS, MAZE, CAVES, TRAPS, RANDOM = range(len(FAMILIES))
+SPLITS = ("train", "test")
+SMALLEST_SIZE, LARGEST_SIZE = 8, 4096
+
+_MAPS_PER_TEST_MAP = 16
+_ENDS_TRIED_PER_MAP = 8
+
+
+class Workshop(NamedTuple):
+    """What to generate, and room to do it in. After `generate`, the arrays hold the new map."""
+
+    family: int
+    for_test: bool
+    walled: Walls  # the map inside MARGIN blocked cells
+    legal_moves: NDArray[np.uint8]  # by cell
+    spare: Walls  # (size, size)
+    stream: Stream
+    search: PathSearch
+
+    @classmethod
+    def of(cls, family: str, size: int, split: str, movement: Movement) -> "Workshop":
+        if family not in FAMILIES:
+            raise unknown_name("family", family, FAMILIES)
+        if split not in SPLITS:
+            raise unknown_name("split", split, SPLITS)
+        size = whole_number("size", size, SMALLEST_SIZE, LARGEST_SIZE)
+        grid = Lattice.of((size, size), movement)
+        walled, spare = np.ones((grid.stride, grid.stride), np.int8), np.zeros((size, size), np.int8)
+        arrays = walled, grid.zeros(np.uint8), spare, new_stream(0)
+        return cls(FAMILIES.index(family), split == "test", *arrays, PathSearch.on(grid))
+
+    def problem(self, key: int) -> Problem:
+        key = whole_number("a generated problem's key", key, 0, 2**63 - 1)
+        start, goal, _ = generate(self, key)
+        name = f"{FAMILIES[self.family]}-{len(self.spare)}-{SPLITS[self.for_test]}-{key}.map"
+        return Problem(GridMap(self.walled[MARGIN:-MARGIN, MARGIN:-MARGIN].view(bool), name), start, goal)
+
+
+def generate_problem(family: str, size: int = 32, key: int = 0, split: str = "train") -> Problem:
+    """Return one problem of a generated family."""
+    return Workshop.of(family, size, split, make_movement()).problem(key)
+
+
+@kernel(inline=False)
+def generate(shop: Workshop, key: int) -> tuple[Position, Position, int]:
+    """Draw the problem with this key, and return its start, its goal and its optimal cost in units."""
+    grid, stream = shop.search.grid, shop.stream
+    walls = shop.walled[MARGIN:-MARGIN, MARGIN:-MARGIN]
+    stream[0] = scramble(np.uint64(key))
+    while True:
+        start, goal = _draw_ends(stream, len(walls))
+        _draw_walls(shop, walls, start, goal)
+        if _is_test_map(shop.walled) != shop.for_test:
+            continue
+        find_legal_moves(shop.walled, shop.legal_moves)
+        searches = 0
+        for _ in range(1 if shop.family == TRAPS else 8 * _ENDS_TRIED_PER_MAP):
+            here, there = cell_at(grid, start[0], start[1]), cell_at(grid, goal[0], goal[1])
+            if shop.legal_moves[here] and shop.legal_moves[there] and searches < _ENDS_TRIED_PER_MAP:
+                searches += 1
+                cost = optimal_units(shop.search, shop.legal_moves, here, there)
+                if cost != NO_PATH:
+                    return start, goal, cost
+            start, goal = _draw_ends(stream, len(walls))
+
+
+@kernel
+def _draw_walls(shop: Workshop, walls: Walls, start: Position, goal: Position) -> None:
+    if shop.family == ROOMS:
+        draw_rooms(walls, shop.stream)
+    elif shop.family == MAZE:
+        draw_maze(walls, shop.stream, shop.spare)
+    elif shop.family == CAVES:
+        draw_caves(walls, shop.stream, shop.spare)
+    elif shop.family == TRAPS:
+        draw_traps(walls, shop.stream, start, goal)
+    else:
+        draw_noise(walls, shop.stream, 64)
+
+
+@kernel(inline=False)
+def _draw_ends(stream: Stream, size: int) -> tuple[Position, Position]:
+    """Draw two cells at least half the map apart."""
+    while True:
+        start = random_below(stream, size), random_below(stream, size)
+        goal = random_below(stream, size), random_below(stream, size)
+        if 2 * max(abs(start[0] - goal[0]), abs(start[1] - goal[1])) >= size:
+            return start, goal
+
+
+@kernel
+def _is_test_map(walled: Walls) -> bool:
+    """The walls alone decide a map's split, so no map can be in both, whichever keys lead to it."""
+    digest = np.uint64(0)
+    for y in range(len(walled)):
+        weighted = 0
+        for x in range(len(walled)):
+            weighted += walled[y, x] * (x * x + 1)
+        digest = scramble(digest + np.uint64(weighted))
+    return bool(digest % np.uint64(_MAPS_PER_TEST_MAP) == 0)

@@ -1,0 +1,94 @@
+"""What an agent can see from where it stands."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.errors import whole_number
+from agentsearch_gym.grid.map import GridMap
+from agentsearch_gym.jit import kernel
+
+LARGEST_RADIUS = 1024
+
+# What a window shows of a cell.
+FREE, BLOCKED, HIDDEN = 0, 1, 2
+
+
+class View(NamedTuple):
+    """All that a compiled agent is told before a move."""
+
+    window: NDArray[np.int8]  # FREE, BLOCKED or HIDDEN, indexed [y − top, x − left]; do not write to it
+    left: int
+    top: int
+    x: int
+    y: int
+    cell: int  # the `Lattice` number of (x, y)
+    legal: int  # the set of legal moves from here, which the 3×3 round the agent shows
+
+
+class Senses(NamedTuple):
+    """A map made ready for looking at."""
+
+    walls: NDArray[np.int8]  # the map inside `radius` blocked cells
+    radius: int  # 0 if the window is the whole map
+    line_of_sight: bool
+    pane: NDArray[np.int8]  # the window's shape; with line of sight, the latest window
+
+    @classmethod
+    def on(cls, grid_map: GridMap, radius: int | None, line_of_sight: bool) -> "Senses":
+        shape = grid_map.shape if radius is None else (2 * radius + 1, 2 * radius + 1)
+        return cls(grid_map.walled(radius or 0), radius or 0, line_of_sight, np.zeros(shape, np.int8))
+
+
+def check_radius(radius: object) -> int | None:
+    """Return a sensing radius, or None for the whole map, which files and commands write as "all"."""
+    if radius is None or radius == "all":
+        return None
+    return whole_number("sensing_radius", radius, highest=LARGEST_RADIUS)
+
+
+@kernel
+def look(senses: Senses, x: int, y: int, cell: int, legal: int) -> View:
+    """Cut the window out of the map. Without line of sight nothing is copied."""
+    rows, columns = senses.pane.shape
+    column, row = (x, y) if senses.radius else (0, 0)
+    left, top = column - senses.radius, row - senses.radius
+    window = senses.walls[row : row + rows, column : column + columns]
+    if senses.line_of_sight:
+        hide_behind_walls(window, x - left, y - top, senses.pane)
+        window = senses.pane[:, :]
+    return View(window, left, top, x, y, np.int64(cell), np.int64(legal))  # type: ignore[arg-type]
+
+
+@kernel(inline=False)
+def hide_behind_walls(walls: NDArray[np.int8], x: int, y: int, seen: NDArray[np.int8]) -> None:
+    """Copy `walls` to `seen`, with HIDDEN for what cannot be seen from (x, y). The 3×3 is always seen."""
+    for row in range(walls.shape[0]):
+        for column in range(walls.shape[1]):
+            near = abs(column - x) <= 1 and abs(row - y) <= 1
+            seen[row, column] = walls[row, column] if near or in_sight(walls, x, y, column, row) else HIDDEN
+
+
+@kernel
+def in_sight(walls: NDArray[np.int8], x: int, y: int, to_x: int, to_y: int) -> bool:
+    """Tell whether the line between two cells' centres is clear.
+
+    It must cross no blocked cell between them, nor pass between two blocked cells that meet at a corner.
+    The rule reads the same from either end, and under the eight symmetries of the grid.
+    """
+    across, down = abs(to_x - x), abs(to_y - y)
+    step_x, step_y = (1 if to_x > x else -1), (1 if to_y > y else -1)
+    lead = across - down  # positive if the line leaves this cell sideways, 0 if by a corner
+    while True:
+        sideways, upright = lead >= 0, lead <= 0
+        if sideways and upright and walls[y, x + step_x] and walls[y + step_y, x]:
+            return False
+        if sideways:
+            x, lead = x + step_x, lead - 2 * down
+        if upright:
+            y, lead = y + step_y, lead + 2 * across
+        if x == to_x and y == to_y:
+            return True
+        if walls[y, x]:
+            return False

@@ -1,0 +1,124 @@
+"""Agents by name. The package knows each only as a `module:Class` string, so an outside agent is as good as ours."""
+
+import importlib
+import inspect
+import re
+from collections.abc import Callable
+from importlib import metadata
+from typing import Any, TypeAlias
+
+from agentsearch_gym.agent import Agent
+from agentsearch_gym.errors import InputError, unknown_name
+
+ENTRY_POINT_GROUP = "agentsearch_gym.agents"
+
+AgentFactory: TypeAlias = Callable[..., Agent]
+
+_registered = {
+    "lrta": "agentsearch_gym.agents.lrta:LRTAStar",
+    "lss-lrta": "agentsearch_gym.agents.lss_lrta:LSSLRTAStar",
+    "ribs": "agentsearch_gym.agents.ribs:RIBS",
+    "flrta": "agentsearch_gym.agents.flrta:FLRTAStar",
+}
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def register_agent(name: str, entry_point: str) -> None:
+    """Give the agent at `module:Class` a name, in this process."""
+    if not re.fullmatch(r"[\w-]+", name) or not re.fullmatch(r"[\w.]+:[\w.]+", entry_point):
+        raise InputError(f"expected a plain name and 'module:Class', not {name!r} and {entry_point!r}")
+    if _registered.setdefault(name, entry_point) != entry_point:
+        raise InputError(f"the agent name {name!r} is already taken by {_registered[name]}")
+
+
+def agent_entry_points() -> dict[str, str]:
+    """Return every agent's `module:Class` by name: ours, then those that installed packages declare."""
+    declared = metadata.entry_points(group=ENTRY_POINT_GROUP)
+    return _registered | {point.name: point.value for point in declared if point.name not in _registered}
+
+
+def make_agent(spec: str, /, **parameters: Any) -> Agent:
+    """Make an agent from a name or a `module:Class`, with parameters as keywords or written after a colon.
+
+    `make_agent("flrta", lookahead=10)` and `make_agent("flrta:lookahead=10")` are the same.
+    """
+    name, written = parse_agent(spec)
+    factory = load_factory(name)
+    parameters = written | parameters
+    _check_parameters(name, factory, parameters)
+    try:
+        agent = factory(**parameters)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if not isinstance(agent, Agent):
+        raise InputError(f"{name} made a {type(agent).__name__}, which is not an agentsearch_gym.Agent")
+    return agent
+
+
+def parse_agent(spec: str) -> tuple[str, dict[str, Any]]:
+    """Split `name:key=value,...` or `module:Class:key=value,...` into the name and the parameters."""
+    if not isinstance(spec, str):
+        raise InputError(f"an agent is named by text such as 'flrta:lookahead=10', not by {spec!r}")
+    first = re.search(r"[:,]\s*[\w-]*\s*=", spec)
+    name, listed = (spec[: first.start()], spec[first.start() + 1 :]) if first else (spec, "")
+    parameters: dict[str, Any] = {}
+    for item in filter(
+        str.strip, re.split(r",(?![^()]*\))", listed)
+    ):  # a comma within brackets is the value's
+        key, equals, value = (part.strip() for part in item.partition("="))
+        key = key.replace("-", "_")
+        if not (key and equals and value):
+            raise InputError(f"{spec!r}: expected parameter=value, not {item.strip()!r}")
+        if key in parameters:
+            raise InputError(f"{spec!r}: {key} is given twice")
+        parameters[key] = parse_value(value)
+    return name.strip().removesuffix(":"), parameters
+
+
+def parse_value(text: str) -> Any:
+    """Read a number, true, false or none. Anything else stays text."""
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return _WORDS.get(text.lower(), text)
+
+
+def entry_point_of(name: str) -> str:
+    """Return the `module:attribute` that a name stands for."""
+    base, colon, rest = name.partition(":")
+    if colon:
+        if base in _registered:
+            raise InputError(f"{name!r}: expected parameter=value, not {rest!r}")
+        return name
+    known = _registered if name in _registered else agent_entry_points()
+    if name not in known:
+        raise unknown_name("agent", name, known)
+    return known[name]
+
+
+def load_factory(name: str) -> AgentFactory:
+    """Import the class or function that makes the agent of this name."""
+    module_name, _, attribute = entry_point_of(name).partition(":")
+    try:
+        found: Any = importlib.import_module(module_name)
+        for part in attribute.split("."):
+            found = getattr(found, part)
+    except (ImportError, AttributeError, ValueError, TypeError, SyntaxError) as error:
+        raise InputError(f"cannot load the agent {name!r}: {error}") from error
+    if not callable(found):
+        raise InputError(f"{name!r} is a {type(found).__name__}, not an agent's class")
+    factory: AgentFactory = found
+    return factory
+
+
+def _check_parameters(name: str, factory: AgentFactory, parameters: dict[str, Any]) -> None:
+    signature = inspect.signature(factory)
+    if not any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values()):
+        for key in parameters.keys() - signature.parameters.keys():
+            raise unknown_name(f"{name} parameter", key, signature.parameters)
+    try:
+        signature.bind(**parameters)
+    except TypeError as error:
+        raise InputError(f"{name}: {error}") from None

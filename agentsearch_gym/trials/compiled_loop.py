@@ -1,0 +1,92 @@
+"""The trial loop as a kernel. The agent gets its memory and a `View`, and never the world."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.agent import CompiledAgent, Memory, clear_tally
+from agentsearch_gym.envs.world import World, at_goal, leave_footprint, legal_here, restart, take_move
+from agentsearch_gym.grid.sensing import View, look
+from agentsearch_gym.jit import Kernel, kernel, unsigned
+from agentsearch_gym.trials.ledger import RUNNING, UNLIMITED, Ledger, enter_trial
+
+# Python handles Ctrl-C only between calls, so each call is given work for about this long.
+_SECONDS_A_CALL = 0.01
+_LEAST_WORK, _MOST_WORK = 2**4, 2**22
+_FINE = 0  # a move that exists under any rules, so it cannot stand for a fault
+
+act_kernel: Kernel[[Any, View], int]  # these two exist only in the copies that `CompiledAgent.bind` makes
+review_kernel: Kernel[[Any, bool], bool]
+
+
+def play_compiled(
+    agent: CompiledAgent[Any], world: World, ledger: Ledger, step_limit: int | None, record: bool
+) -> Iterator[NDArray[np.uint8]]:
+    """Play a begun trial and those after it. Yield now and then, with the moves since, if they are recorded.
+
+    The first yield comes after any compiling and before any move, and another right after the first trial.
+    """
+    play = agent.bind(_play).entry
+    moves = np.empty(_MOST_WORK if record else 0, np.uint8)
+    first_trial = int(world.walker.trial)
+    work = 0
+    while ledger.state.stop == RUNNING:
+        began = time.perf_counter()
+        taken, fault = play(agent.memory, world, ledger, step_limit or UNLIMITED, first_trial, work, moves)
+        if fault != _FINE:
+            agent.action_for(fault)
+        if work == 0:
+            work = _LEAST_WORK if world.senses.line_of_sight else 2**14
+        elif time.perf_counter() - began < _SECONDS_A_CALL:
+            work = min(2 * work, _MOST_WORK)
+        else:
+            work = max(work // 2, _LEAST_WORK)
+        yield moves[:taken].copy()
+    agent.record_verdict(ledger.state.converged)
+
+
+@kernel
+def _play(
+    memory: Memory,
+    world: World,
+    ledger: Ledger,
+    step_limit: int,
+    first_trial: int,
+    work: int,
+    moves: NDArray[np.uint8],
+) -> tuple[int, int]:
+    """Play until the run stops or `work` is used up, by one for each move and each expansion.
+
+    Return the number of moves, and either _FINE or what the agent gave in place of a move.
+    """
+    walker, tally, state = world.walker, memory.tally, ledger.state
+    taken = 0
+    while work > 0:
+        if not at_goal(walker) and walker.steps < min(step_limit, state.moves_left):
+            before = tally.expansions
+            legal = legal_here(walker, world.legal_moves)
+            move = act_kernel(memory, look(world.senses, walker.x, walker.y, walker.cell, legal))  # noqa: F821
+            if not (0 <= move < 8 and walker.moves >> move & 1):
+                return taken, move
+            spent = tally.expansions - before
+            state.peak_expansions = max(state.peak_expansions, spent)
+            work -= 1 + max(spent, 0)
+            take_move(walker, world.legal_moves, move)
+            state.new_cells += leave_footprint(walker, world.last_trial) < first_trial
+            if len(moves):
+                moves[unsigned(taken)] = move
+            taken += 1
+            continue
+        reached = at_goal(walker)
+        enter_trial(ledger, walker, tally, reached, review_kernel(memory, reached) and reached)  # noqa: F821
+        if state.stop != RUNNING:
+            break
+        if walker.trial == first_trial or state.rows == len(ledger.page):
+            work = 0
+        restart(walker)
+        leave_footprint(walker, world.last_trial)
+        clear_tally(tally)
+    return taken, _FINE

@@ -1,0 +1,71 @@
+"""The trial loop through `env.reset` and `env.step`, for any agent under any wrappers."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.agent import Agent
+from agentsearch_gym.envs.grid_env import GridEnv
+from agentsearch_gym.envs.world import at_goal
+from agentsearch_gym.errors import InputError
+from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.map import GridMap
+from agentsearch_gym.trials.ledger import RUNNING, Ledger, enter_trial
+
+SAME_PROBLEM = {"same_problem": True}
+_STEPS_A_YIELD = 4096
+
+
+def briefing_for(base: GridEnv, observation: Any) -> Briefing:
+    """Return the environment's briefing, with the known map as observed, since a wrapper may have changed it."""
+    briefing = base.briefing
+    if briefing.known_map is None or not isinstance(observation, dict) or "window" not in observation:
+        return briefing
+    shown = np.asarray(observation["window"])[: briefing.shape[0], : briefing.shape[1]]
+    if np.array_equal(shown, briefing.known_map.blocked):
+        return briefing
+    if shown.shape != briefing.shape:
+        raise InputError(
+            f"with sensing_radius=None the window must be the whole map, not of shape {shown.shape}"
+        )
+    return replace(briefing, known_map=GridMap(shown, briefing.known_map.name))
+
+
+def play_plain(
+    agent: Agent, env: gym.Env[Any, Any], base: GridEnv, observation: Any, ledger: Ledger, record: bool
+) -> Iterator[NDArray[np.uint8]]:
+    """Play a begun trial and those after it. Yield as `play_compiled` does."""
+    state, world, movement = ledger.state, base.world, base.settings.movement
+    first_trial = int(world.walker.trial)
+    yield np.empty(0, np.uint8)
+    while True:
+        moves: list[int] = []
+        steps, peak, allowed = 0, 0, int(state.moves_left)
+        ended = at_goal(world.walker)
+        while not ended and steps < allowed:
+            before = agent.tally["expansions"]
+            action = agent.act(observation)
+            peak = max(peak, agent.tally["expansions"] - before)
+            observation, _, terminated, truncated, _ = env.step(action)
+            ended, steps = terminated or truncated, steps + 1
+            if record:
+                moves.append(movement.move_of(int(action)))
+            if steps % _STEPS_A_YIELD == 0:
+                yield np.array(moves, np.uint8)
+                moves.clear()
+        # Distances and arrival come from the world, so wrappers that change rewards or endings cannot bend them.
+        reached, state.peak_expansions = at_goal(world.walker), peak
+        agent.end_trial(reached)
+        enter_trial(ledger, world.walker, agent.tally, reached, agent.converged)
+        yield np.array(moves, np.uint8)
+        if state.stop != RUNNING:
+            break
+        observation, _ = env.reset(options=dict(SAME_PROBLEM))
+        if base.world is not world:
+            raise InputError("a wrapper changed the problem between trials; its reset must pass `options` on")
+        agent.begin_trial(agent.briefing)
+    state.new_cells = np.count_nonzero(world.last_trial >= first_trial) - 1

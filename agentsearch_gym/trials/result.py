@@ -1,0 +1,115 @@
+"""What `run_trials` returns."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.envs.world import new_walker, restart, take_move
+from agentsearch_gym.errors import InputError
+from agentsearch_gym.grid.lattice import Lattice
+from agentsearch_gym.grid.moves import Movement
+from agentsearch_gym.grid.problem import Problem
+from agentsearch_gym.jit import Record, kernel
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Trials:
+    """The record of one call of `run_trials`. Each array has an entry for each trial."""
+
+    problem: Problem
+    movement: Movement
+    optimal_cost: float
+    converged: bool
+    stop: str
+    """Why the run ended: "converged", "max_trials", "max_moves", or "stalled" if a trial that did not converge
+    changed nothing, so that all later ones would repeat it."""
+    reached: NDArray[np.bool_]  # False for a trial that was cut off
+    moves: NDArray[np.int64]  # illegal ones included
+    diagonals: NDArray[np.int64]  # among the moves
+    expansions: NDArray[np.int64]
+    peak_expansions: NDArray[np.int64]  # the most spent on one move
+    cells: NDArray[np.int64]  # different ones stood on
+    learned: NDArray[np.float64]  # the sum of the rises in h
+    g_updates: NDArray[np.int64]
+    total_cells: int  # different ones stood on in all the trials together
+    first_seconds: float  # for the first trial, with the agent's set-up
+    seconds: float  # for all of them; compiling is left out where the loop is compiled
+    setup_seconds: float  # left out of the two above; see `Agent.setup_seconds`
+    compiled: bool  # which loop ran
+    recorded_moves: NDArray[np.uint8] | None  # with `record=True`, all trials' moves, 0 to 7 from N clockwise
+
+    @property
+    def trials(self) -> int:
+        return len(self.moves)
+
+    @property
+    def costs(self) -> NDArray[np.float64]:
+        """The distance walked in each trial."""
+        return self._distance(self.moves, self.diagonals)  # type: ignore[no-any-return]
+
+    @property
+    def total_cost(self) -> float:
+        return float(self._distance(int(self.moves.sum()), int(self.diagonals.sum())))
+
+    @property
+    def revisits(self) -> NDArray[np.float64]:
+        """In each trial, the mean number of returns to a cell that it had stood on: the measure of scrubbing."""
+        return (self.moves + 1) / self.cells - 1
+
+    def summary(self) -> dict[str, Any]:
+        """Return the run as one row of plain values."""
+        costs, reached = self.costs, self.reached
+        return {
+            "converged": self.converged,
+            "stop": self.stop,
+            "trials": self.trials,
+            "cut_off_trials": int(np.count_nonzero(~reached)),
+            "optimal_cost": self.optimal_cost,
+            "first_solved": bool(reached[0]),
+            "first_cost": float(costs[0]),
+            "first_expansions": int(self.expansions[0]),
+            "first_seconds": self.first_seconds,
+            "final_cost": float(costs[-1]),
+            "final_optimal": bool(reached[-1]) and math.isclose(costs[-1], self.optimal_cost, rel_tol=1e-13),
+            "total_cost": self.total_cost,
+            "total_moves": int(self.moves.sum()),
+            "total_expansions": int(self.expansions.sum()),
+            "peak_expansions": int(self.peak_expansions.max()),
+            "seconds": self.seconds,
+            "setup_seconds": self.setup_seconds,
+        }
+
+    def path(self, trial: int = 0) -> NDArray[np.int64]:
+        """Return the (x, y) of every cell stood on in a trial, from the start on."""
+        if self.recorded_moves is None:
+            raise InputError("paths are kept only by run_trials(..., record=True)")
+        end = int(np.cumsum(self.moves)[trial])
+        moves = self.recorded_moves[end - self.moves[trial] : end]
+        problem, path = self.problem, np.empty((len(moves) + 1, 2), np.int64)
+        walker = new_walker(Lattice.of(problem.map.shape, self.movement), problem.start, problem.goal)
+        _replay(walker, problem.map.legal_moves, moves, path)
+        return path
+
+    def _distance(self, moves: Any, diagonals: Any) -> Any:
+        return (moves - diagonals) + diagonals * self.movement.diagonal_cost
+
+    def __repr__(self) -> str:
+        costs = self.costs
+        return (
+            f"Trials({self.stop}, trials={self.trials}, first cost {costs[0]:.2f}, last {costs[-1]:.2f}, "
+            f"optimal {self.optimal_cost:.2f}, total {self.total_cost:.2f})"
+        )
+
+
+@kernel
+def _replay(
+    walker: Record, legal_moves: NDArray[np.uint8], moves: NDArray[np.uint8], path: NDArray[np.int64]
+) -> None:
+    restart(walker)
+    for index in range(len(path)):
+        if index:
+            take_move(walker, legal_moves, moves[index - 1] & 7)
+        path[index, 0], path[index, 1] = walker.x, walker.y

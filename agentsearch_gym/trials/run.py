@@ -1,0 +1,131 @@
+"""`run_trials`: choosing a loop, driving it, and gathering the result."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+
+from agentsearch_gym.agent import Agent, CompiledAgent
+from agentsearch_gym.envs.grid_env import GridEnv
+from agentsearch_gym.errors import InputError, whole_number
+from agentsearch_gym.trials.compiled_loop import play_compiled
+from agentsearch_gym.trials.ledger import STOPS, TRIAL, Ledger
+from agentsearch_gym.trials.plain_loop import SAME_PROBLEM, briefing_for, play_plain
+from agentsearch_gym.trials.result import Trials
+
+
+def run_trials(
+    env: gym.Env[Any, Any],
+    agent: Agent,
+    *,
+    max_trials: int | None = None,
+    max_moves: int | None = None,
+    until_converged: bool = True,
+    compiled: bool | None = None,
+    seed: int | None = None,
+    record: bool = False,
+    progress: Callable[[int, int], object] | None = None,
+) -> Trials:
+    """Play the environment's current problem again and again, until the agent converges.
+
+    Called again with the same agent and problem, it carries on from what the agent has learned.
+
+    Args:
+        max_trials: Stop after this many trials.
+        max_moves: Stop after this many moves in all, even in mid-trial.
+        until_converged: If false, play all of `max_trials` whatever the agent claims.
+        compiled: By default the compiled loop runs if the agent has one and no wrapper could change the
+            outcome. False forces the plain loop, and True is an error where the compiled one cannot run.
+        seed: For the first `reset`, which then draws a problem afresh.
+        record: Keep every move, at a byte each, for `Trials.path`.
+        progress: Called now and then with the trials finished and the moves taken so far.
+    """
+    base = env.unwrapped
+    if not isinstance(base, GridEnv):
+        raise InputError(f"run_trials needs one AgentSearch environment from gym.make, not {env}")
+    if not isinstance(agent, Agent):
+        raise InputError(f"run_trials needs an agent, such as make_agent('flrta'), not {agent!r}")
+    max_trials = None if max_trials is None else whole_number("max_trials", max_trials)
+    max_moves = None if max_moves is None else whole_number("max_moves", max_moves)
+    if not until_converged and max_trials is None:
+        raise InputError("until_converged=False needs max_trials")
+    obstacle = _obstacle_to_compiling(env, agent)
+    if compiled and obstacle:
+        raise InputError(f"the compiled loop cannot run: {obstacle}")
+    compiled = compiled is not False and not obstacle
+
+    ledger = Ledger.open(max_trials, max_moves, until_converged)
+    observation, _ = env.reset(seed=seed, options=dict(SAME_PROBLEM))
+    briefing = base.briefing if compiled else briefing_for(base, observation)
+    began, agent.setup_seconds = time.perf_counter(), 0.0
+    agent.begin_trial(briefing)
+    preparing = max(0.0, time.perf_counter() - began - agent.setup_seconds)
+    if compiled:
+        assert isinstance(agent, CompiledAgent)
+        play = play_compiled(agent, base.world, ledger, _step_limit(env, base), record)
+    else:
+        play = play_plain(agent, env, base, observation, ledger, record)
+
+    pages, moves = [], [next(play)]
+    trials, finished_moves, first_seconds = 0, 0, 0.0
+    began = time.perf_counter() - preparing
+    for latest in play:
+        if record:
+            moves.append(latest)
+        if ledger.state.rows:
+            first_seconds = first_seconds or time.perf_counter() - began
+            pages.append(ledger.collect())
+            trials, finished_moves = trials + len(pages[-1]), finished_moves + int(pages[-1]["moves"].sum())
+            if progress:
+                progress(trials, finished_moves)
+        elif progress:
+            progress(trials, finished_moves + int(base.world.walker.steps))
+    seconds = time.perf_counter() - began
+
+    rows = np.concatenate(pages, dtype=TRIAL)
+    if compiled:
+        cut_by_budget = not rows["reached"][-1] and rows["moves"][-1] != base.step_limit
+        base.count_finished_trials(trials - cut_by_budget)
+    return Trials(
+        problem=base.problem,
+        movement=base.settings.movement,
+        optimal_cost=base.optimal_cost,
+        converged=agent.converged,
+        stop=STOPS[ledger.state.stop],
+        total_cells=1 + int(ledger.state.new_cells),
+        first_seconds=first_seconds,
+        seconds=seconds,
+        setup_seconds=agent.setup_seconds,
+        compiled=compiled,
+        recorded_moves=np.concatenate(moves) if record else None,
+        **{name: rows[name].copy() for name in TRIAL.names or ()},
+    )
+
+
+def _wrappers(env: gym.Env[Any, Any]) -> list[gym.Wrapper[Any, Any, Any, Any]]:
+    return [env, *_wrappers(env.env)] if isinstance(env, gym.Wrapper) else []
+
+
+def _obstacle_to_compiling(env: gym.Env[Any, Any], agent: Agent) -> str | None:
+    """Name any of the user's code that the compiled loop would skip."""
+    if not isinstance(agent, CompiledAgent):
+        return f"{type(agent).__name__} is written in plain Python"
+    for wrapper in _wrappers(env):
+        if type(wrapper) not in (OrderEnforcing, PassiveEnvChecker, TimeLimit):
+            return f"it would skip the wrapper {type(wrapper).__name__}"
+    for owner, usual, methods in (
+        (env.unwrapped, GridEnv, ("reset", "step", "_observe")),
+        (agent, CompiledAgent, ("act", "review", "begin_trial", "end_trial")),
+    ):
+        for method in methods:
+            if getattr(getattr(owner, method), "__func__", None) is not getattr(usual, method):
+                return f"it would skip {type(owner).__name__}.{method}"
+    return None
+
+
+def _step_limit(env: gym.Env[Any, Any], base: GridEnv) -> int | None:
+    limits = [wrapper._max_episode_steps for wrapper in _wrappers(env) if isinstance(wrapper, TimeLimit)]
+    return min(filter(None, [base.step_limit, *limits]), default=None)

@@ -1,0 +1,51 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from agentsearch_gym.grid.catalog import data_set_files
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def movingai():
+    """The folder of MovingAI data sets."""
+    folder = os.environ.get("AGENTSEARCH_DATA")
+    if not folder or not all(data_set_files(name, "map") for name in ("dao", "bg512", "wc3maps512")):
+        pytest.skip("needs the dao, bg512 and wc3maps512 data sets in the folder named by AGENTSEARCH_DATA")
+    return Path(folder)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run `agentsearch` in this process, and return its status, standard output and standard error."""
+    from agentsearch_gym.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _forbid_skipping((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _forbid_skipping((yield))
+
+
+def _forbid_skipping(report):
+    """With AGENTSEARCH_NO_SKIPS set, as in CI, a test that would be skipped fails."""
+    if report.skipped and os.environ.get("AGENTSEARCH_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"no test may be skipped here: {report.longrepr}"
+    return report
