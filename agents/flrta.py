@@ -159,9 +159,7 @@ def make_plan(memory: FLRTAMemory, here: int) -> bool:
 @kernel
 def act(memory: FLRTAMemory, view: View) -> int:
     sense(memory.belief, view)
-    if has_plan(memory.plan, view.cell) or (
-        not is_dead(memory.g, view.cell) and make_plan(memory, view.cell)
-    ):
+    if has_plan(memory.plan, view.cell) or (not is_dead(memory.g, view.cell) and make_plan(memory, view.cell)):
         move = next_move(memory.plan)
     else:
         move = retreat(memory.g, view)
@@ -196,9 +194,7 @@ class FLRTAStar(CompiledAgent[FLRTAMemory]):
         if isinstance(weight, bool) or not isinstance(weight, Real) or not float(weight) <= HEAVIEST_WEIGHT:
             raise InputError(f"weight must be a number from 1 to {HEAVIEST_WEIGHT:,}, not {weight!r}")
         if weight < 1:
-            raise InputError(
-                f"weight must be at least 1, not {weight}: below 1 the agent can oscillate for ever"
-            )
+            raise InputError(f"weight must be at least 1, not {weight}: below 1 the agent can oscillate for ever")
         self.weight = Fraction(float(weight)).limit_denominator(10**6)
 
     def new_memory(self, briefing: Briefing, tally: Record) -> FLRTAMemory:

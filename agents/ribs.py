@@ -142,15 +142,14 @@ class RIBS(CompiledAgent[RIBSMemory]):
         bound = open_distance(grid, start, briefing.goal_cell)
         state = new_record(round=0, bound=bound, next_bound=0, in_round=False, solved=False, cell=start)
         belief, g = Belief.empty(briefing, tally), GCosts.from_start(briefing, tally)
-        return RIBSMemory(
-            belief, g, grid.zeros(np.uint32), grid.zeros(np.uint8), start, briefing.goal, state, tally
-        )
+        return RIBSMemory(belief, g, grid.zeros(np.uint32), grid.zeros(np.uint8), start, briefing.goal, state, tally)
 
     def check_arrival(self, cell: int) -> None:
         if cell != self.memory.state.cell:
-            raise InputError(
-                "RIBS finds its way back by its own moves, so it cannot run where moves are altered"
-            )
+            raise InputError("RIBS finds its way back by its own moves, so it cannot run where moves are altered")
+
+    def settled_cost(self) -> float:
+        return self.briefing.movement.distance(g_value(self.memory.g, self.briefing.goal_cell))
 
     def learned(self) -> dict[str, NDArray[Any]]:
         return {"g": self.memory.g.distances(), "dead": self.memory.g.dead()}

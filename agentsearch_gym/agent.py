@@ -69,6 +69,10 @@ class Agent(ABC):
         """Close a trial, and tell whether the agent has converged. By default it has after a quiet trial."""
         return reached_goal and not self.tally.changed
 
+    def settled_cost(self) -> float | None:
+        """Once converged, return the cost of its later trials, if they differ from the last one that it walked."""
+        return None
+
     def learned(self) -> dict[str, NDArray[Any]]:
         """Return what it has learned, as arrays indexed [y, x]. Pictures show "h", "g" and "dead"."""
         return {}
@@ -96,9 +100,7 @@ class Agent(ABC):
 
     def _require_trial(self) -> None:
         if not self._in_trial:
-            raise InputError(
-                "no trial is under way: call agent.begin_trial(env.unwrapped.briefing) after reset"
-            )
+            raise InputError("no trial is under way: call agent.begin_trial(env.unwrapped.briefing) after reset")
 
 
 class Memory(Protocol):
@@ -144,9 +146,7 @@ class CompiledAgent(Agent, Generic[M]):
         cell, moves = self.briefing.grid.cell((x, y)), self.briefing.movement.moves
         shape = self.briefing.shape
         self.check_arrival(cell)
-        return self.action_for(
-            self.bind(_act_on)(self.memory, window, (left, top), (x, y), cell, moves, shape)
-        )
+        return self.action_for(self.bind(_act_on)(self.memory, window, (left, top), (x, y), cell, moves, shape))
 
     def review(self, reached_goal: bool) -> bool:
         return self.bind(_review)(self.memory, reached_goal)
@@ -160,9 +160,7 @@ class CompiledAgent(Agent, Generic[M]):
         if move == NO_ROUTE:
             raise UnreachableGoalError(f"{name} found that goal {briefing.goal} is unreachable")
         if not (0 <= move < 8 and briefing.movement.moves >> move & 1):
-            raise InputError(
-                f"{name} returned {move}, which is not one of the {briefing.movement.connectivity} moves"
-            )
+            raise InputError(f"{name} returned {move}, which is not one of the {briefing.movement.connectivity} moves")
         return briefing.movement.action_of(move)
 
     @classmethod
@@ -213,9 +211,7 @@ def _read(observation: Observation, briefing: Briefing) -> tuple[NDArray[np.int8
         if briefing.line_of_sight:
             window = np.where(observation["visible"], window, np.int8(HIDDEN))
     except (KeyError, IndexError, TypeError, ValueError):
-        raise InputError(
-            "a search agent needs the environment's own observation, with window and position"
-        ) from None
+        raise InputError("a search agent needs the environment's own observation, with window and position") from None
     height, width = briefing.shape
     if not (0 <= x < width and 0 <= y < height):
         raise InputError(f"the observed position ({x}, {y}) is off the map")
@@ -225,6 +221,4 @@ def _read(observation: Observation, briefing: Briefing) -> tuple[NDArray[np.int8
             return window, 0, 0, x, y
         if briefing.sensing_radius is not None and rows == columns >= 3 and rows % 2:
             return window, x - rows // 2, y - rows // 2, x, y
-    raise InputError(
-        f"a window of shape {window.shape} does not fit sensing_radius={briefing.sensing_radius}"
-    )
+    raise InputError(f"a window of shape {window.shape} does not fit sensing_radius={briefing.sensing_radius}")

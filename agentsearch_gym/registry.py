@@ -62,9 +62,7 @@ def parse_agent(spec: str) -> tuple[str, dict[str, Any]]:
     first = re.search(r"[:,]\s*[\w-]*\s*=", spec)
     name, listed = (spec[: first.start()], spec[first.start() + 1 :]) if first else (spec, "")
     parameters: dict[str, Any] = {}
-    for item in filter(
-        str.strip, re.split(r",(?![^()]*\))", listed)
-    ):  # a comma within brackets is the value's
+    for item in filter(str.strip, re.split(r",(?![^()]*\))", listed)):  # a comma within brackets is the value's
         key, equals, value = (part.strip() for part in item.partition("="))
         key = key.replace("-", "_")
         if not (key and equals and value):

@@ -25,9 +25,7 @@ class Ratio:
 
     @property
     def met(self) -> bool:
-        return self.target is None or (
-            self.value <= self.target if self.at_most else self.value >= self.target
-        )
+        return self.target is None or (self.value <= self.target if self.at_most else self.value >= self.target)
 
 
 def best_cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
@@ -45,9 +43,7 @@ def yardstick_seconds() -> float:
     """Time SciPy's Dijkstra from a corner of an empty 512×512 octile grid. HOG2's times are given in this unit."""
     line = sparse.diags_array([np.ones(511), np.ones(511)], offsets=[-1, 1])
     stay = sparse.eye_array(512)
-    graph = sparse.csr_array(
-        sparse.kron(line, stay) + sparse.kron(stay, line) + np.sqrt(2) * sparse.kron(line, line)
-    )
+    graph = sparse.csr_array(sparse.kron(line, stay) + sparse.kron(stay, line) + np.sqrt(2) * sparse.kron(line, line))
     return best_cpu_seconds(lambda: dijkstra(graph, indices=0), repeats=7)
 
 
@@ -56,8 +52,6 @@ def show(ratios: Iterable[Ratio]) -> bool:
     table, rows = Table("Work", "Measured", "Target", "", "Detail", box=None), list(ratios)
     for row in rows:
         target = "" if row.target is None else f"{'≤' if row.at_most else '≥'} {row.target:g}{row.unit}"
-        table.add_row(
-            row.work, f"{row.value:,.2f}{row.unit}", target, "" if row.met else "MISSED", row.detail
-        )
+        table.add_row(row.work, f"{row.value:,.2f}{row.unit}", target, "" if row.met else "MISSED", row.detail)
     Console(markup=False, width=160).print(table)
     return all(row.met for row in rows)

@@ -64,16 +64,12 @@ def is_surveyed(belief: Belief, cell: int) -> bool:
 def _moves(belief: Belief, cell: int) -> int:
     moves: int = belief.moves[unsigned(cell)]
     if moves == 0:
-        moves = belief.moves[unsigned(cell)] = _work_out_moves(
-            belief.grid, belief.terrain, belief.known_moves, cell
-        )
+        moves = belief.moves[unsigned(cell)] = _work_out_moves(belief.grid, belief.terrain, belief.known_moves, cell)
     return moves
 
 
 @kernel(inline=False)
-def _work_out_moves(
-    grid: Lattice, terrain: NDArray[np.uint8], known_moves: NDArray[np.uint8], cell: int
-) -> int:
+def _work_out_moves(grid: Lattice, terrain: NDArray[np.uint8], known_moves: NDArray[np.uint8], cell: int) -> int:
     if len(known_moves):
         return int(known_moves[cell] & grid.moves) * 257
     if terrain[cell] & SEEN_BLOCKED:

@@ -43,12 +43,7 @@ class Sources(NamedTuple):
 
 @kernel
 def is_source(search: Lookahead, belief: Belief, g: GCosts, cell: int) -> bool:
-    return (
-        search.node_of[cell] != NO_NODE
-        and cell != g.goal
-        and not is_dead(g, cell)
-        and is_surveyed(belief, cell)
-    )
+    return search.node_of[cell] != NO_NODE and cell != g.goal and not is_dead(g, cell) and is_surveyed(belief, cell)
 
 
 @kernel
@@ -99,9 +94,7 @@ def prune(sources: Sources, search: Lookahead, belief: Belief, g: GCosts, h: Heu
             push(queue, -g_value(g, cell), _LAST_CELL - cell)
     while heap_size(queue):
         cell = unsigned(_LAST_CELL - pop(queue)[1])
-        if not is_dead(g, cell) and (
-            g_value(g, cell) + h.values[cell] > limit or not is_needed(g, belief, cell)
-        ):
+        if not is_dead(g, cell) and (g_value(g, cell) + h.values[cell] > limit or not is_needed(g, belief, cell)):
             mark_dead(g, cell)
             for move in bits(parents(g, cell, possible_moves(belief, cell))):
                 parent = neighbour(g.grid, cell, move)

@@ -62,9 +62,7 @@ class Lookahead(NamedTuple):
         shift = (grid.straight // (3 * reach)).bit_length() - 1 if grid.straight > LARGEST_DENOMINATOR else 0
         cell_bits = grid.size.bit_length()
         if (reach * grid.diagonal >> shift).bit_length() + cell_bits > 63:
-            raise InputError(
-                f"a lookahead of {depth:,} is too deep for a map this large; 30,000 fits every map"
-            )
+            raise InputError(f"a lookahead of {depth:,} is too deep for a map this large; 30,000 fits every map")
         nodes = np.empty(min(8 * reach, grid.size) + 2, NODE)
         nodes[NO_NODE] = (INFINITY, 0, 0, 0, 0, False, False)
         arrays = grid.zeros(np.uint32), nodes, np.empty(reach, np.uint32), OpenList.for_nodes(len(nodes) + 8)
@@ -120,9 +118,7 @@ def expand(search: Lookahead, h: Heuristic, node: int, moves: int, goes_on: bool
             remove(search.open, node)
     cheaper = 0
     for move in range(8):
-        cheaper |= (
-            local + move_cost(grid, move) < nodes[search.node_of[neighbour(grid, cell, move)]].local
-        ) << move
+        cheaper |= (local + move_cost(grid, move) < nodes[search.node_of[neighbour(grid, cell, move)]].local) << move
     for move in bits(cheaper & moves):
         target = neighbour(grid, cell, move)
         child = search.node_of[target]

@@ -27,9 +27,7 @@ def agents(json: options.Json = False) -> None:
                 label = "" if key == "summary" else f"{key.capitalize()}: "
                 out.print(Padding(label + each[key], (0, 0, 0, 4), expand=False))
         out.print()
-    out.print(
-        "The values shown are the defaults. Your own agent is module:Class, or module:Class:parameter=value."
-    )
+    out.print("The values shown are the defaults. Your own agent is module:Class, or module:Class:parameter=value.")
 
 
 def _describe(name: str, entry_point: str) -> dict[str, Any]:
@@ -40,9 +38,7 @@ def _describe(name: str, entry_point: str) -> dict[str, Any]:
         factory = load_factory(name)
     except InputError as error:  # one broken plug-in must not hide the others
         return about | {"error": str(error)}
-    named = [
-        each for each in inspect.signature(factory).parameters.values() if each.kind is not each.VAR_KEYWORD
-    ]
+    named = [each for each in inspect.signature(factory).parameters.values() if each.kind is not each.VAR_KEYWORD]
     return about | {
         "summary": (factory.__doc__ or "").strip().partition("\n")[0],
         "parameters": {each.name: _as_written(each.default) for each in named},

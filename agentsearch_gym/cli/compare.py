@@ -64,9 +64,7 @@ def compare(
                 def show(trials: int, moves: int, spec: str = spec) -> None:
                     bar.update(task, description=f"{spec}: {trials:,} trials, {moves:,} moves")
 
-                result = run_trials(
-                    env, make_agent(spec), max_trials=max_trials, max_moves=max_moves, progress=show
-                )
+                result = run_trials(env, make_agent(spec), max_trials=max_trials, max_moves=max_moves, progress=show)
                 runs[spec].append(options.describe(problem) | result.summary())
                 bar.advance(task)
 
@@ -114,6 +112,4 @@ def _print_means(means: list[dict[str, Any]], problems: int) -> None:
             )
         elif row["final_optimal"] < problems:
             longer = problems - row["final_optimal"]
-            console().print(
-                f"{row['agent']}: settled on a path longer than the optimum in {longer} of {problems}."
-            )
+            console().print(f"{row['agent']}: settled on a path longer than the optimum in {longer} of {problems}.")

@@ -35,18 +35,10 @@ Radius = Annotated[
 LineOfSight = Annotated[
     bool, typer.Option("--line-of-sight", help="Hide what lies behind walls.", rich_help_panel=_WORLD)
 ]
-DiagonalCost = Annotated[
-    str, typer.Option(metavar="COST", help="From 1 to 2, or sqrt2.", rich_help_panel=_WORLD)
-]
-Connectivity = Annotated[
-    int, typer.Option(metavar="4|8", help="The number of moves.", rich_help_panel=_WORLD)
-]
-MaxTrials = Annotated[
-    int | None, typer.Option(help="Stop a run after this many trials.", rich_help_panel=_LIMITS)
-]
-MaxMoves = Annotated[
-    int | None, typer.Option(help="Stop a run after this many moves.", rich_help_panel=_LIMITS)
-]
+DiagonalCost = Annotated[str, typer.Option(metavar="COST", help="From 1 to 2, or sqrt2.", rich_help_panel=_WORLD)]
+Connectivity = Annotated[int, typer.Option(metavar="4|8", help="The number of moves.", rich_help_panel=_WORLD)]
+MaxTrials = Annotated[int | None, typer.Option(help="Stop a run after this many trials.", rich_help_panel=_LIMITS)]
+MaxMoves = Annotated[int | None, typer.Option(help="Stop a run after this many moves.", rich_help_panel=_LIMITS)]
 MaxSteps = Annotated[
     int | None, typer.Option(help="Cut each trial off after this many moves.", rich_help_panel=_LIMITS)
 ]
@@ -71,9 +63,7 @@ def world_settings(
     return settings
 
 
-def problems_from(
-    source: str | None, start: str | None, goal: str | None, count: int, seed: int
-) -> "Scenario":
+def problems_from(source: str | None, start: str | None, goal: str | None, count: int, seed: int) -> "Scenario":
     """Return the one problem that is given, the problems of a scenario, or `count` problems drawn on a map."""
     from agentsearch_gym.envs.problem_sources import DEFAULT_MAP
     from agentsearch_gym.grid.choosing import problem_on, random_problems
@@ -84,9 +74,7 @@ def problems_from(
     if start is not None or goal is not None:
         if source.lower().endswith(".scen"):
             raise InputError(f"--start and --goal go with a map, but {source} is a problem file")
-        return Scenario.of(
-            [problem_on(load_map(source), _position("--start", start), _position("--goal", goal))]
-        )
+        return Scenario.of([problem_on(load_map(source), _position("--start", start), _position("--goal", goal))])
     if names_a_scenario(source):
         return load_scenario(source)
     return Scenario.of(random_problems(load_map(source), count, seed))

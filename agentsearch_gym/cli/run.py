@@ -41,9 +41,7 @@ def run(
     max_trials: options.MaxTrials = None,
     max_moves: options.MaxMoves = None,
     max_steps: options.MaxSteps = None,
-    every_trial: Annotated[
-        bool, typer.Option("--every-trial", help="Print all trials, however many.")
-    ] = False,
+    every_trial: Annotated[bool, typer.Option("--every-trial", help="Print all trials, however many.")] = False,
     json: options.Json = False,
 ) -> None:
     """Run one agent on one problem, trial by trial."""
@@ -109,9 +107,7 @@ def _print_trials(agent: str, result: "Trials", every_trial: bool) -> None:
     ]
     if not every_trial and len(rows) > 2 * _ROWS_AT_EACH_END + 1:
         rows[_ROWS_AT_EACH_END:-_ROWS_AT_EACH_END] = [["…"]]
-    print_table(
-        ["trial", "distance", "moves", "expansions", "h learned", "revisits a cell", ""], rows, text_columns=0
-    )
+    print_table(["trial", "distance", "moves", "expansions", "h learned", "revisits a cell", ""], rows, text_columns=0)
     console().print(
         f"\n{_ENDINGS[result.stop]} after {result.trials:,} trial{'s' * (result.trials > 1)}: "
         f"distance {result.total_cost:,.2f} in all, optimal {result.optimal_cost:,.2f}, {result.seconds:.3f} s.",

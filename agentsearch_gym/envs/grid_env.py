@@ -149,9 +149,7 @@ class GridEnv(gym.Env[Observation, Any]):
             move = self._moves[operator.index(action)]
         except (KeyError, TypeError):
             highest = len(self._moves) - 1
-            raise InputError(
-                f"an action must be a whole number from 0 to {highest}, not {action!r}"
-            ) from None
+            raise InputError(f"an action must be a whole number from 0 to {highest}, not {action!r}") from None
         walker, legal_moves, last_trial, _ = self._world or self.world
         x, y, legal, reward, distance, steps, terminated = _step.entry(
             walker, legal_moves, last_trial, move, self._diagonal_cost

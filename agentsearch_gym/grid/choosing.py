@@ -24,9 +24,7 @@ def random_problems(grid_map: GridMap, count: int, seed: int) -> list[Problem]:
     random = np.random.RandomState(seed)  # its sequence is frozen for good
     firsts = random.randint(len(cells), size=count)
     seconds = (firsts + 1 + random.randint(max(1, len(cells) - 1), size=count)) % len(cells)
-    return [
-        _between(grid_map, start, goal) for start, goal in zip(cells[firsts], cells[seconds], strict=True)
-    ]
+    return [_between(grid_map, start, goal) for start, goal in zip(cells[firsts], cells[seconds], strict=True)]
 
 
 def _largest_region(grid_map: GridMap) -> NDArray[np.intp]:

@@ -16,9 +16,7 @@ class Heap(NamedTuple):
 
     @classmethod
     def empty(cls, capacity: int) -> "Heap":
-        return cls(
-            np.empty(capacity + 2, dtype=[("key", np.int64), ("item", np.int64)]), new_record(length=0)
-        )
+        return cls(np.empty(capacity + 2, dtype=[("key", np.int64), ("item", np.int64)]), new_record(length=0))
 
 
 @kernel

@@ -72,9 +72,7 @@ def names_a_scenario(name: str) -> bool:
     if name.lower().endswith((".scen", ".map")) or _is_file(name):
         return name.lower().endswith(".scen")
     data_set = name.partition("/")[0]
-    return name in (ALL_BUNDLED, *bundled_files(".map.scen"), *DATA_SETS) or bool(
-        data_set_files(data_set, "scen")
-    )
+    return name in (ALL_BUNDLED, *bundled_files(".map.scen"), *DATA_SETS) or bool(data_set_files(data_set, "scen"))
 
 
 def find_map(source: str | os.PathLike[str]) -> File:
@@ -132,9 +130,7 @@ def _files_of_set(name: str, kind: str) -> dict[str, File]:
 def _member(files: dict[str, File], data_set: str, name: str) -> File:
     if name not in files:
         nearest = difflib.get_close_matches(name, files, n=1)
-        raise InputError(
-            f"{data_set} has no {name!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else "")
-        )
+        raise InputError(f"{data_set} has no {name!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else ""))
     return files[name]
 
 
@@ -151,9 +147,7 @@ def _find_map_of(row: ScenRow, file: File, set_maps: dict[str, File]) -> File:
                 return place
     if name in (bundled := {each.name: each for each in bundled_files(".map").values()}):
         return bundled[name]
-    raise InputError(
-        f"{file}, line {row.line}: the map {excerpt(name)} is not beside this file or in its set"
-    )
+    raise InputError(f"{file}, line {row.line}: the map {excerpt(name)} is not beside this file or in its set")
 
 
 def _check_size(row: ScenRow, file: File, grid_map: GridMap) -> None:

@@ -28,9 +28,7 @@ def read_map(file: File) -> GridMap:
         raise InputError(f"{file}, line {rows[height][0]}: more rows than the header's height of {height}")
     if len(rows) < height:
         last = rows[-1][0] if rows else header_lines
-        raise InputError(
-            f"{file}, line {last}: rows are missing: found {len(rows)}, but the height is {height}"
-        )
+        raise InputError(f"{file}, line {last}: rows are missing: found {len(rows)}, but the height is {height}")
     return _map_of_rows(rows, width, BLOCKED_LETTERS, str(file), file.name)
 
 
@@ -90,9 +88,7 @@ def _map_of_rows(rows: list[tuple[int, str]], width: int, walls: str, file: str,
                 f"{FREE_LETTERS!r} are free and {walls!r} are blocked"
             )
         if len(row) != width:
-            raise InputError(
-                f"{file}, line {number}: this row has {len(row)} cells, but the width is {width}"
-            )
+            raise InputError(f"{file}, line {number}: this row has {len(row)} cells, but the width is {width}")
     to_bits = bytes(chr(code) in walls for code in range(256))
     cells = "".join(row for _, row in rows).encode().translate(to_bits)
     return GridMap(np.frombuffer(cells, bool).reshape(len(rows), width), name)

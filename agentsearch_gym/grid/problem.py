@@ -42,9 +42,7 @@ class Problem:
 
     def unreachable(self) -> UnreachableGoalError:
         """Make the error for a goal that cannot be reached."""
-        return UnreachableGoalError(
-            f"{self.map.name}: goal {self.goal} is unreachable from start {self.start}"
-        )
+        return UnreachableGoalError(f"{self.map.name}: goal {self.goal} is unreachable from start {self.start}")
 
 
 def _free_cell(grid_map: GridMap, role: str, given: Any) -> Position:

@@ -72,9 +72,7 @@ class Scenario(Sequence[Problem]):
     def __getitem__(self, index: int) -> Problem: ...
     @overload
     def __getitem__(self, index: slice | NDArray[np.integer] | NDArray[np.bool_]) -> "Scenario": ...
-    def __getitem__(
-        self, index: int | slice | NDArray[np.integer] | NDArray[np.bool_]
-    ) -> "Problem | Scenario":
+    def __getitem__(self, index: int | slice | NDArray[np.integer] | NDArray[np.bool_]) -> "Problem | Scenario":
         if isinstance(index, slice | np.ndarray):
             return Scenario(self.maps, self.rows[index])
         number, start, goal, bucket, cost, _ = self.rows[index].item()

@@ -29,9 +29,7 @@ def briefing_for(base: GridEnv, observation: Any) -> Briefing:
     if np.array_equal(shown, briefing.known_map.blocked):
         return briefing
     if shown.shape != briefing.shape:
-        raise InputError(
-            f"with sensing_radius=None the window must be the whole map, not of shape {shown.shape}"
-        )
+        raise InputError(f"with sensing_radius=None the window must be the whole map, not of shape {shown.shape}")
     return replace(briefing, known_map=GridMap(shown, briefing.known_map.name))
 
 

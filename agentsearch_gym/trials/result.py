@@ -38,6 +38,7 @@ class Trials:
     first_seconds: float  # for the first trial, with the agent's set-up
     seconds: float  # for all of them; compiling is left out where the loop is compiled
     setup_seconds: float  # left out of the two above; see `Agent.setup_seconds`
+    settled_cost: float | None  # see `Agent.settled_cost`
     compiled: bool  # which loop ran
     recorded_moves: NDArray[np.uint8] | None  # with `record=True`, all trials' moves, 0 to 7 from N clockwise
 
@@ -59,6 +60,11 @@ class Trials:
         """In each trial, the mean number of returns to a cell that it had stood on: the measure of scrubbing."""
         return (self.moves + 1) / self.cells - 1
 
+    @property
+    def final_cost(self) -> float:
+        """The cost of the path that the agent ended on: its last trial's or, for RIBS, the one that it found."""
+        return float(self.costs[-1]) if self.settled_cost is None else self.settled_cost
+
     def summary(self) -> dict[str, Any]:
         """Return the run as one row of plain values."""
         costs, reached = self.costs, self.reached
@@ -72,8 +78,8 @@ class Trials:
             "first_cost": float(costs[0]),
             "first_expansions": int(self.expansions[0]),
             "first_seconds": self.first_seconds,
-            "final_cost": float(costs[-1]),
-            "final_optimal": bool(reached[-1]) and math.isclose(costs[-1], self.optimal_cost, rel_tol=1e-13),
+            "final_cost": self.final_cost,
+            "final_optimal": bool(reached[-1]) and math.isclose(self.final_cost, self.optimal_cost, rel_tol=1e-13),
             "total_cost": self.total_cost,
             "total_moves": int(self.moves.sum()),
             "total_expansions": int(self.expansions.sum()),
@@ -105,9 +111,7 @@ class Trials:
 
 
 @kernel
-def _replay(
-    walker: Record, legal_moves: NDArray[np.uint8], moves: NDArray[np.uint8], path: NDArray[np.int64]
-) -> None:
+def _replay(walker: Record, legal_moves: NDArray[np.uint8], moves: NDArray[np.uint8], path: NDArray[np.int64]) -> None:
     restart(walker)
     for index in range(len(path)):
         if index:

@@ -99,6 +99,7 @@ def run_trials(
         first_seconds=first_seconds,
         seconds=seconds,
         setup_seconds=agent.setup_seconds,
+        settled_cost=agent.settled_cost() if agent.converged else None,
         compiled=compiled,
         recorded_moves=np.concatenate(moves) if record else None,
         **{name: rows[name].copy() for name in TRIAL.names or ()},
