@@ -45,14 +45,20 @@ class Problem:
         return UnreachableGoalError(f"{self.map.name}: goal {self.goal} is unreachable from start {self.start}")
 
 
-def _free_cell(grid_map: GridMap, role: str, given: Any) -> Position:
+def position_on(shape: tuple[int, int], map_name: str, role: str, given: Any) -> Position:
+    """Return the user's (x, y) as ints, or refuse it if it is not a cell of a map of this shape."""
     try:
         x, y = (whole_number(role, value, lowest=-(2**62)) for value in given)
     except (TypeError, ValueError):
         raise InputError(f"{role} must be two whole numbers (x, y), not {given!r}") from None
-    if not (0 <= x < grid_map.width and 0 <= y < grid_map.height):
-        size = f"{grid_map.width} wide and {grid_map.height} high"
-        raise InputError(f"{grid_map.name}: {role} ({x}, {y}) is off the map, which is {size}")
+    if not (0 <= x < shape[1] and 0 <= y < shape[0]):
+        size = f"{shape[1]} wide and {shape[0]} high"
+        raise InputError(f"{map_name}: {role} ({x}, {y}) is off the map, which is {size}")
+    return x, y
+
+
+def _free_cell(grid_map: GridMap, role: str, given: Any) -> Position:
+    x, y = position_on(grid_map.shape, grid_map.name, role, given)
     if grid_map.blocked[y, x]:
         raise InputError(f"{grid_map.name}: {role} ({x}, {y}) is on a blocked cell")
     return x, y

@@ -1,0 +1,109 @@
+"""Building a hierarchy: group a level, make a node of each group, lift the edges, and repeat."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.agents.abstraction.graph import (
+    FIRST_ROOM,
+    Graph,
+    OutOfRoomError,
+    across,
+    connect,
+    edge_slots,
+    enlist,
+    group_of,
+    place_of,
+    recentre,
+    reserve_slots,
+    weigh_in,
+)
+from agentsearch_gym.agents.abstraction.rules.level import Level
+from agentsearch_gym.agents.abstraction.variants import Variant
+from agentsearch_gym.errors import InputError
+from agentsearch_gym.grid.map import GridMap
+from agentsearch_gym.grid.moves import Movement
+from agentsearch_gym.grid.rng import new_stream
+from agentsearch_gym.jit import kernel, unsigned
+
+MOST_CELLS = 8192 * 8192
+
+EdgeList = NDArray[np.uint32]
+"""A level's edges, as rows of two nodes. Their order gives each node its neighbour order."""
+
+
+def check_area(shape: tuple[int, int]) -> None:
+    if shape[0] * shape[1] > MOST_CELLS:
+        raise InputError(f"a hierarchy can cover at most {MOST_CELLS:,} cells, not {shape[1]}×{shape[0]}")
+
+
+def build_graph(grid_map: GridMap, movement: Movement, variant: Variant, seed: int) -> Graph:
+    check_area(grid_map.shape)
+    graph, stream = Graph.of_cells(grid_map, movement), new_stream(seed)
+    sizes = graph.level_sizes.tolist()
+    nodes = np.flatnonzero(graph.moves != 0).astype(np.uint32)
+    edges: EdgeList = np.empty((0, 2), np.uint32)  # level 0 needs no list: its order is that of the cells
+    while len(nodes):
+        level, first = Level(len(sizes) - 1, nodes, np.empty_like(nodes), stream), int(graph.used.nodes)
+        variant.group(graph, level)
+        sizes.append(int(graph.used.nodes) - first)
+        graph = _with_room_for_level(graph, sizes[-1])
+        _make_parents(graph, level, first)
+        graph, edges = _lift_edges(graph, level, edges, first)
+        degrees = graph.places["degree"][first - graph.first_abstract :][: sizes[-1]]
+        nodes = (first + np.flatnonzero(degrees)).astype(np.uint32)
+    return graph._replace(level_sizes=np.array(sizes, np.int64)).trimmed()
+
+
+def _with_room_for_level(graph: Graph, size: int) -> Graph:
+    """Grow the arrays if the new level needs it, by enough that the levels above it will probably fit too."""
+    nodes, slots = int(graph.used.nodes), int(graph.used.slots) + FIRST_ROOM * size
+    if nodes <= len(graph.parent) and slots <= len(graph.steps):
+        return graph
+    spare = (nodes - graph.first_abstract) // 2
+    return graph.resized(max(nodes + spare, len(graph.parent)), slots + 2 * FIRST_ROOM * spare)
+
+
+def _lift_edges(graph: Graph, level: Level, edges: EdgeList, first_parent: int) -> tuple[Graph, EdgeList]:
+    """Make the next level's edges. How many there are is not known beforehand, so it may take another try."""
+    first_slot = int(graph.used.slots)
+    while True:
+        lifted = np.empty(((len(graph.steps) - first_slot) // 2 + 1, 2), np.uint32)
+        try:
+            return graph, lifted[: _connect_parents(graph, level, edges, first_parent, lifted)]
+        except OutOfRoomError:
+            graph.used.slots = first_slot
+            graph = graph.resized(len(graph.parent), 2 * len(graph.steps))
+
+
+@kernel
+def _make_parents(graph: Graph, level: Level, first_parent: int) -> None:
+    for child in level.nodes:
+        enlist(graph, graph.parent[child], child)
+        weigh_in(graph, graph.parent[child], child, 1)
+    for node in range(first_parent, graph.used.nodes):
+        group_of(graph, node).level = level.number + 1
+        recentre(graph, node)
+
+
+@kernel
+def _connect_parents(graph: Graph, level: Level, edges: EdgeList, first_parent: int, lifted: EdgeList) -> int:
+    for node in range(first_parent, graph.used.nodes):
+        place_of(graph, node).degree = 0
+        reserve_slots(graph, node, FIRST_ROOM)
+    count = 0
+    if level.number == 0:
+        for cell in level.nodes:
+            for slot in edge_slots(graph, cell):
+                if across(graph, cell, slot) > cell:  # W, N, NW and NE are done
+                    break
+                count += _lift(graph, cell, across(graph, cell, slot), lifted, count)
+    for index in range(len(edges)):
+        count += _lift(graph, edges[index, 0], edges[index, 1], lifted, count)
+    return count
+
+
+@kernel
+def _lift(graph: Graph, child: int, other: int, lifted: EdgeList, count: int) -> bool:
+    ends = graph.parent[child], graph.parent[other]
+    lifted[unsigned(count), 0], lifted[unsigned(count), 1] = ends
+    return connect(graph, ends[0], ends[1])

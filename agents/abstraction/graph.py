@@ -1,0 +1,269 @@
+"""All the levels of a hierarchy as one graph in flat arrays.
+
+A node is a number. The nodes of level 0 are the map's `Lattice` cells, and the abstract nodes follow them in
+order of creation. Node 0 is in the lattice's margin, so it can stand for no node.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.errors import InputError
+from agentsearch_gym.grid.lattice import MARGIN, Lattice, position_of
+from agentsearch_gym.grid.map import GridMap
+from agentsearch_gym.grid.moves import DX, DY, MOVE_NAMES, Movement
+from agentsearch_gym.jit import Record, count_bits, kernel, new_record, unsigned
+
+NONE = 0
+FRACTION_BITS = 16
+"""Positions are whole numbers of 2**-16 cells, so that equal costs compare equal."""
+
+FIRST_ROOM = 8
+MOST_SLOTS = 2**31 - 1
+NEIGHBOUR_ORDER = [MOVE_NAMES.index(name) for name in ("W", "N", "NW", "NE", "E", "SW", "S", "SE")]
+_MOVE_SET_SLOTS = 256 * 8
+
+PLACE = np.dtype(
+    [
+        ("x", np.int32),  # the centroid of the cells below the node
+        ("y", np.int32),
+        ("first_slot", np.int32),  # where its edges begin in `Graph.steps`
+        ("degree", np.int32),
+    ]
+)
+GROUP = np.dtype(
+    [
+        ("sum_x", np.int64),  # over the cells below the node
+        ("sum_y", np.int64),
+        ("cells", np.int32),  # 0 once a repair has removed the node
+        ("level", np.int32),
+        ("room", np.int32),  # how many slots are kept for its edges
+        ("first_child", np.uint32),
+    ]
+)
+
+
+class OutOfRoomError(MemoryError):
+    """A graph's arrays are full."""
+
+
+class Graph(NamedTuple):
+    """The nodes of every level, the edges within each level, and who is whose parent.
+
+    An edge is a slot of `steps` that holds the neighbour's number less the node's own. So all the cells
+    with the same legal moves can share their slots, and level 0 needs only a byte a cell.
+    """
+
+    grid: Lattice
+    first_abstract: int  # the number of the first node that is not a cell
+    free: NDArray[np.bool_]  # by cell
+    moves: NDArray[np.uint8]  # by cell: its legal moves
+    parent: NDArray[np.uint32]  # by node
+    sibling: NDArray[np.uint32]  # by node: its parent's next child
+    places: NDArray[np.void]  # by abstract node: what a search reads
+    groups: NDArray[np.void]  # by abstract node: what building and repairing read
+    steps: NDArray[np.int32]  # by slot
+    level_sizes: NDArray[np.int64]
+    used: Record  # nodes, slots
+
+    @classmethod
+    def of_cells(cls, grid_map: GridMap, movement: Movement) -> "Graph":
+        """Make a graph that has only level 0."""
+        grid = Lattice.of(grid_map.shape, movement)
+        free = grid_map.walled(MARGIN).ravel() == 0
+        return cls(
+            grid,
+            grid.size,
+            free,
+            moves=grid_map.legal_moves & np.uint8(grid.moves),
+            parent=grid.zeros(np.uint32),
+            sibling=grid.zeros(np.uint32),
+            places=np.zeros(0, PLACE),
+            groups=np.zeros(0, GROUP),
+            steps=_steps_of_move_sets(grid),
+            level_sizes=np.array([np.count_nonzero(free)], np.int64),
+            used=new_record(nodes=grid.size, slots=_MOVE_SET_SLOTS),
+        )
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: value for name, value in self._asdict().items() if isinstance(value, np.ndarray)}
+
+    @property
+    def nbytes(self) -> int:
+        return sum(values.nbytes for values in self.arrays().values())
+
+    def lengths_for(self, nodes: int, slots: int) -> dict[str, int]:
+        """Return the lengths that the arrays which can grow need, to have room for so many nodes and slots."""
+        if slots > MOST_SLOTS:
+            raise InputError(f"this hierarchy is too large: it needs room for over {MOST_SLOTS // 2:,} edges")
+        abstract = nodes - self.first_abstract
+        return {"parent": nodes, "sibling": nodes, "places": abstract, "groups": abstract, "steps": slots}
+
+    def resized(self, nodes: int, slots: int) -> "Graph":
+        """Return this graph with room for so many nodes and slots. Use only the result from then on."""
+        lengths = self.lengths_for(nodes, slots).items()
+        arrays: dict[str, Any] = {name: _resized(getattr(self, name), length) for name, length in lengths}
+        return self._replace(**arrays)
+
+    def trimmed(self) -> "Graph":
+        return self.resized(int(self.used.nodes), int(self.used.slots))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _with_spare_room, (tuple(self.trimmed()), len(self.parent), len(self.steps))
+
+
+def _with_spare_room(fields: tuple[Any, ...], nodes: int, slots: int) -> Graph:
+    return Graph(*fields).resized(nodes, slots)
+
+
+def _resized(values: NDArray[Any], length: int) -> NDArray[Any]:
+    if length <= len(values):
+        return values[:length]
+    longer = np.zeros(length, values.dtype)
+    longer.view(np.uint8)[: values.nbytes] = values.view(np.uint8)  # records would be copied field by field
+    return longer
+
+
+def _steps_of_move_sets(grid: Lattice) -> NDArray[np.int32]:
+    """Give each of the 256 sets of moves eight slots, with its own moves first and in neighbour order."""
+    absent = ~np.arange(256)[:, None] >> NEIGHBOUR_ORDER & 1
+    steps = (DY * grid.stride + DX)[NEIGHBOUR_ORDER]
+    return np.array(steps[np.argsort(absent, kind="stable")], np.int32).ravel()
+
+
+@kernel
+def place_of(graph: Graph, node: int) -> Record:
+    return graph.places[unsigned(node - graph.first_abstract)]
+
+
+@kernel
+def group_of(graph: Graph, node: int) -> Record:
+    return graph.groups[unsigned(node - graph.first_abstract)]
+
+
+@kernel
+def edge_slots(graph: Graph, node: int) -> range:
+    """Return the slots of a node's edges, in neighbour order. `across` tells where each leads."""
+    if node < graph.first_abstract:
+        moves = graph.moves[unsigned(node)]
+        return range(8 * moves, 8 * moves + count_bits(moves))
+    place = place_of(graph, node)
+    return range(place.first_slot + 0, place.first_slot + place.degree)
+
+
+@kernel
+def across(graph: Graph, node: int, slot: int) -> int:
+    return unsigned(node + graph.steps[unsigned(slot)])
+
+
+@kernel
+def degree(graph: Graph, node: int) -> int:
+    slots = edge_slots(graph, node)
+    return slots.stop - slots.start
+
+
+@kernel
+def adjacent(graph: Graph, node: int, other: int) -> bool:
+    found = False
+    for slot in edge_slots(graph, node):
+        found |= across(graph, node, slot) == other
+    return found
+
+
+@kernel
+def centre(graph: Graph, node: int) -> tuple[int, int]:
+    """Return a node's position, in 2**-FRACTION_BITS cells."""
+    if node < graph.first_abstract:
+        x, y = position_of(graph.grid, node)
+        return x << FRACTION_BITS, y << FRACTION_BITS
+    place = place_of(graph, node)
+    return place.x + 0, place.y + 0
+
+
+@kernel
+def ancestor(graph: Graph, node: int, levels_up: int) -> int:
+    """Return the node so many levels above, or NONE if the chain ends sooner."""
+    above = unsigned(node)
+    for _ in range(levels_up):
+        above = graph.parent[above]
+    return above
+
+
+@kernel
+def new_node(graph: Graph) -> int:
+    graph.used.nodes += 1
+    return unsigned(graph.used.nodes - 1)
+
+
+@kernel
+def weigh_in(graph: Graph, node: int, descendant: int, sign: int) -> None:
+    """Add the cells of a descendant to a node's sums, or with a sign of -1 take them out."""
+    group = group_of(graph, node)
+    if descendant < graph.first_abstract:
+        cells, (sum_x, sum_y) = 1, position_of(graph.grid, descendant)
+    else:
+        below = group_of(graph, descendant)
+        cells, sum_x, sum_y = below.cells, below.sum_x, below.sum_y
+    group.cells += sign * cells
+    group.sum_x += sign * sum_x
+    group.sum_y += sign * sum_y
+
+
+@kernel
+def recentre(graph: Graph, node: int) -> None:
+    group, place = group_of(graph, node), place_of(graph, node)
+    if group.cells:
+        place.x = (group.sum_x << FRACTION_BITS) // group.cells
+        place.y = (group.sum_y << FRACTION_BITS) // group.cells
+
+
+@kernel
+def enlist(graph: Graph, node: int, child: int) -> None:
+    """Put a child at the head of a node's list of children."""
+    group = group_of(graph, node)
+    graph.parent[child], graph.sibling[child] = node, group.first_child
+    group.first_child = child
+
+
+@kernel
+def connect(graph: Graph, node: int, other: int) -> bool:
+    """Join two abstract nodes, and tell whether the edge is new."""
+    if node == other or adjacent(graph, node, other):
+        return False
+    _append_edge(graph, node, other)
+    _append_edge(graph, other, node)
+    return True
+
+
+@kernel
+def _append_edge(graph: Graph, node: int, other: int) -> None:
+    place = place_of(graph, node)
+    if place.degree == group_of(graph, node).room:
+        reserve_slots(graph, node, max(2 * place.degree, FIRST_ROOM))
+    graph.steps[unsigned(place.first_slot + place.degree)] = other - node
+    place.degree += 1
+
+
+@kernel
+def reserve_slots(graph: Graph, node: int, room: int) -> None:
+    """Move a node's edges to `room` fresh slots."""
+    place, first = place_of(graph, node), graph.used.slots
+    if first + room > len(graph.steps):
+        raise OutOfRoomError("the hierarchy has no room for more edges")
+    for index in range(place.degree):
+        graph.steps[first + index] = graph.steps[place.first_slot + index]
+    place.first_slot, group_of(graph, node).room = first, room
+    graph.used.slots += room
+
+
+@kernel
+def remove_edge_to(graph: Graph, node: int, other: int) -> None:
+    """Remove one direction of an edge between abstract nodes. The node's other edges keep their order."""
+    place = place_of(graph, node)
+    kept = place.first_slot + 0
+    for slot in edge_slots(graph, node):
+        if across(graph, node, slot) != other:
+            graph.steps[kept] = graph.steps[slot]
+            kept += 1
+    place.degree = kept - place.first_slot

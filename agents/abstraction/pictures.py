@@ -1,0 +1,102 @@
+"""Pictures of a hierarchy's levels and of a query. Each is a Matplotlib figure: save it with `.savefig(path)`."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from numpy.typing import NDArray
+
+from agentsearch_gym.agents.abstraction.hierarchy import Hierarchy
+from agentsearch_gym.agents.abstraction.level_view import LevelView
+from agentsearch_gym.errors import InputError, UnreachableGoalError
+from agentsearch_gym.grid.map import Position
+
+WALL, GROUND, EXPANDED, PATH = "#2b2d33", "#fafafa", "#f5b041", "#c0152f"
+MOST_PANELS = 6
+MOST_NODES_DRAWN = 600
+MOST_CORRIDORS_DRAWN = 4
+
+
+def draw_levels(hierarchy: Hierarchy, levels: Sequence[int] | None = None) -> Figure:
+    """Draw each level's groups over the map, and its nodes and edges where they are few enough to tell apart.
+
+    Args:
+        levels: By default up to six, from level 1 to the last that still has a handful of nodes.
+    """
+    chosen = list(_telling_levels(hierarchy.level_sizes) if levels is None else levels)
+    if not chosen:
+        raise InputError("levels must name at least one level")
+    columns = min(len(chosen), 3)
+    rows = math.ceil(len(chosen) / columns)
+    figure = _figure(hierarchy, 4, rows, columns)
+    figure.suptitle(f"{hierarchy.variant} on {hierarchy.map_name}", parse_math=False)
+    for panel, number in enumerate(chosen, start=1):
+        axes, level = figure.add_subplot(rows, columns, panel), hierarchy.level(number)
+        axes.set_title(f"Level {number}: {len(level.positions):,} nodes", fontsize=10)
+        _draw_level(axes, hierarchy, level)
+    return figure
+
+
+def draw_query(hierarchy: Hierarchy, start: Position, goal: Position, **settings: Any) -> Figure:
+    """Draw one plan: its corridors, the cells that it expanded, and its path. `settings` are `find_path`'s."""
+    found = hierarchy.footprint(start, goal, **settings)
+    if found is None:
+        raise UnreachableGoalError(f"{hierarchy.map_name}: goal {goal} is unreachable from start {start}")
+    image = _ground(hierarchy)
+    key: list[Artist] = []
+    for level, corridor in reversed(list(enumerate(found.corridors[:MOST_CORRIDORS_DRAWN]))):
+        image[corridor] = shade = colormaps["Blues"](0.6 - 0.14 * level)[:3]
+        key.append(Patch(color=shade, label=f"corridor on level {level}"))
+    image[found.expanded] = to_rgb(EXPANDED)
+    key.append(Patch(color=EXPANDED, label="expanded cells"))
+    figure = _figure(hierarchy, 8, 1, 1)
+    axes = figure.add_subplot()
+    _show(axes, image)
+    key += axes.plot(*found.route.cells.T, color=PATH, linewidth=1.2, label="path")
+    key += axes.plot(*start, "o", color="#1e9e4a", markeredgecolor="white", markersize=9, label="start")
+    key += axes.plot(*goal, "*", color=PATH, markeredgecolor="white", markersize=15, label="goal")
+    result = f"length {found.route.cost:,.1f}, {found.route.expansions:,} expansions"
+    axes.set_title(f"{hierarchy.variant} on {hierarchy.map_name}: {result}", parse_math=False)
+    figure.legend(handles=key, loc="outside lower center", ncols=4, frameon=False)
+    return figure
+
+
+def _telling_levels(sizes: list[int]) -> list[int]:
+    """Choose levels whose sizes fall by about equal factors, since a deep hierarchy's top hardly changes."""
+    if len(sizes) <= MOST_PANELS + 1:
+        return list(range(1, len(sizes))) or [0]
+    wanted = np.geomspace(sizes[1], min(8, sizes[MOST_PANELS]), MOST_PANELS)
+    return sorted({1 + int(np.abs(np.log(np.array(sizes[1:]) / size)).argmin()) for size in wanted})
+
+
+def _figure(hierarchy: Hierarchy, inches: float, rows: int, columns: int) -> Figure:
+    height, width = hierarchy.blocked.shape
+    panel_height = inches * min(max(height / width, 0.2), 1.5)
+    return Figure(figsize=(inches * columns, (panel_height + 0.3) * rows + 0.6), dpi=130, layout="constrained")
+
+
+def _ground(hierarchy: Hierarchy) -> NDArray[np.float32]:
+    return np.array([to_rgb(GROUND), to_rgb(WALL)], np.float32)[hierarchy.blocked.view(np.uint8)]
+
+
+def _draw_level(axes: Axes, hierarchy: Hierarchy, level: LevelView) -> None:
+    colours = np.random.default_rng(0).uniform(0.5, 1, (len(level.positions), 3))
+    image, covered = _ground(hierarchy), level.labels >= 0
+    image[covered] = colours[level.labels[covered]]
+    _show(axes, image)
+    if len(level.positions) <= MOST_NODES_DRAWN:
+        axes.add_collection(LineCollection(list(level.positions[level.edges]), colors=PATH, linewidths=0.6))
+        axes.plot(*level.positions.T, "o", color=PATH, markersize=2)
+
+
+def _show(axes: Axes, image: NDArray[np.float32]) -> None:
+    axes.imshow(image, interpolation="nearest")
+    axes.set_axis_off()

@@ -1,0 +1,123 @@
+"""Finding a path by refinement: PRA*(∞), partial PRA*(k) (Sturtevant and Buro 2005), and simple refinement.
+
+A path on one level becomes the corridor for a single A* search on the level below, down to the cells. PRA*
+begins with a search of a whole middle level, and its corridors take in the path's neighbours. Simple
+refinement begins where the two ends meet, and keeps to the path itself. Neither smooths its result.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.agents.abstraction.graph import NONE, Graph, across, adjacent, ancestor, edge_slots
+from agentsearch_gym.agents.abstraction.search import Leg, Search, add_to_corridor, begin_query, search_level
+from agentsearch_gym.errors import unknown_name, whole_number
+from agentsearch_gym.grid.lattice import Lattice
+from agentsearch_gym.jit import Record, kernel, new_record
+
+REFINEMENTS = ("pra", "simple")
+TIE_RULES = ("larger-g", "oldest")
+UNLIMITED = 2**62
+_APART = -1
+
+
+class Method(NamedTuple):
+    k: int  # the edges of each path that are refined
+    simple: bool
+    larger_g: bool
+
+    @classmethod
+    def named(cls, refinement: str, k: float | None, ties: str) -> "Method":
+        """Check the user's settings."""
+        if refinement not in REFINEMENTS:
+            raise unknown_name("refinement", refinement, REFINEMENTS)
+        if ties not in TIE_RULES:
+            raise unknown_name("tie rule", ties, TIE_RULES)
+        edges = UNLIMITED if k is None or k == math.inf else whole_number("k", k)
+        return cls(edges, refinement == "simple", ties == "larger-g")
+
+
+class CycleGuard(NamedTuple):
+    """Partial plans can go round in a circle for ever. This notices a plan that begins where another did."""
+
+    began: NDArray[np.int64]  # by cell: the last journey on which a plan began there
+    state: Record  # journey, tripped
+
+    @classmethod
+    def on(cls, grid: Lattice) -> "CycleGuard":
+        return cls(grid.zeros(np.int64), new_record(journey=1, tripped=False))
+
+
+@kernel
+def new_journey(guard: CycleGuard) -> None:
+    guard.state.journey += 1
+    guard.state.tripped = False
+
+
+@kernel(inline=False)
+def plan_route(graph: Graph, search: Search, guard: CycleGuard, method: Method, start: int, goal: int) -> bool:
+    """Leave in `search.path` the cells from `start` to the goal, or with a small k the first few of them.
+
+    Return False if there is no path.
+    """
+    begin_query(search)
+    level = _meeting_level(graph, start, goal)
+    if level == _APART:
+        return False
+    k = _guarded(guard, method.k, start)
+    if method.simple or level == 0:
+        search.path[0], search.path[1] = ancestor(graph, start, level), ancestor(graph, goal, level)
+        search.state.length = 1 + (search.path[0] != search.path[1])
+    else:
+        level = _start_level(graph, level)
+        end = ancestor(graph, goal, level) + 0
+        search_level(graph, search, Leg(ancestor(graph, start, level) + 0, end, end, True, method.larger_g))
+    for below in range(level - 1, -1, -1):
+        length = min(search.state.length, k + 1)
+        _lay_corridor(graph, search, length, not method.simple)
+        target = aim = ancestor(graph, goal, below) + 0
+        if search.path[length - 1] != graph.parent[target]:
+            target = search.path[length - 1] + 0
+            aim = search.path[min(length, search.state.length - 1)] + 0  # the first node cut off, if any was
+        search_level(graph, search, Leg(ancestor(graph, start, below) + 0, target, aim, False, method.larger_g))
+    return True
+
+
+@kernel
+def _meeting_level(graph: Graph, start: int, goal: int) -> int:
+    """Lift both ends until they are equal or adjacent."""
+    level = 0
+    while start != goal and not adjacent(graph, start, goal):
+        start, goal, level = graph.parent[start], graph.parent[goal], level + 1
+        if start == NONE or goal == NONE:
+            return _APART
+    return level
+
+
+@kernel
+def _start_level(graph: Graph, meeting_level: int) -> int:
+    """The paper says half the meeting level, but its numbers come from this lower one."""
+    level = max(1, (meeting_level + 1) // 2 - 1)
+    while level > 1 and graph.level_sizes[level + 1] < int(2 * math.sqrt(graph.level_sizes[0])):
+        level -= 1
+    return level
+
+
+@kernel
+def _guarded(guard: CycleGuard, k: int, start: int) -> int:
+    """Return k, or UNLIMITED from the moment that this journey repeats itself."""
+    if k != UNLIMITED:
+        guard.state.tripped |= guard.began[start] == guard.state.journey
+        guard.began[start] = guard.state.journey
+    return UNLIMITED if guard.state.tripped else k
+
+
+@kernel
+def _lay_corridor(graph: Graph, search: Search, length: int, with_neighbours: bool) -> None:
+    for node in search.path[:length]:
+        add_to_corridor(search, node)
+        if with_neighbours:
+            for slot in edge_slots(graph, node):
+                add_to_corridor(search, across(graph, node, slot))

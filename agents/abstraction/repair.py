@@ -1,0 +1,216 @@
+"""Repairing a hierarchy when cells turn out to be blocked.
+
+Walls only take edges away. So a repair drops the children that have lost all their edges, splits a group
+that has fallen apart, and drops the abstract edges that nothing supports. Whatever that changes damages the
+parents in turn. Groups are never merged or formed anew, so the work stays near the walls.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.agents.abstraction.graph import (
+    FIRST_ROOM,
+    NONE,
+    Graph,
+    across,
+    connect,
+    degree,
+    edge_slots,
+    enlist,
+    group_of,
+    new_node,
+    recentre,
+    remove_edge_to,
+    weigh_in,
+)
+from agentsearch_gym.grid.lattice import neighbour
+from agentsearch_gym.grid.moves import legal_among, opposite
+from agentsearch_gym.jit import Record, kernel, new_record, unsigned
+
+_UNSORTED = 1
+"""The parent of a child that awaits its part of a split. Like NONE, it is a cell of the margin."""
+
+
+class Damage(NamedTuple):
+    """The nodes that await repair, and room to mend one."""
+
+    queue: NDArray[np.uint32]  # a node adds only nodes one level up, so the levels come in order
+    queued: NDArray[np.bool_]  # by node
+    supported: NDArray[np.bool_]  # by node: whether some child edge leads there from the node being mended
+    children: NDArray[np.uint32]  # of the node being mended
+    stack: NDArray[np.uint32]
+    state: Record  # first and end (of the queue), mended (nodes, so far)
+
+    @classmethod
+    def on(cls, graph: Graph) -> "Damage":
+        return _with_queue(len(graph.parent), np.empty(0, np.uint32))
+
+    def waiting(self) -> NDArray[np.uint32]:
+        return self.queue[self.state.first : self.state.end]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _with_queue, (len(self.queue), self.waiting())
+
+
+def _with_queue(nodes: int, waiting: NDArray[np.uint32]) -> Damage:
+    queue, children, stack = (np.empty(nodes, np.uint32) for _ in range(3))
+    queued, supported = np.zeros(nodes, bool), np.zeros(nodes, bool)
+    queue[: len(waiting)], queued[waiting] = waiting, True
+    return Damage(queue, queued, supported, children, stack, new_record(first=0, end=len(waiting), mended=0))
+
+
+def room_for_repairs(graph: Graph) -> tuple[int, int]:
+    """Return so many nodes and slots that growing to them is rare. Unused room costs no memory."""
+    nodes, slots = len(graph.parent), len(graph.steps)
+    return nodes + nodes // 4, slots + slots // 2
+
+
+def with_more_room(graph: Graph, damage: Damage) -> tuple[Graph, Damage]:
+    """Grow a graph whose repair has stopped for lack of room, so that it can go on."""
+    graph = graph.resized(*room_for_repairs(graph))
+    return graph, _with_queue(len(graph.parent), damage.waiting())
+
+
+@kernel
+def block_cell(graph: Graph, damage: Damage, cell: int) -> None:
+    """Take a cell and the moves that need it out of level 0. Call `repair` before the graph is used again."""
+    if not graph.free[cell]:
+        return
+    graph.free[cell], graph.moves[cell] = False, 0
+    graph.level_sizes[0] -= 1
+    _damage_parent(graph, damage, cell)
+    for move in range(8):
+        other = neighbour(graph.grid, cell, move)
+        remaining = legal_among(graph.moves[other] & ~(1 << opposite(move)))
+        if remaining != graph.moves[other]:
+            graph.moves[other] = remaining
+            _damage_parent(graph, damage, other)
+
+
+@kernel(inline=False)
+def repair(graph: Graph, damage: Damage) -> bool:
+    """Mend the damaged nodes. If this returns False, call `with_more_room` and then this again."""
+    state = damage.state
+    while state.first < state.end:
+        node, first_part = damage.queue[state.first], graph.used.nodes
+        if not _has_room_to_split(graph, node):
+            return False
+        _split(graph, damage, node, _drop_lost_children(graph, damage, node))
+        for part in range(first_part, graph.used.nodes):
+            _connect_part(graph, part)
+        _drop_lost_edges(graph, damage, node)
+        damage.queued[node] = False
+        state.first += 1
+        state.mended += 1
+    state.first = state.end = 0
+    return True
+
+
+@kernel
+def _damage_parent(graph: Graph, damage: Damage, child: int) -> None:
+    node = graph.parent[unsigned(child)]
+    if node != NONE and not damage.queued[node]:
+        damage.queued[node], damage.queue[damage.state.end] = True, node
+        damage.state.end += 1
+
+
+@kernel
+def _has_room_to_split(graph: Graph, node: int) -> bool:
+    """At worst each child becomes a node and each child edge an edge, and every edge list near has to move.
+
+    Rooms double, so a list that ends with d edges takes fewer than FIRST_ROOM + 4d fresh slots on the way.
+    """
+    parts, edge_ends, child = 0, 0, group_of(graph, node).first_child
+    while child != NONE:
+        parts, edge_ends, child = parts + 1, edge_ends + 2 * degree(graph, child), graph.sibling[child]
+    for slot in edge_slots(graph, node):
+        edge_ends += degree(graph, across(graph, node, slot))
+    slots = graph.used.slots + FIRST_ROOM * parts + 4 * edge_ends
+    return bool(graph.used.nodes + parts <= len(graph.parent) and slots <= len(graph.steps))
+
+
+@kernel
+def _drop_lost_children(graph: Graph, damage: Damage, node: int) -> int:
+    """Disown the children that have no edges. Move the rest to `damage.children`, and count them."""
+    group, kept = group_of(graph, node), 0
+    child, group.first_child = group.first_child, NONE
+    while child != NONE:
+        if degree(graph, child):
+            graph.parent[child], damage.children[kept] = _UNSORTED, child
+            if degree(graph, child) > degree(graph, damage.children[0]):  # so that few edges move in a split
+                damage.children[0], damage.children[kept] = child, damage.children[0]
+            kept += 1
+        else:
+            graph.parent[child], above = NONE, unsigned(node)
+            while above != NONE:
+                weigh_in(graph, above, child, -1)
+                recentre(graph, above)
+                above = graph.parent[above]
+        child = graph.sibling[child]
+    graph.level_sizes[group.level] -= kept == 0
+    return kept
+
+
+@kernel
+def _split(graph: Graph, damage: Damage, node: int, count: int) -> None:
+    """Sort the children into connected parts. The node keeps the first, and the others become its siblings."""
+    for index in range(count):
+        if graph.parent[damage.children[index]] != _UNSORTED:
+            continue
+        part = _new_sibling(graph, damage, node) if index else unsigned(node)
+        enlist(graph, part, damage.children[index])
+        damage.stack[0], waiting = damage.children[index], 1
+        while waiting:
+            waiting -= 1
+            child = damage.stack[waiting]
+            if part != node:
+                weigh_in(graph, node, child, -1)
+                weigh_in(graph, part, child, 1)
+            for slot in edge_slots(graph, child):
+                other = across(graph, child, slot)
+                if graph.parent[other] == _UNSORTED:
+                    enlist(graph, part, other)
+                    damage.stack[waiting] = other
+                    waiting += 1
+        recentre(graph, part)
+    recentre(graph, node)
+
+
+@kernel
+def _new_sibling(graph: Graph, damage: Damage, node: int) -> int:
+    part, level = new_node(graph), group_of(graph, node).level
+    group_of(graph, part).level = level
+    graph.level_sizes[level] += 1
+    if graph.parent[node] != NONE:
+        enlist(graph, graph.parent[node], part)
+        _damage_parent(graph, damage, part)
+    return part
+
+
+@kernel
+def _connect_part(graph: Graph, part: int) -> None:
+    child = group_of(graph, part).first_child
+    while child != NONE:
+        for slot in edge_slots(graph, child):
+            connect(graph, part, graph.parent[across(graph, child, slot)])
+        child = graph.sibling[child]
+
+
+@kernel
+def _drop_lost_edges(graph: Graph, damage: Damage, node: int) -> None:
+    child = group_of(graph, node).first_child
+    while child != NONE:
+        for slot in edge_slots(graph, child):
+            damage.supported[graph.parent[across(graph, child, slot)]] = True
+        child = graph.sibling[child]
+    damage.supported[node] = False
+    slots = edge_slots(graph, node)
+    for slot in range(slots.stop - 1, slots.start - 1, -1):  # backwards, since a removal shifts the later edges
+        other = across(graph, node, slot)
+        if not damage.supported[other]:
+            for end, far_end in ((node, other), (other, node)):
+                remove_edge_to(graph, end, far_end)
+                _damage_parent(graph, damage, end)
+        damage.supported[other] = False

@@ -1,0 +1,167 @@
+"""A* on one level of a hierarchy, within a corridor.
+
+An expansion is a node whose neighbours are generated: the start counts, and the node that ends the search
+does not. Edge costs and the heuristic are octile distances between centroids, so no node is ever reopened.
+"""
+
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.agents.abstraction.graph import FRACTION_BITS, NONE, Graph, across, centre, edge_slots, place_of
+from agentsearch_gym.grid.heap import Heap, clear_heap, pop, push
+from agentsearch_gym.grid.lattice import neighbour
+from agentsearch_gym.grid.moves import DX, DY, INFINITY, octile
+from agentsearch_gym.jit import Record, bits, kernel, new_record, unsigned
+
+CLOSED = -2 * INFINITY
+
+MARK = np.dtype(
+    [
+        ("g", np.int64),  # less INFINITY, so that 0 is a node not reached; CLOSED once it is expanded
+        ("came_from", np.uint32),
+        ("in_corridor", np.bool_),  # whether the node's children may be entered
+    ],
+    align=True,
+)
+
+
+class Search(NamedTuple):
+    """Room for queries on one graph. It holds nothing that outlasts a query, so it is pickled empty."""
+
+    straight: int  # the cost of going 2**-FRACTION_BITS cells along an axis
+    diagonal: int
+    marks: NDArray[np.void]  # by node
+    marked: NDArray[np.uint32]  # the nodes to clear before the next query
+    path: NDArray[np.uint32]  # the latest level's result
+    open: Heap
+    state: Record  # marked, length (of the path, in nodes), expansions
+
+    @classmethod
+    def on(cls, graph: Graph) -> "Search":
+        # Fractions of a cell take 16 bits of a cost. That leaves √2 as 19601/13860, right to nine digits.
+        diagonal = Fraction(graph.grid.diagonal, graph.grid.straight).limit_denominator(2**14)
+        scale = 2**14 // diagonal.denominator
+        return _empty(scale * diagonal.denominator, scale * diagonal.numerator, len(graph.parent), graph.grid.size)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _empty, (self.straight, self.diagonal, len(self.marks), len(self.path))
+
+
+def _empty(straight: int, diagonal: int, nodes: int, cells: int) -> Search:
+    arrays = np.zeros(nodes, MARK), np.empty(2 * nodes + 1, np.uint32), np.empty(cells, np.uint32)
+    state = new_record(marked=0, length=0, expansions=0)
+    return Search(straight, diagonal, *arrays, Heap.empty(2 * cells), state)
+
+
+class Leg(NamedTuple):
+    """One level's search. A path must exist."""
+
+    start: int
+    target: int  # the search ends at this node, or at any child of it
+    aim: int  # the node, of any level, that the heuristic measures to
+    anywhere: bool  # whether to ignore the corridor
+    larger_g: bool  # whether ties in f go to the larger g
+
+
+@kernel
+def begin_query(search: Search) -> None:
+    for index in range(search.state.marked):
+        mark = search.marks[search.marked[index]]
+        mark.g, mark.in_corridor = 0, False
+    search.state.marked = search.state.length = search.state.expansions = 0
+
+
+@kernel
+def add_to_corridor(search: Search, node: int) -> None:
+    mark = search.marks[unsigned(node)]
+    _note(search, node, not mark.in_corridor)
+    mark.in_corridor = True
+
+
+@kernel
+def _note(search: Search, node: int, is_new: bool) -> None:
+    search.marked[unsigned(search.state.marked)] = node
+    search.state.marked += is_new
+
+
+@kernel(inline=False)
+def search_level(graph: Graph, search: Search, leg: Leg) -> None:
+    """Run A*, and leave its result in `search.path`."""
+    marks, node, aim = search.marks, unsigned(leg.start), centre(graph, leg.aim)
+    clear_heap(search.open)
+    _note(search, node, True)
+    marks[node].g, marks[node].came_from = -INFINITY, NONE
+    while node != leg.target and graph.parent[node] != leg.target:
+        search.state.expansions += 1
+        if node < graph.first_abstract:
+            _expand_cell(graph, search, leg, node, aim)
+        else:
+            _expand_abstract_node(graph, search, leg, node, aim)
+        marks[node].g = CLOSED
+        while marks[node].g == CLOSED:
+            node = unsigned(pop(search.open)[1] & 0xFFFFFFFF)
+    _trace_path(search, node)
+
+
+@kernel
+def _expand_cell(graph: Graph, search: Search, leg: Leg, cell: int, aim: tuple[int, int]) -> None:
+    g, (x, y) = search.marks[cell].g, centre(graph, cell)
+    improved = 0
+    for move in range(8):  # all eight without a branch is quicker than only the legal ones
+        other = neighbour(graph.grid, cell, move)
+        improved |= _improves(graph, search, leg, other, g + _move_cost(search, move)) << move
+    for move in bits(improved & graph.moves[cell]):
+        h = _distance(search, (x + (DX[move] << FRACTION_BITS), y + (DY[move] << FRACTION_BITS)), aim)
+        _reach(search, leg, neighbour(graph.grid, cell, move), cell, g + _move_cost(search, move), h)
+
+
+@kernel
+def _expand_abstract_node(graph: Graph, search: Search, leg: Leg, node: int, aim: tuple[int, int]) -> None:
+    g, here = search.marks[node].g, centre(graph, node)
+    for slot in edge_slots(graph, node):
+        other = across(graph, node, slot)
+        there = place_of(graph, other).x + 0, place_of(graph, other).y + 0
+        other_g = g + _distance(search, here, there)
+        if _improves(graph, search, leg, other, other_g):
+            _reach(search, leg, other, node, other_g, _distance(search, there, aim))
+
+
+@kernel
+def _improves(graph: Graph, search: Search, leg: Leg, node: int, g: int) -> bool:
+    allowed = leg.anywhere | search.marks[graph.parent[node]].in_corridor
+    improves: bool = allowed & (g < search.marks[node].g)
+    return improves
+
+
+@kernel
+def _reach(search: Search, leg: Leg, node: int, came_from: int, g: int, h: int) -> None:
+    mark = search.marks[node]
+    _note(search, node, mark.g == 0)
+    mark.g, mark.came_from = g, came_from
+    tie = h >> FRACTION_BITS if leg.larger_g else search.state.expansions
+    push(search.open, g + h, tie << 32 | node)
+
+
+@kernel
+def _move_cost(search: Search, move: int) -> int:
+    return (search.diagonal if move & 1 else search.straight) << FRACTION_BITS
+
+
+@kernel
+def _distance(search: Search, here: tuple[int, int], there: tuple[int, int]) -> int:
+    return octile(search.straight, search.diagonal, here[0] - there[0], here[1] - there[1])
+
+
+@kernel
+def _trace_path(search: Search, end: int) -> None:
+    path, length, node = search.path, 0, unsigned(end)
+    while node != NONE:
+        path[length] = node
+        length += 1
+        node = search.marks[node].came_from
+    for index in range(length // 2):
+        path[index], path[length - 1 - index] = path[length - 1 - index], path[index]
+    search.state.length = length

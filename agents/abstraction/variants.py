@@ -1,0 +1,62 @@
+"""The names of the abstractions, such as "CA(n)" and "LA(3,i)", and the rule that each stands for."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from agentsearch_gym.agents.abstraction.graph import Graph
+from agentsearch_gym.agents.abstraction.rules import clique, line, node_limit, radius, sector
+from agentsearch_gym.agents.abstraction.rules.level import Level
+from agentsearch_gym.errors import InputError
+
+PAPER_VARIANTS = (
+    *("CA(i)", "CA(n)", "SA(2)", "SA(3)", "RA(1)", "RA(2)", "NLA(3)", "NLA(5)", "NLA(6)"),
+    *(f"LA({k},{kind})" for kind in "in" for k in range(2, 7)),
+)
+
+
+class Family(NamedTuple):
+    form: str  # how it is written, with k or r for the parameter
+    rule: Callable[..., None]
+    parameters: range | None = None
+
+    def __str__(self) -> str:
+        if self.parameters is None:
+            return self.form
+        letter = "k" if "k" in self.form else "r"
+        return f"{self.form} with {letter} from {self.parameters[0]} to {self.parameters[-1]}"
+
+
+FAMILIES = (
+    Family("CA(n)", clique.group_aligned_cliques),
+    Family("CA(i)", clique.group_cliques),
+    Family("SA(k)", sector.group_sectors, range(2, 65)),
+    Family("RA(r)", radius.group_walks, range(1, 65)),
+    Family("STAR(r)", radius.group_balls, range(1, 65)),
+    Family("NLA(k)", node_limit.group_up_to_limit, range(2, 1025)),
+    Family("LA(k,n)", line.group_aligned_lines, range(2, 65)),
+    Family("LA(k,i)", line.group_chains, range(2, 65)),
+)
+
+
+class Variant(NamedTuple):
+    """A family with its parameter chosen."""
+
+    name: str
+    family: Family
+    arguments: tuple[int, ...]
+
+    def group(self, graph: Graph, level: Level) -> None:
+        self.family.rule(graph, level, *self.arguments)
+
+
+def parse_variant(text: object) -> Variant:
+    """Read a name, whatever its case and spaces."""
+    written = "".join(text.split()) if isinstance(text, str) else ""
+    for family in FAMILIES:
+        pattern = re.sub("[kr]", "([0-9]{1,9})", re.escape(family.form))
+        if match := re.fullmatch(pattern, written, re.IGNORECASE):
+            arguments = tuple(map(int, match.groups()))
+            if all(argument in (family.parameters or ()) for argument in arguments):
+                return Variant(re.sub("[kr]", "{}", family.form).format(*arguments), family, arguments)
+    raise InputError(f"{text!r} is not an abstraction; write one of: {'; '.join(map(str, FAMILIES))}")
