@@ -19,6 +19,9 @@ Observation: TypeAlias = Mapping[str, NDArray[Any]]
 NO_ROUTE = -1
 """What a compiled `act` returns in place of a move, once it has proved the goal unreachable."""
 
+NEEDS_ROOM = -2
+"""What it returns when its arrays are full. `make_room` is then called, and `act` again with the same view."""
+
 
 def new_tally() -> Record:
     """Make the counters that an agent keeps through one trial."""
@@ -146,13 +149,21 @@ class CompiledAgent(Agent, Generic[M]):
         cell, moves = self.briefing.grid.cell((x, y)), self.briefing.movement.moves
         shape = self.briefing.shape
         self.check_arrival(cell)
-        return self.action_for(self.bind(_act_on)(self.memory, window, (left, top), (x, y), cell, moves, shape))
+        if cell == self.briefing.goal_cell:  # there is nothing to plan, and the environment takes no move here
+            return 0
+        while (move := self.bind(_act_on)(self.memory, window, (left, top), (x, y), cell, moves, shape)) == NEEDS_ROOM:
+            self.make_room()
+        return self.action_for(move)
 
     def review(self, reached_goal: bool) -> bool:
         return self.bind(_review)(self.memory, reached_goal)
 
     def check_arrival(self, cell: int) -> None:
         """Raise an error if the agent cannot go on from this cell, where a wrapper may have put it."""
+
+    def make_room(self) -> None:
+        """Replace `self.memory` by a larger one, since kernels cannot. See NEEDS_ROOM."""
+        raise InputError(f"{type(self).__name__} returned NEEDS_ROOM ({NEEDS_ROOM}), but has no `make_room`")
 
     def action_for(self, move: int) -> int:
         """Turn what `act_kernel` returned into an action."""

@@ -19,6 +19,8 @@ _registered = {
     "lss-lrta": "agentsearch_gym.agents.lss_lrta:LSSLRTAStar",
     "ribs": "agentsearch_gym.agents.ribs:RIBS",
     "flrta": "agentsearch_gym.agents.flrta:FLRTAStar",
+    "astar": "agentsearch_gym.agents.astar:AStar",
+    "pra": "agentsearch_gym.agents.pra:PRAStar",
 }
 _WORDS = {"true": True, "false": False, "none": None}
 

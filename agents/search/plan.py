@@ -22,6 +22,10 @@ class Plan(NamedTuple):
     def within(cls, search: Lookahead) -> "Plan":
         return cls(search.grid, np.empty(len(search.interior), np.uint8), new_record(left=0, cell=0))
 
+    @classmethod
+    def of_any_length(cls, grid: Lattice) -> "Plan":
+        return cls(grid, grid.zeros(np.uint8), new_record(left=0, cell=0))
+
 
 class Planner(Protocol):
     @property

@@ -1,6 +1,6 @@
 """Optimal paths, by A* with exact costs."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,10 +29,29 @@ class PathSearch(NamedTuple):
         state = new_record(reached=0, expansions=0)
         return cls(grid, grid.zeros(np.int64), np.empty(grid.size, np.uint32), heap, state)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PathSearch.on, (self.grid,)  # nothing in it outlasts a search
+
+
+@kernel
+def cost_to(search: PathSearch, cell: int) -> int:
+    """Return the cost of the cheapest way to a cell that the latest search found, or INFINITY."""
+    cost: int = (search.g[unsigned(cell)] >> 1) + INFINITY
+    return cost
+
+
+@kernel
+def moves_from(legal_moves: NDArray[np.uint8], cell: int) -> int:
+    moves: int = legal_moves[cell]
+    return moves
+
 
 @kernel(inline=False)
-def optimal_units(search: PathSearch, legal_moves: NDArray[np.uint8], start: int, goal: int) -> int:
-    """Return the cost of a cheapest path between two cells, or NO_PATH."""
+def optimal_units(search: PathSearch, legal_moves: Any, start: int, goal: int) -> int:
+    """Return the cost of a cheapest path between two cells, or NO_PATH.
+
+    `legal_moves` is a map's. To search something else, make a copy with `.calling(moves_from=...)`.
+    """
     grid, g, state = search.grid, search.g, search.state
     for index in range(state.reached):
         g[search.reached[index]] = 0
@@ -51,7 +70,7 @@ def optimal_units(search: PathSearch, legal_moves: NDArray[np.uint8], start: int
         x, y = position_of(grid, cell)
         # A child whose f is the least there is needs no turn in the heap: it comes next.
         following = unsigned(0)
-        for move in bits(cheaper & legal_moves[cell] & grid.moves):
+        for move in bits(cheaper & moves_from(legal_moves, cell) & grid.moves):
             child = neighbour(grid, cell, move)
             search.reached[unsigned(state.reached)] = child
             state.reached += g[child] == 0
@@ -68,5 +87,4 @@ def optimal_units(search: PathSearch, legal_moves: NDArray[np.uint8], start: int
             f, item = pop(search.open)
             following = unsigned(item & 0xFFFFFFFF)
         cell = following
-    cost: int = (g[goal] >> 1) + INFINITY
-    return cost
+    return cost_to(search, goal)

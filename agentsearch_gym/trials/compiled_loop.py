@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agent import CompiledAgent, Memory, clear_tally
+from agentsearch_gym.agent import NEEDS_ROOM, CompiledAgent, Memory, clear_tally
 from agentsearch_gym.envs.world import World, at_goal, leave_footprint, legal_here, restart, take_move
 from agentsearch_gym.grid.sensing import View, look
 from agentsearch_gym.jit import Kernel, kernel, unsigned
@@ -36,7 +36,9 @@ def play_compiled(
     while ledger.state.stop == RUNNING:
         began = time.perf_counter()
         taken, fault = play(agent.memory, world, ledger, step_limit or UNLIMITED, first_trial, work, moves)
-        if fault != _FINE:
+        if fault == NEEDS_ROOM:
+            agent.make_room()
+        elif fault != _FINE:
             agent.action_for(fault)
         if work == 0:
             work = _LEAST_WORK if world.senses.line_of_sight else 2**14

@@ -1,0 +1,80 @@
+"""The hierarchies that agents share, so that no run pays for a whole map but the first."""
+
+import mmap
+import tempfile
+import threading
+import time
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from agentsearch_gym.agents.abstraction.build import build_graph, check_area
+from agentsearch_gym.agents.abstraction.graph import Graph
+from agentsearch_gym.agents.abstraction.repair import room_for_repairs
+from agentsearch_gym.agents.abstraction.variants import Variant
+from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.map import GridMap
+
+BYTES_KEPT = 2**28
+"""Older hierarchies are forgotten once all of them take more than this. The latest is kept whatever its size."""
+
+LARGEST_PLAIN_COPY = 2**22
+
+_kept: OrderedDict[tuple[Any, ...], tuple[Callable[[], Graph], int]] = OrderedDict()
+_building = threading.Lock()
+
+
+def graph_for(briefing: Briefing, variant: Variant, seed: int) -> tuple[Graph, float]:
+    """Return the hierarchy that an agent begins with, and the seconds spent on building it, if it was not kept.
+
+    On a known map that is the map's own, which is shared and must not be changed. Otherwise it is the agent's
+    private copy of an empty map's.
+    """
+    check_area(briefing.shape)
+    known, seconds = briefing.known_map, 0.0
+    key = (known.digest if known else briefing.shape, briefing.movement, variant.name, seed)
+    with _building:
+        if key not in _kept:
+            began = time.perf_counter()
+            grid_map = known or GridMap(np.zeros(briefing.shape, bool))
+            graph = build_graph(grid_map, briefing.movement, variant, seed)
+            _kept[key] = (lambda: graph) if known else _copier(graph), graph.nbytes
+            while len(_kept) > 1 and sum(size for _, size in _kept.values()) > BYTES_KEPT:
+                _kept.popitem(last=False)
+            seconds = time.perf_counter() - began
+        _kept.move_to_end(key)
+        return _kept[key][0](), seconds
+
+
+def _copier(graph: Graph) -> Callable[[], Graph]:
+    if graph.nbytes > LARGEST_PLAIN_COPY:
+        return _CopyOnWrite(graph).copy
+    roomy = graph.resized(*room_for_repairs(graph))
+    return lambda: deepcopy(roomy)
+
+
+class _CopyOnWrite:
+    """A graph in a temporary file. A copy is a private mapping of it, and costs only the pages that it touches."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as this object)
+        weakref.finalize(self, self._file.close)
+        self._used, self._arrays, offset = graph.used, {}, 0
+        lengths = graph.lengths_for(*room_for_repairs(graph))
+        for name, values in graph.arrays().items():
+            length = lengths.get(name, len(values))
+            self._arrays[name] = (values.dtype, length, offset)
+            self._file.seek(offset)
+            self._file.write(values.view(np.uint8).data)
+            offset += -(-length * values.itemsize // mmap.PAGESIZE) * mmap.PAGESIZE
+        self._file.truncate(offset)
+        self._grid = graph.grid
+
+    def copy(self) -> Graph:
+        pages = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_COPY)
+        arrays = {name: np.frombuffer(pages, *place) for name, place in self._arrays.items()}
+        return Graph(self._grid, self._grid.size, used=deepcopy(self._used), **arrays)
