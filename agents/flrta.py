@@ -179,6 +179,14 @@ def review(memory: FLRTAMemory, reached_goal: bool) -> bool:
     return bool(quiet and proved)
 
 
+def _as_ratio(weight: object) -> Fraction:
+    if isinstance(weight, bool) or not isinstance(weight, Real) or not weight <= HEAVIEST_WEIGHT:
+        raise InputError(f"weight must be a number from 1 to {HEAVIEST_WEIGHT:,}, not {weight!r}")
+    if weight < 1:
+        raise InputError(f"weight must be at least 1, not {weight}: below 1 the agent can oscillate for ever")
+    return Fraction(float(weight)).limit_denominator(10**6)
+
+
 class FLRTAStar(CompiledAgent[FLRTAMemory]):
     """Learns h and g, and prunes dead ends and redundant cells."""
 
@@ -191,11 +199,7 @@ class FLRTAStar(CompiledAgent[FLRTAMemory]):
     def __init__(self, lookahead: int = 10, weight: float = 10, skip_dead: bool = False) -> None:
         self.lookahead = check_lookahead(lookahead)
         self.skip_dead = true_or_false("skip_dead", skip_dead)
-        if isinstance(weight, bool) or not isinstance(weight, Real) or not float(weight) <= HEAVIEST_WEIGHT:
-            raise InputError(f"weight must be a number from 1 to {HEAVIEST_WEIGHT:,}, not {weight!r}")
-        if weight < 1:
-            raise InputError(f"weight must be at least 1, not {weight}: below 1 the agent can oscillate for ever")
-        self.weight = Fraction(float(weight)).limit_denominator(10**6)
+        self.weight = _as_ratio(weight)
 
     def new_memory(self, briefing: Briefing, tally: Record) -> FLRTAMemory:
         search = Lookahead.of_depth(self.lookahead, briefing)

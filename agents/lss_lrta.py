@@ -1,4 +1,4 @@
-"""LSS-LRTA*: Koenig and Sun, "Comparing Real-Time and Incremental Heuristic Search for Real-Time Situated Agents" (2009).
+"""LSS-LRTA*: Koenig and Sun, "Comparing Real-Time and Incremental Heuristic Search for Real-Time Situated Agents".
 
 Whenever it has no plan it runs A* for k expansions, taking unknown cells for free, learns h over the expanded
 cells, and heads for the best frontier cell. It drops the plan as soon as it sees that one of its moves is

@@ -156,7 +156,7 @@ class CompiledAgent(Agent, Generic[M]):
         return self.action_for(move)
 
     def review(self, reached_goal: bool) -> bool:
-        return self.bind(_review)(self.memory, reached_goal)
+        return bool(self.bind(_review)(self.memory, reached_goal))
 
     def check_arrival(self, cell: int) -> None:
         """Raise an error if the agent cannot go on from this cell, where a wrapper may have put it."""

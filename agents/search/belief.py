@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import Lattice, cell_at, neighbour, position_of
 from agentsearch_gym.grid.moves import DX, DY, legal_among
-from agentsearch_gym.grid.sensing import BLOCKED, FREE, View
+from agentsearch_gym.grid.sensing import BLOCKED, HIDDEN, View
 from agentsearch_gym.jit import Record, kernel, new_record, unsigned
 
 # The bits of `Belief.terrain`. A cell with none is unknown.
@@ -105,7 +105,7 @@ def _read_window(belief: Belief, view: View) -> bool:
                 end = min(last, state.left)
         for x in range(begin, end):
             cell, shown = cell_at(grid, x, y), view.window[unsigned(y - view.top), unsigned(x - view.left)]
-            if belief.terrain[cell] == 0 and (shown == FREE or shown == BLOCKED):
+            if belief.terrain[cell] == 0 and shown != HIDDEN:
                 _learn_cell(belief, cell, shown == BLOCKED)
                 new_wall |= shown == BLOCKED
     if not state.line_of_sight:  # with it, cells that the earlier window covered may have been hidden

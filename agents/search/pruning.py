@@ -41,7 +41,7 @@ class GCosts(NamedTuple):
         return np.where(values, (values + INFINITY) / self.grid.straight, np.inf)
 
     def dead(self) -> NDArray[np.bool_]:
-        return (self.grid.as_map(self.marks) & DEAD).astype(bool)
+        return np.array(self.grid.as_map(self.marks) & DEAD, bool)
 
 
 @kernel

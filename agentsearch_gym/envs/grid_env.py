@@ -163,7 +163,7 @@ class GridEnv(gym.Env[Observation, Any]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Mark the legal actions. MaskablePPO looks for a method of this name."""
-        return self._masks[legal_here(self.world.walker, self.world.legal_moves)].astype(bool)
+        return np.array(self._masks[legal_here(self.world.walker, self.world.legal_moves)], bool)
 
     def count_finished_trials(self, count: int) -> None:
         """Count episodes towards `trials_per_problem`. The compiled trial loop plays them without `step`."""

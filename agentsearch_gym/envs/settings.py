@@ -61,7 +61,7 @@ class Settings:
         """Return the limit in force, given the problems' own."""
         return None if self.max_episode_steps == -1 else self.max_episode_steps or usual
 
-    def observation_space(self, shape: tuple[int, int]) -> spaces.Dict:
+    def observation_space(self, shape: tuple[int, int]) -> spaces.Space[Any]:
         """Return the space of observations on maps that fit in `shape`."""
         radius = self.sensing_radius
         window = list(shape) if radius is None else [2 * radius + 1] * 2

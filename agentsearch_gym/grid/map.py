@@ -73,15 +73,14 @@ class GridMap:
         find_legal_moves(walls, moves)
         return moves
 
-    def components(self) -> NDArray[np.int32]:
+    def components(self) -> NDArray[np.integer]:
         """Return labels [y, x] that are equal where a path joins two cells, and 0 on blocked cells.
 
         Diagonals cut no corners, so they join nothing that straight moves do not.
         """
         from scipy import ndimage
 
-        labels: NDArray[np.int32] = ndimage.label(~self.blocked)[0]
-        return labels
+        return ndimage.label(~self.blocked)[0]
 
     def walled(self, margin: int) -> NDArray[np.int8]:
         """Return the map as 0 and 1, inside `margin` blocked cells on each side. Shared: do not write to it."""

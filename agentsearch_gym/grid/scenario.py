@@ -100,7 +100,7 @@ def playable_part(listed: Scenario, source: str, name_line: bool) -> Scenario:
         raise InputError(f"{source}: none of its problems can be played: {why}")
     left_out = f"{np.count_nonzero(faults):,} of {len(listed):,} problems"
     warnings.warn(f"{source}: left out {left_out}: {why}", InputWarning, stacklevel=3)
-    return listed[faults == 0]
+    return listed[np.flatnonzero(faults == 0)]
 
 
 def _faults(scenario: Scenario, swapped: bool = False) -> NDArray[np.int64]:

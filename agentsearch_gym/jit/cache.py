@@ -70,7 +70,7 @@ def _source(module: ModuleType) -> bytes:
     if spec is not module.__spec__ or module.__name__ == "__main__":
         source = Path(str(module.__file__)).read_bytes()
         vars(module)["__source_read__"] = (module.__spec__, source)
-    return source
+    return bytes(source)
 
 
 def _imports(module: ModuleType) -> Iterator[ModuleType]:

@@ -11,10 +11,10 @@ Record: TypeAlias = Any
 
 def new_record(**fields: float) -> Record:
     """Make a record with these fields. Each keeps the type of its first value: bool, int or float."""
-    layout = _layout(tuple((name, type(value)) for name, value in fields.items()))
-    return np.array([tuple(fields.values())], layout)[0]
+    kinds: tuple[tuple[str, Any], ...] = tuple((name, type(value)) for name, value in fields.items())
+    return np.array([tuple(fields.values())], _layout(kinds))[0]
 
 
 @cache
-def _layout(fields: tuple[tuple[str, type], ...]) -> np.dtype[np.record]:
+def _layout(fields: tuple[tuple[str, Any], ...]) -> np.dtype[np.void]:
     return np.dtype((np.record, np.dtype(list(fields), align=True)))
