@@ -1,0 +1,71 @@
+"""What the commands that fill a results folder share: their options, their progress bar and their report."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agentsearch_gym.cli.output import console, print_table, progress_bar, say
+
+if TYPE_CHECKING:
+    from agentsearch_gym.study.document import Document, Table
+    from agentsearch_gym.study.jobs.runner import Progress
+
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        "--out",
+        "-o",
+        metavar="DIR",
+        help="The folder for the results. Give the same again to resume.",
+        show_default="results/NAME",
+    ),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option("--workers", "-j", help="How many local processes; 0 runs in this one.", show_default="one a core"),
+]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
+
+INTERRUPTED = 130
+
+
+@contextmanager
+def job_progress() -> Iterator[Callable[["Progress"], None]]:
+    """Give a `progress` for `run_tasks` that draws a bar, and on Ctrl-C say how to resume."""
+    try:
+        with progress_bar() as bar:
+            task = bar.add_task("", total=None)
+
+            def show(count: "Progress") -> None:
+                failures = f"{count.failed:,} failed" if count.failed else ""
+                bar.update(task, completed=count.finished, total=count.total, description=failures)
+
+            yield show
+    except KeyboardInterrupt:
+        say("Interrupted. What has finished is kept, and the same command resumes.")
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def print_document(document: "Document") -> None:
+    """Print a report's paragraphs and main tables."""
+    from agentsearch_gym.study.document import Table
+    from agentsearch_gym.study.document.escaping import one_line
+
+    out = console()
+    for block in document.blocks:
+        if isinstance(block, str):
+            out.print(one_line(block), end="\n\n")
+        elif isinstance(block, Table) and block.in_terminal:
+            out.print(one_line(block.title), style="bold")
+            _print_values(block)
+            out.print(one_line(block.note) + "\n" if block.note else "", style="dim")
+
+
+def _print_values(table: "Table") -> None:
+    """Leave the intervals to the files, and break headers in two, so that the table fits a screen."""
+    headers = ["\n".join(header.rpartition(" ")[::2]) for header in table.headers()]
+    texts = next((index for index, column in enumerate(table.columns) if column.format is not None), len(headers))
+    print_table(headers, ([value for value, _ in row] for row in table.cells()), texts)

@@ -1,0 +1,10 @@
+"""Running many tasks on local processes or a cluster, into a folder from which an interrupted job resumes.
+
+Nothing here knows what a task computes. A caller writes `Task`s, opens a `ResultsFolder` and calls `run_tasks`:
+
+    with ResultsFolder.claim(path, "study", identity, {"runs": {"cost": float}}, len(tasks)) as folder:
+        run_tasks(tasks, folder)
+    folder.read("runs")
+
+Workers import only `task` and `attachments`, so this module imports nothing.
+"""

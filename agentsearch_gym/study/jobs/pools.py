@@ -1,0 +1,140 @@
+"""Where batches run: in this process, in local processes, or on a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+from abc import ABC, abstractmethod
+from concurrent.futures import Future
+from typing import TypeAlias
+
+import loky
+
+from agentsearch_gym import __version__
+from agentsearch_gym.errors import InputError, whole_number
+from agentsearch_gym.study.jobs.task import Outcome, run_batch
+
+Pending: TypeAlias = Future[list[Outcome]]
+
+MOST_WORKERS = 1024
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Pool(ABC):
+    deaths: tuple[type[BaseException], ...] = ()
+    """What a batch raises if its worker died."""
+
+    @abstractmethod
+    def slots(self) -> int:
+        """Return how many batches should be under way at once."""
+
+    @abstractmethod
+    def submit(self, pickled_tasks: bytes) -> Pending: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Abandon whatever is under way."""
+
+
+def check_pool(workers: int | None, scheduler: str | None) -> None:
+    if workers is not None:
+        whole_number("workers", workers, 0, MOST_WORKERS)
+        if scheduler is not None:
+            raise InputError("give a number of local workers or a scheduler, not both")
+
+
+def open_pool(workers: int | None, scheduler: str | None) -> Pool:
+    """By default use every core that this process may. With no workers, tasks run here, where a debugger works."""
+    check_pool(workers, scheduler)
+    if scheduler is not None:
+        return Cluster(scheduler)
+    return ThisProcess() if workers == 0 else LocalProcesses(workers or loky.cpu_count())
+
+
+class ThisProcess(Pool):
+    def slots(self) -> int:
+        return 1
+
+    def submit(self, pickled_tasks: bytes) -> Pending:
+        future: Pending = Future()
+        future.set_result(run_batch(pickled_tasks, __version__))
+        return future
+
+    def close(self) -> None:
+        pass
+
+
+class LocalProcesses(Pool):
+    """Each worker has an executor of its own, so that a crash takes down only the batch that it was running.
+
+    Loky's workers do not import the main script, which therefore needs no `__main__` guard.
+    """
+
+    deaths = (loky.process_executor.TerminatedWorkerError,)
+
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._latest: dict[loky.ProcessPoolExecutor, Pending] = {}
+
+    def slots(self) -> int:
+        return self._workers
+
+    def submit(self, pickled_tasks: bytes) -> Pending:
+        idle = next((executor for executor, batch in self._latest.items() if batch.done()), None)
+        executor = idle or loky.ProcessPoolExecutor(
+            1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD | dict(os.environ)
+        )
+        try:
+            future: Pending = executor.submit(run_batch, pickled_tasks, __version__)
+        except self.deaths:
+            self._latest.pop(executor, None)
+            executor.shutdown()
+            return self.submit(pickled_tasks)
+        self._latest[executor] = future
+        return future
+
+    def close(self) -> None:
+        for executor in self._latest:
+            executor.shutdown(kill_workers=True)
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # elsewhere an orphan keeps its parent's id
+        threading.Thread(target=watch, daemon=True).start()
+
+
+class Cluster(Pool):
+    """Dask itself moves a lost worker's batches to the others. Workers may come and go."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError("a scheduler needs Dask: pip install 'agentsearch-gym[cluster]'") from None
+        try:
+            self._client = distributed.Client(address, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        self.deaths = (distributed.KilledWorker,)
+        self._executor = self._client.get_executor(pure=False)
+        self._threads, self._counted_at = 0, -float("inf")
+
+    def slots(self) -> int:
+        if time.monotonic() - self._counted_at > 1:
+            self._threads, self._counted_at = sum(self._client.nthreads().values()), time.monotonic()
+        return 2 * max(1, self._threads)  # one batch waits behind each, to hide the network's delay
+
+    def submit(self, pickled_tasks: bytes) -> Pending:
+        future: Pending = self._executor.submit(run_batch, pickled_tasks, __version__)
+        return future
+
+    def close(self) -> None:
+        self._client.close()

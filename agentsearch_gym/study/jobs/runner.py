@@ -1,0 +1,156 @@
+"""Sharing out a folder's unfinished tasks, and storing what comes back."""
+
+import logging
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, wait
+from contextlib import closing
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+import cloudpickle
+
+from agentsearch_gym.errors import InputError
+from agentsearch_gym.study.jobs.folder import ResultsFolder
+from agentsearch_gym.study.jobs.pools import Pending, Pool, open_pool
+from agentsearch_gym.study.jobs.task import Outcome, Task
+
+log = logging.getLogger(__name__)
+
+LARGEST_BATCH = 512
+_DEATHS_ALLOWED = 1  # for a task that ran alone: the first may have been no fault of its own
+_DIED = "the worker's process died, as it does on a crash or when memory runs out"
+
+
+class Tasks(Protocol):
+    """A list of tasks, or anything that makes them on demand."""
+
+    def __getitem__(self, number: int, /) -> Task: ...
+
+
+class Progress(NamedTuple):
+    finished: int  # failed ones included
+    failed: int
+    total: int
+
+
+def run_tasks(
+    tasks: Tasks,
+    folder: ResultsFolder,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[Progress], object] | None = None,
+) -> Progress:
+    """Run the tasks that a claimed folder lacks, in order, and those that failed before. Return the final count.
+
+    Args:
+        workers: How many local processes; by default one a core. With 0, tasks run in this process.
+        scheduler: The address of a Dask scheduler, to use in place of local processes.
+        progress: Called at the start and whenever tasks finish.
+    """
+    missing, unfinished = folder.unfinished()
+    count = Progress(folder.task_count - missing, 0, folder.task_count)
+    if count.finished:
+        log.info("Resuming in %s, which is %d%% done.", folder.path, 100 * count.finished // count.total)
+    if progress:
+        progress(count)
+    if not missing:
+        return count
+    with closing(open_pool(workers, scheduler)) as pool, closing(_Buffer(folder)) as buffer:
+        folder.forget_failures()
+        for finished in _Dispatcher(tasks, unfinished, missing, pool).outcomes():
+            buffer.add(finished)
+            failed = sum(outcome.error is not None for outcome in finished.values())
+            count = Progress(count.finished + len(finished), count.failed + failed, count.total)
+            if progress and finished:
+                progress(count)
+    return count
+
+
+class _Dispatcher:
+    """Keeps a pool busy. Batches grow while tasks prove quick, and shrink towards the end."""
+
+    def __init__(self, tasks: Tasks, unfinished: Iterator[int], count: int, pool: Pool) -> None:
+        self.tasks, self.pool, self.left = tasks, pool, count
+        self.fresh = unfinished
+        self.handed_back: deque[int] = deque()
+        self.suspects: deque[int] = deque()  # were in a batch whose worker died, so each now runs alone
+        self.deaths: Counter[int] = Counter()
+        self.running: dict[Pending, list[int]] = {}
+        self.batch_size = 1
+
+    def outcomes(self) -> Iterator[dict[int, Outcome]]:
+        """Yield what has finished, by task number, at least once a second."""
+        self._fill()
+        while self.left:
+            finished: dict[int, Outcome] = {}
+            for future in wait(self.running, timeout=1, return_when=FIRST_COMPLETED).done:
+                finished |= self._collect(future)
+            self.left -= len(finished)
+            self._fill()  # first, so that no worker waits for the disk
+            yield finished
+
+    def _fill(self) -> None:
+        slots = self.pool.slots()
+        while len(self.running) < slots and (batch := self._next_batch(slots)):
+            tasks = [self.tasks[number] for number in batch]
+            try:
+                pickled = cloudpickle.dumps(tasks)
+            except Exception as error:
+                raise InputError(f"cannot send the work to a worker: {error}; define agents in a module") from error
+            self.running[self.pool.submit(pickled)] = batch
+
+    def _next_batch(self, slots: int) -> list[int]:
+        if self.suspects:
+            return [self.suspects.popleft()]
+        size = max(1, min(self.batch_size, self.left // (2 * slots)))
+        batch = [self.handed_back.popleft() for _ in range(min(size, len(self.handed_back)))]
+        return batch + list(islice(self.fresh, size - len(batch)))
+
+    def _collect(self, future: Pending) -> dict[int, Outcome]:
+        batch = self.running.pop(future)
+        try:
+            outcomes = future.result()
+        except self.pool.deaths:
+            return self._after_death(batch)
+        except CancelledError:
+            raise ConnectionError("the scheduler was lost; run the same command again to resume") from None
+        self.handed_back.extend(batch[len(outcomes) :])
+        self.batch_size = min(2 * len(outcomes), LARGEST_BATCH)
+        return dict(zip(batch, outcomes, strict=False))
+
+    def _after_death(self, batch: Sequence[int]) -> dict[int, Outcome]:
+        if len(batch) == 1:
+            self.deaths[batch[0]] += 1
+            if self.deaths[batch[0]] > _DEATHS_ALLOWED:
+                return {batch[0]: Outcome(self.tasks[batch[0]].rows_on_failure(_DIED), _DIED)}
+        self.suspects.extend(batch)
+        return {}
+
+
+class _Buffer:
+    """Holds outcomes for 2% of the time run so far, from 0.5 to 30 s, so that a long job leaves few files."""
+
+    MOST_ROWS = 100_000
+
+    def __init__(self, folder: ResultsFolder) -> None:
+        self.folder = folder
+        self.outcomes: dict[int, Outcome] = {}
+        self.weight = 0
+        self.began = self.stored_at = time.monotonic()
+
+    def add(self, finished: dict[int, Outcome]) -> None:
+        self.outcomes |= finished
+        for outcome in finished.values():
+            for rows in outcome.tables.values():  # a row of objects is far larger than one across arrays
+                self.weight += 20 * len(rows) if isinstance(rows, list) else max(map(len, rows.values()))
+        now = time.monotonic()
+        if self.weight > self.MOST_ROWS or now - self.stored_at > min(30, max(0.5, (now - self.began) / 50)):
+            self.close()
+
+    def close(self) -> None:
+        outcomes, self.outcomes, self.weight = self.outcomes, {}, 0
+        self.folder.store(outcomes)
+        self.stored_at = time.monotonic()
