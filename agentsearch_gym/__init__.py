@@ -55,10 +55,15 @@ def __dir__() -> list[str]:
     return sorted([*globals(), *_HOMES])
 
 
-gym.register("AgentSearch/Grid-v0", "agentsearch_gym.envs.grid_env:GridEnv")
+gym.register(
+    "AgentSearch/Grid-v0",
+    "agentsearch_gym.envs.grid_env:GridEnv",
+    vector_entry_point="agentsearch_gym.envs.vector_env:GridVectorEnv",
+)
 for _family in ("Rooms", "Maze", "Caves", "Traps", "Random"):
     gym.register(
         f"AgentSearch/{_family}-v0",
         "agentsearch_gym.envs.grid_env:GeneratedEnv",
+        vector_entry_point="agentsearch_gym.envs.vector_env:GeneratedVectorEnv",
         kwargs={"family": _family.lower()},
     )

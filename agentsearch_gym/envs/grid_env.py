@@ -61,6 +61,8 @@ class GridEnv(gym.Env[Observation, Any]):
     - `map`, `start`, `goal`: one problem. Or `scenario`: many to draw from. With neither, a bundled problem.
     - `sensing_radius` (5), `line_of_sight` (False), `diagonal_cost` ("sqrt2"), `connectivity` (8).
     - `trials_per_problem`: keep each problem for this many finished episodes. By default every reset draws.
+    - `trials_per_episode`: make one episode of this many trials. After each but the last the agent is back on the
+      start, with 1 in the observation's `new_trial`. As each ends, the information has `trial_cost` and `trial_solved`.
     - `max_episode_steps`: the step limit; -1 for none.
 
     ## Options of `reset`
@@ -97,7 +99,8 @@ class GridEnv(gym.Env[Observation, Any]):
         self._stream: Stream | None = None
         self._world: World | None = None
         self._chosen: int | None = None
-        self._key = self._finished_trials = 0
+        self._key = self._finished_trials = self._trials_left = 0
+        self._repeats = settings.trials_per_episode > 1
         self._ended = False
 
     @property
@@ -139,6 +142,10 @@ class GridEnv(gym.Env[Observation, Any]):
         if chosen is None and (is_new or (self._is_due_to_draw() and not options.get("same_problem"))):
             self._load(draw_key(self._stream, self.source.count))
         self._chosen, self._ended = chosen, False
+        self._trials_left = self.settings.trials_per_episode - 1
+        return self._begin_trial()
+
+    def _begin_trial(self) -> tuple[Observation, Info]:
         walker, legal_moves, last_trial, _ = self.world
         restart(walker)
         x, y, legal, *_ = _step(walker, legal_moves, last_trial, _NO_MOVE, self._diagonal_cost)
@@ -157,6 +164,12 @@ class GridEnv(gym.Env[Observation, Any]):
         truncated = self.step_limit is not None and steps >= self.step_limit
         info: Info = {"action_mask": self._masks[legal].copy(), "distance": distance}
         if terminated or truncated:
+            if self._repeats:
+                info |= {"trial_cost": distance, "trial_solved": terminated}
+            if self._trials_left:
+                self._trials_left -= 1
+                observation, at_start = self._begin_trial()
+                return observation, reward, False, False, info | at_start
             info["optimal_cost"] = self.optimal_cost
             self.count_finished_trials(0 if self._ended else 1)
         return self._observe(x, y), reward, terminated, truncated, info
@@ -203,6 +216,8 @@ class GridEnv(gym.Env[Observation, Any]):
                 "visible": (seen != HIDDEN).view(np.int8),
                 "window": (seen == BLOCKED).view(np.int8),
             }
+        if self._repeats:
+            observation["new_trial"] = np.array([self._world.walker.steps == 0], np.int8)
         return observation
 
 

@@ -23,6 +23,7 @@ class Settings:
     sensing_radius: int | None
     line_of_sight: bool
     trials_per_problem: int | None
+    trials_per_episode: int
     max_episode_steps: int | None  # -1 for no limit, None for the problems' own
     render_mode: str | None
 
@@ -34,6 +35,7 @@ class Settings:
         diagonal_cost: float | str = "sqrt2",
         connectivity: int = 8,
         trials_per_problem: int | None = None,
+        trials_per_episode: int = 1,
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
         **unknown: object,
@@ -44,22 +46,26 @@ class Settings:
             raise unknown_name("render_mode", render_mode, RENDER_MODES)
         if trials_per_problem is not None:
             trials_per_problem = whole_number("trials_per_problem", trials_per_problem)
+        trials_per_episode = whole_number("trials_per_episode", trials_per_episode)
         if max_episode_steps is None:
             max_episode_steps = _limit_given_to_make()
         if max_episode_steps not in (None, -1):
-            max_episode_steps = whole_number("max_episode_steps", max_episode_steps)
+            max_episode_steps = whole_number("max_episode_steps", max_episode_steps, lowest=trials_per_episode)
         return cls(
             make_movement(diagonal_cost, connectivity),
             check_radius(sensing_radius),
             true_or_false("line_of_sight", line_of_sight),
             trials_per_problem,
+            trials_per_episode,
             max_episode_steps,
             render_mode,
         )
 
     def step_limit(self, usual: int | None) -> int | None:
-        """Return the limit in force, given the problems' own."""
-        return None if self.max_episode_steps == -1 else self.max_episode_steps or usual
+        """Return the limit on each trial, given the problems' own. An episode's trials share `max_episode_steps`."""
+        if self.max_episode_steps is None:
+            return usual
+        return None if self.max_episode_steps == -1 else self.max_episode_steps // self.trials_per_episode
 
     def observation_space(self, shape: tuple[int, int]) -> spaces.Space[Any]:
         """Return the space of observations on maps that fit in `shape`."""
@@ -74,6 +80,8 @@ class Settings:
         }
         if self.line_of_sight:
             parts["visible"] = spaces.MultiBinary(window)
+        if self.trials_per_episode > 1:
+            parts["new_trial"] = spaces.MultiBinary(1)
         return spaces.Dict(parts)
 
 

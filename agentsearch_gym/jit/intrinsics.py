@@ -59,6 +59,11 @@ def bits(mask: int) -> Iterator[int]:
     return (position for position in range(int(mask).bit_length()) if mask >> position & 1)
 
 
+def copy_word(target: Any, to: int, source: Any, start: int) -> None:
+    """Copy eight bytes between flat, contiguous arrays of bytes, as one load and one store at any alignment."""
+    target[to : to + 8] = source[start : start + 8]
+
+
 def _trailing_zeros(builder: Any, mask: Any) -> Any:
     return builder.cttz(mask, cgutils.true_bit)
 
@@ -74,6 +79,16 @@ def _pair_less(builder: Any, a: Any, a_tie: Any, b: Any, b_tie: Any) -> Any:
 def _product_less(builder: Any, *factors: Any) -> Any:
     a, b, c, d = (builder.sext(factor, _DOUBLE_WORD) for factor in factors)
     return builder.icmp_signed("<", builder.mul(a, b), builder.mul(c, d))
+
+
+def _copy_word(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def address(which: int) -> Any:
+        data = context.make_array(signature.args[which])(context, builder, args[which]).data
+        offset = context.cast(builder, args[which + 1], signature.args[which + 1], types.int64)
+        return builder.bitcast(builder.gep(data, [offset]), _WORD.as_pointer())
+
+    builder.store(builder.load(address(2), align=1), address(0), align=1)
+    return context.get_dummy_value()
 
 
 class _BitsType(types.SimpleIteratorType):  # type: ignore[misc]
@@ -94,6 +109,8 @@ def _next_bit(context: Any, builder: Any, signature: Any, args: Any, result: Any
         builder.store(builder.and_(mask, builder.sub(mask, _WORD(1))), args[0])
 
 
+type_callable(copy_word)(lambda context: lambda target, to, source, start: types.none)
+lower_builtin(copy_word, types.Array, types.Integer, types.Array, types.Integer)(_copy_word)
 register_model(_BitsType)(_BitsModel)
 lower_builtin("iternext", _BitsType)(iternext_impl(RefType.UNTRACKED)(_next_bit))
 _compiled_form(bits, _BitsType("agentsearch_bits", types.int64), 1)(cgutils.alloca_once_value)

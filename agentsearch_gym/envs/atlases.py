@@ -1,0 +1,124 @@
+"""Where a batch keeps its maps: listed ones once for all the environments, and generated ones once for each."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.envs.batch import Batch, Rows, begin_episode, copy_block, set_ends
+from agentsearch_gym.envs.problem_sources import GeneratedProblems, ListedProblems
+from agentsearch_gym.grid.generators import Workshop, generate
+from agentsearch_gym.grid.lattice import MARGIN
+from agentsearch_gym.grid.moves import Movement
+from agentsearch_gym.grid.scenario import ROW, Scenario
+from agentsearch_gym.jit import kernel
+
+_PAGE = np.dtype([(name, np.int64) for name in ("walls_at", "moves_at", "width", "height")])
+
+
+class Atlas(Protocol):
+    walls: NDArray[np.int8]  # these two as in `Batch`
+    legal_moves: NDArray[np.uint8]
+
+    def begin_episodes(self, batch: Batch, rows: Rows) -> None:
+        """Lay out the rows' problems where they are new, and put their walkers on the start."""
+
+    def optimal_costs(self, batch: Batch, rows: Rows) -> NDArray[np.float64]: ...
+
+
+def atlas_bytes(source: ListedProblems | GeneratedProblems, count: int, radius: int) -> int:
+    """Return what the atlas of `count` environments will take, before it is made."""
+    if isinstance(source, GeneratedProblems):
+        return count * (_area(source.shape, radius) + _area(source.shape, MARGIN))
+    return sum(_area(each.shape, radius) + _area(each.shape, MARGIN) for each in source.maps)
+
+
+def make_atlas(source: ListedProblems | GeneratedProblems, count: int, radius: int, movement: Movement) -> Atlas:
+    if isinstance(source, GeneratedProblems):
+        return GeneratedAtlas(source, count, radius, movement)
+    return ListedAtlas(source, radius, movement)
+
+
+class ListedAtlas:
+    def __init__(self, source: ListedProblems, radius: int, movement: Movement) -> None:
+        self._source, self._movement = source, movement
+        self.walls, walls_at = _end_to_end([each.walled(radius).ravel() for each in source.maps])
+        self.legal_moves, moves_at = _end_to_end([each.legal_moves for each in source.maps])
+        pages = zip(walls_at, moves_at, source.maps, strict=True)
+        self._pages = np.array([(walls, moves, each.width, each.height) for walls, moves, each in pages], _PAGE)
+        if isinstance(source.problems, Scenario):
+            self._problems = source.problems.rows
+        else:
+            self._problems = np.zeros(1, ROW)
+            self._problems["start"], self._problems["goal"] = source.problem(0).start, source.problem(0).goal
+        self._optima = np.full(source.count, np.nan)  # each is found when an episode first ends on it
+
+    def begin_episodes(self, batch: Batch, rows: Rows) -> None:
+        _begin_listed(batch, rows, self._problems, self._pages)
+
+    def optimal_costs(self, batch: Batch, rows: Rows) -> NDArray[np.float64]:
+        keys = batch.seats["key"][rows]
+        for key in set(keys[np.isnan(self._optima[keys])].tolist()):
+            self._optima[key] = self._source.problem(key).optimal_cost_under(self._movement)
+        return self._optima[keys]
+
+
+class GeneratedAtlas:
+    def __init__(self, source: GeneratedProblems, count: int, radius: int, movement: Movement) -> None:
+        self._workshop, self._movement = source.workshop, movement
+        self.walls = np.ones(count * _area(source.shape, radius), np.int8)
+        self.legal_moves = np.zeros(count * _area(source.shape, MARGIN), np.uint8)
+        self._optimal_units = np.zeros(count, np.int64)
+
+    def begin_episodes(self, batch: Batch, rows: Rows) -> None:
+        _begin_generated(batch, rows, self._workshop, self._optimal_units)
+
+    def optimal_costs(self, batch: Batch, rows: Rows) -> NDArray[np.float64]:
+        return self._optimal_units[rows] / self._movement.straight
+
+
+def _area(shape: tuple[int, int], margin: int) -> int:
+    return (shape[0] + 2 * margin) * (shape[1] + 2 * margin)
+
+
+def _end_to_end(arrays: list[NDArray[Any]]) -> tuple[NDArray[Any], list[int]]:
+    """Join arrays, and say where each begins. One alone is not copied."""
+    starts = np.cumsum([0, *map(len, arrays[:-1])]).tolist()
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays), starts
+
+
+@kernel
+def _begin_listed(batch: Batch, rows: Rows, problems: NDArray[np.void], pages: NDArray[np.void]) -> None:
+    for row in rows:
+        seat = batch.seats[row]
+        if seat.is_new:
+            problem = problems[seat.key]
+            page, start, goal = pages[problem.map], problem.start, problem.goal
+            seat.walls_at, seat.moves_at, seat.width, seat.height = (
+                page.walls_at,
+                page.moves_at,
+                page.width,
+                page.height,
+            )
+            set_ends(batch, row, (start[0], start[1]), (goal[0], goal[1]))
+        begin_episode(batch, row)
+
+
+@kernel
+def _begin_generated(batch: Batch, rows: Rows, shop: Workshop, optimal_units: NDArray[np.int64]) -> None:
+    size = len(shop.spare)
+    pitch = size + 2 * batch.radius
+    for row in rows:
+        seat = batch.seats[row]
+        if seat.is_new:
+            start, goal, optimal_units[row] = generate(shop, seat.key)
+            seat.walls_at, seat.moves_at = row * pitch * pitch, row * len(shop.legal_moves)
+            seat.width = seat.height = size
+            inside = seat.walls_at + batch.radius * (pitch + 1)
+            for y in range(size):
+                copy_block(batch.walls, inside + y * pitch, 0, shop.walled[y + MARGIN], MARGIN, 0, (1, size))
+            legal_moves = batch.legal_moves[seat.moves_at :]
+            for cell in range(len(shop.legal_moves)):
+                legal_moves[cell] = shop.legal_moves[cell]
+            set_ends(batch, row, start, goal)
+        begin_episode(batch, row)

@@ -1,0 +1,294 @@
+"""The compiled vector environments, which `gym.make_vec` makes by default."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.utils import seeding
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from agentsearch_gym.envs.atlases import atlas_bytes, make_atlas
+from agentsearch_gym.envs.batch import (
+    NO_KEY,
+    Batch,
+    Outcome,
+    Rows,
+    Rules,
+    Sight,
+    advance,
+    choose_problems,
+    end_trials,
+    hide_unseen,
+    observe,
+)
+from agentsearch_gym.envs.grid_env import GridEnv, Info, Observation
+from agentsearch_gym.envs.problem_sources import GeneratedProblems, ListedProblems
+from agentsearch_gym.envs.settings import Settings
+from agentsearch_gym.envs.world import World
+from agentsearch_gym.errors import InputError, unknown_name, whole_number
+from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.lattice import Lattice
+from agentsearch_gym.grid.loading import MapSource, ScenarioSource
+from agentsearch_gym.grid.map import Position
+from agentsearch_gym.grid.problem import Problem
+from agentsearch_gym.grid.sensing import Senses
+
+MOST_ENVIRONMENTS = 2**20
+MOST_BYTES = 8 * 2**30
+
+_COPIES_OF_A_WINDOW = 6  # the batched space keeps four arrays of its size, and two observations are alive in a step
+_NO_ROWS = np.zeros(0, np.intp)
+
+
+class GridVectorEnv(VectorEnv[Observation, Any, Any]):
+    """`num_envs` copies of `GridEnv`, which take the same steps as they would in a `SyncVectorEnv`.
+
+    ## Arguments
+    Those of `GridEnv`, and `autoreset_mode`: an `AutoresetMode`, or "NextStep" (the default), "SameStep" or "Disabled".
+
+    ## Options of `reset`
+    Those of `GridEnv`, and `reset_mask`. `problem` may also be a sequence, with a key for each environment.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        map: MapSource | None = None,
+        start: Position | None = None,
+        goal: Position | None = None,
+        scenario: ScenarioSource | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **settings: Any,
+    ) -> None:
+        checked = Settings.checked(**settings)
+        self._set_up(ListedProblems(map, start, goal, scenario, checked.movement), checked, num_envs, autoreset_mode)
+
+    def _set_up(
+        self, source: ListedProblems | GeneratedProblems, settings: Settings, count: int, mode: AutoresetMode | str
+    ) -> None:
+        self.num_envs = count = whole_number("num_envs", count, highest=MOST_ENVIRONMENTS)
+        self.source, self.settings, self.render_mode = source, settings, settings.render_mode
+        self.autoreset_mode = _autoreset_mode(mode)
+        self.metadata = GridEnv.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.step_limit = settings.step_limit(source.step_limit)
+        movement, radius = settings.movement, settings.sensing_radius or 0
+        self._window = (2 * radius + 1, 2 * radius + 1) if radius else source.shape
+        footprints = (count if self.render_mode else 0, Lattice.of(source.shape, movement).size)
+        windows = count * self._window[0] * self._window[1] * (1 + settings.line_of_sight)
+        needed = _COPIES_OF_A_WINDOW * windows + atlas_bytes(source, count, radius) + 4 * footprints[0] * footprints[1]
+        check_memory(needed, f"{count:,} environments with these maps and this sensing radius")
+
+        self.single_action_space = gym.spaces.Discrete(movement.connectivity)
+        self.single_observation_space = settings.observation_space(source.shape)
+        self.action_space = batch_space(self.single_action_space, count)
+        self.observation_space = batch_space(self.single_observation_space, count)
+        self._atlas = atlas = make_atlas(source, count, radius, movement)
+        self._batch = Batch.seated(
+            count, movement, atlas.walls, atlas.legal_moves, np.zeros(footprints, np.uint32), radius
+        )
+        limit = self.step_limit or np.iinfo(np.int64).max
+        self._rules = Rules(movement.connectivity, movement.diagonal_cost, limit, settings.trials_per_episode)
+        self._everyone = np.arange(count)
+        self._waiting: Rows = _NO_ROWS  # those whose episodes have ended, until they are reset
+        self._has_begun = False
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Observation, Info]:
+        options = options or {}
+        for name in options.keys() - {"problem", "same_problem", "reset_mask"}:
+            raise unknown_name("option", name, ["problem", "same_problem", "reset_mask"])
+        mask = np.array(options.get("reset_mask", np.ones(self.num_envs, bool)))
+        if mask.dtype != bool or mask.shape != (self.num_envs,) or not mask.any():
+            raise InputError(f"reset_mask must be {self.num_envs} booleans, of which at least one is true")
+        if not mask.all():
+            self._require_reset()
+        keys = self._keys(options["problem"]) if "problem" in options else None
+        rows, seats = np.flatnonzero(mask), self._batch.seats
+        self._seed(rows, seed)
+        if keys is not None:
+            seats["chosen"][rows] = keys[rows]
+        self._begin_episodes(rows, bool(options.get("same_problem")))
+        self._waiting, self._has_begun = np.flatnonzero(seats["ended"]), True
+        observations, info = self._observe(self._everyone)
+        return observations, _only_for(mask, {key: info[key] for key in ("action_mask", "distance")})
+
+    def step(self, actions: Any) -> tuple[Observation, NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], Info]:
+        self._require_reset()
+        count, waiting = self.num_envs, self._waiting
+        if len(waiting) and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise gym.error.ResetNeeded(f"environment {waiting[0]} has ended: reset it with options['reset_mask']")
+        outcome = Outcome(np.empty(count), np.empty(count, bool), np.empty(count, bool))
+        endings = advance.entry(self._batch, self._rules, self._checked(actions), outcome)
+        if endings < 0:
+            raise InputError(f"actions must be from 0 to {self._rules.connectivity - 1}")
+        if len(waiting):
+            self._begin_episodes(waiting)
+        self._waiting = _NO_ROWS
+        about_endings = self._end_trials(outcome) if endings else {}
+        observations, info = self._observe(self._everyone)
+        return observations, *outcome, info | about_endings
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Mark the legal actions, indexed [environment, action]."""
+        self._require_reset()
+        masks: NDArray[np.bool_] = self._observe(self._everyone)[1]["action_mask"].view(bool)
+        return masks
+
+    def problem(self, index: int) -> Problem:
+        """Return the problem that one environment is playing. It holds the map, so it is not for agents."""
+        self._require_reset()
+        return self.source.problem(int(self._batch.seats["key"][index]))
+
+    def call(self, name: str) -> tuple[Any, ...]:
+        """Return for each environment what the `GridEnv` attribute or method of this name would, as Gymnasium's do."""
+        settings = self.settings
+        if name in ("settings", "source", "step_limit", "render_mode"):
+            return (getattr(self, name),) * self.num_envs
+        if name in ("action_masks", "render"):
+            return tuple(getattr(self, name)())
+        if name == "problem":
+            return tuple(map(self.problem, range(self.num_envs)))
+        if name == "briefing":
+            senses = settings.movement, settings.sensing_radius, settings.line_of_sight
+            return tuple(Briefing.of(problem, *senses) for problem in self.call("problem"))
+        if name == "optimal_cost":
+            self._require_reset()
+            return tuple(self._atlas.optimal_costs(self._batch, self._everyone).tolist())
+        raise AttributeError(f"the environments of a compiled batch have no attribute {name!r}")
+
+    get_attr = call
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(self._render(index) if self.render_mode else None for index in range(self.num_envs))
+
+    def _render(self, index: int) -> Any:
+        from agentsearch_gym.envs.rendering import Scene
+
+        problem, settings = self.problem(index), self.settings
+        legal_moves = problem.map.legal_moves
+        senses = Senses.on(problem.map, settings.sensing_radius, settings.line_of_sight)
+        world = World(
+            self._batch.walkers[index], legal_moves, self._batch.footprints[index, : len(legal_moves)], senses
+        )
+        scene = Scene.of(problem, world)
+        return scene.text() if self.render_mode == "ansi" else scene.frame(self.source.shape)
+
+    def _require_reset(self) -> None:
+        if not self._has_begun:
+            raise gym.error.ResetNeeded("call reset() first, for all the environments")
+
+    def _checked(self, actions: Any) -> NDArray[np.int64]:
+        given = np.asarray(actions)
+        if given.shape != (self.num_envs,) or given.dtype.kind not in "iu":
+            raise InputError(
+                f"actions must be {self.num_envs} whole numbers, not {given.dtype} values of shape {given.shape}"
+            )
+        return np.ascontiguousarray(given, np.int64)
+
+    def _keys(self, given: Any) -> NDArray[np.int64]:
+        listed = given if np.ndim(given) else [given] * self.num_envs
+        if len(listed) != self.num_envs:
+            raise InputError(f"give one problem, or one for each of {self.num_envs} environments, not {len(listed)}")
+        highest = self.source.count - 1
+        return np.array([NO_KEY if key is None else whole_number("problem", key, 0, highest) for key in listed])
+
+    def _seed(self, rows: Rows, seed: Any) -> None:
+        """Start the rows' streams as `GridEnv.reset` would, and make those with a seed forget their problems."""
+        if seed is None:
+            seeds = [None] * self.num_envs
+        else:
+            seeds = seed if np.ndim(seed) else range(whole_number("seed", seed, 0, 2**128), seed + self.num_envs)
+        if len(seeds) != self.num_envs:
+            raise InputError(f"give one seed, or one for each of {self.num_envs} environments, not {len(seeds)}")
+        given = {row: whole_number("seed", seeds[row], 0, 2**129) for row in rows.tolist() if seeds[row] is not None}
+        streams, seats = self._batch.streams, self._batch.seats
+        if not self._has_begun:
+            streams[:] = self.np_random.integers(2**63, size=self.num_envs)
+        for row, number in given.items():
+            streams[row] = seeding.np_random(number)[0].integers(2**63)
+        seats["key"][list(given)] = seats["chosen"][list(given)] = NO_KEY
+
+    def _begin_episodes(self, rows: Rows, same_problem: bool = False) -> None:
+        choose_problems(self._batch, rows, self.source.count, self.settings.trials_per_problem or 0, same_problem)
+        self._atlas.begin_episodes(self._batch, rows)
+
+    def _end_trials(self, outcome: Outcome) -> Info:
+        """Deal with the trials that a step has ended, and return what there is to say about them."""
+        finished, solved = outcome.terminated | outcome.truncated, outcome.terminated.copy()
+        costs, optima = np.zeros(self.num_envs), np.zeros(self.num_envs)
+        end_trials(self._batch, self._rules, np.flatnonzero(finished), outcome, costs)
+        ended = outcome.terminated | outcome.truncated
+        rows = np.flatnonzero(ended)
+        optima[rows] = self._atlas.optimal_costs(self._batch, rows)
+        trials = {"trial_cost": costs, "trial_solved": solved} if self._rules.trials > 1 else {}
+        if self.autoreset_mode is not AutoresetMode.SAME_STEP or not len(rows):
+            self._waiting = rows
+            return _only_for(finished, trials) | _only_for(ended, {"optimal_cost": optima})
+
+        last, last_info = self._observe(rows)
+        final_obs = np.full(self.num_envs, None, object)
+        final_obs[rows] = [dict(zip(last, parts, strict=True)) for parts in zip(*last.values(), strict=True)]
+        masks = np.zeros((self.num_envs, self._rules.connectivity), np.int8)
+        masks[rows] = last_info["action_mask"]
+        final_info = _only_for(ended, {"action_mask": masks, "distance": costs, "optimal_cost": optima} | trials)
+        self._begin_episodes(rows)
+        finals = {"final_obs": final_obs, "_final_obs": ended, "final_info": final_info, "_final_info": ended.copy()}
+        return _only_for(finished & ~ended, trials) | finals
+
+    def _observe(self, rows: Rows) -> tuple[Observation, Info]:
+        count, batch = len(rows), self._batch
+        windows = np.empty((count, *self._window), np.int8)
+        positions, goals = np.empty((count, 2), np.int64), np.empty((count, 2), np.int64)
+        masks, distances = np.empty((count, self._rules.connectivity), np.int8), np.empty(count)
+        observe.entry(
+            batch, self._rules, rows, self._window, Sight(windows.ravel(), positions, goals, masks, distances)
+        )
+        observations: Observation = {"goal": goals, "position": positions, "window": windows}
+        if self.settings.line_of_sight:
+            observations["visible"] = np.empty_like(windows)
+            hide_unseen(windows, positions, batch.radius, observations["visible"])
+        if self._rules.trials > 1:
+            observations["new_trial"] = (batch.walkers["steps"][rows, None] == 0).view(np.int8)
+        everywhere = np.ones(count, bool)
+        info = {"action_mask": masks, "_action_mask": everywhere, "distance": distances, "_distance": everywhere.copy()}
+        return observations, info
+
+
+class GeneratedVectorEnv(GridVectorEnv):
+    """`num_envs` copies of `GeneratedEnv`."""
+
+    def __init__(
+        self,
+        family: str,
+        num_envs: int = 1,
+        size: int = 32,
+        split: str = "train",
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **settings: Any,
+    ) -> None:
+        checked = Settings.checked(**settings)
+        self._set_up(GeneratedProblems(family, size, split, checked.movement), checked, num_envs, autoreset_mode)
+
+
+def check_memory(needed: int, what: str) -> None:
+    if needed > MOST_BYTES:
+        raise InputError(f"{what} would take {needed / 2**30:,.0f} GiB, and the limit is {MOST_BYTES >> 30} GiB")
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    try:
+        return AutoresetMode(mode)
+    except ValueError:
+        raise unknown_name("autoreset_mode", mode, [each.value for each in AutoresetMode]) from None
+
+
+def _only_for(mask: NDArray[np.bool_], values: Info) -> Info:
+    """Make information that only the masked environments have, in Gymnasium's form: zeros elsewhere, and `_key`."""
+    info = {}
+    for key, array in values.items() if mask.any() else ():
+        info[key], info[f"_{key}"] = (array.T * mask).T, mask.copy()
+    return info

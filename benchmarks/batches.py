@@ -1,0 +1,48 @@
+"""The compiled vector environment against CartPole-v1's native batch and Minigrid: `python -m benchmarks.batches`."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from agentsearch_gym.grid.generators import FAMILIES
+from benchmarks.ratios import Ratio, best_cpu_seconds, show
+
+BATCH = 1024
+MINIGRID = "minigrid:MiniGrid-FourRooms-v0"
+
+
+def steps_a_second(name: str, steps: int, count: int = BATCH, **arguments: Any) -> float:
+    """Step a batch with random actions, drawn beforehand. Autoresets are part of the time."""
+    env = gym.make_vec(name, count, **arguments)
+    env.reset(seed=0)
+    actions = np.random.default_rng(0).integers(env.single_action_space.n, size=(steps, count))
+
+    def play() -> None:
+        for action in actions:
+            env.step(action)
+
+    return count * steps / best_cpu_seconds(play)
+
+
+def measure(steps: int = 2050) -> list[Ratio]:
+    """Take `steps` steps of each batch. The default spans two episodes in a maze, and eight in other families."""
+    cartpole = steps_a_second("CartPole-v1", steps)
+    minigrid = steps_a_second(MINIGRID, steps // 10, 16, vectorization_mode="sync", agent_view_size=11)
+
+    def ratio(work: str, ours: float, theirs: float, target: float) -> Ratio:
+        return Ratio(work, ours / theirs, target, detail=f"{ours:,.0f} steps a second against {theirs:,.0f}")
+
+    fixed = steps_a_second("AgentSearch/Grid-v0", steps)
+    ratios = [
+        ratio(f"Batch of {BATCH} on a fixed map, against CartPole-v1's", fixed, cartpole, 1.3),
+        ratio(f"Batch of {BATCH} on a fixed map, against Minigrid's SyncVectorEnv", fixed, minigrid, 500),
+    ]
+    for family in map(str.capitalize, FAMILIES):
+        generated = steps_a_second(f"AgentSearch/{family}-v0", steps)
+        ratios.append(ratio(f"Batch of {BATCH} on 32×32 {family}, against CartPole-v1's", generated, cartpole, 0.25))
+    return ratios
+
+
+if __name__ == "__main__":
+    raise SystemExit(not show(measure()))
