@@ -13,14 +13,16 @@ from fractions import Fraction
 from numbers import Real
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.agent import NO_ROUTE, CompiledAgent
-from agentsearch_gym.agents.search.belief import Belief, is_surveyed, possible_moves, sense
-from agentsearch_gym.agents.search.g_pass import Sources, learn_g, prune
+from agentsearch_gym.agents.search.belief import Belief, is_surveyed, possible_moves
+from agentsearch_gym.agents.search.g_pass import GPass, learn_g, prune
 from agentsearch_gym.agents.search.h_pass import learn_h
 from agentsearch_gym.agents.search.heuristic import Heuristic, h_value, raise_h
 from agentsearch_gym.agents.search.lookahead import (
+    NO_CELL,
     NO_NODE,
     Lookahead,
     all_nodes,
@@ -35,13 +37,13 @@ from agentsearch_gym.agents.search.lookahead import (
     tie_word,
 )
 from agentsearch_gym.agents.search.plan import Plan, drop_plan, has_plan, next_move, plan_path
-from agentsearch_gym.agents.search.pruning import GCosts, g_value, is_dead
+from agentsearch_gym.agents.search.pruning import GCosts, g_value, is_dead, sense_with_g
 from agentsearch_gym.errors import InputError, true_or_false
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import move_cost, neighbour
 from agentsearch_gym.grid.moves import INFINITY
 from agentsearch_gym.grid.sensing import View
-from agentsearch_gym.jit import Record, bits, kernel, new_record, product_less, unsigned
+from agentsearch_gym.jit import Record, bits, choose, kernel, new_record, product_less, unsigned
 
 HEAVIEST_WEIGHT = 10**9
 
@@ -51,7 +53,8 @@ class FLRTAMemory(NamedTuple):
     h: Heuristic
     g: GCosts
     search: Lookahead
-    sources: Sources
+    g_pass: GPass
+    chosen: NDArray[np.uint32]  # the nodes or cells that a step has picked out to work on
     plan: Plan
     start: int
     skip_dead: bool
@@ -74,17 +77,17 @@ def retreat(g: GCosts, view: View) -> int:
 def look_ahead(memory: FLRTAMemory, here: int) -> None:
     """Run A*, passing over dead cells. Stop at a cell that is not surveyed, so that no g rests on a guess."""
     search, belief = memory.search, memory.belief
-    best, budget = begin_search(search, memory.h, here), search.depth
-    while best != NO_NODE:
-        cell = cell_of(search, best)
-        if is_dead(memory.g, cell):
-            pass_over(search, best)
+    begin_search(search, memory.h, here)
+    best, budget = unsigned(here), search.depth
+    while best != NO_CELL:
+        if is_dead(memory.g, best):
             budget -= not memory.skip_dead
-        elif cell == memory.g.goal or not is_surveyed(belief, cell):
+            pass_over(search, best)
+        elif best == memory.g.goal or not is_surveyed(belief, best):
             break
         else:
             budget -= 1
-            expand(search, memory.h, best, possible_moves(belief, cell), budget > 0)
+            expand(search, memory.h, best, possible_moves(belief, best), budget > 0)
         if budget == 0:
             break
         best = best_open(search)
@@ -93,72 +96,73 @@ def look_ahead(memory: FLRTAMemory, here: int) -> None:
 @kernel
 def learn_h_from_live_frontier(memory: FLRTAMemory) -> int:
     """Learn h as LSS-LRTA* does, with the dead frontier cells out of sight. Return how many are live."""
-    search, h, dead = memory.search, memory.h, memory.sources.dead[: memory.sources.state.dead]
-    for node in dead:
+    search, h = memory.search, memory.h
+    dead = passed = 0
+    for node in all_nodes(search):
+        memory.chosen[unsigned(dead)] = node
+        dead += is_dead(memory.g, cell_of(search, node))
+    for node in memory.chosen[:dead]:
         record = search.nodes[node]
         record.old_h, h.values[record.cell] = h.values[record.cell], INFINITY
     learn_h(search, h)
-    for node in dead:
+    for node in memory.chosen[:dead]:
         record = search.nodes[node]
         h.values[record.cell] = record.old_h
-        if record.passed_over and not memory.skip_dead:
-            raise_passed_over(memory, record.cell)
-    live: int = search.state.nodes - search.state.interior - len(dead)
+        memory.chosen[unsigned(passed)] = record.cell
+        passed += record.passed_over & (not memory.skip_dead)
+    for cell in memory.chosen[:passed]:
+        raise_passed_over(memory, cell)
+    live: int = search.state.nodes - search.state.interior - dead
     return live
 
 
 @kernel
 def raise_passed_over(memory: FLRTAMemory, cell: int) -> None:
     """Raise a dead cell's h from its live neighbours in the local space, to keep it out of the next lookahead."""
-    grid, least = memory.search.grid, INFINITY
-    for move in bits(possible_moves(memory.belief, cell)):
+    grid, moves, least = memory.search.grid, possible_moves(memory.belief, cell), INFINITY
+    for move in range(8):
         other = neighbour(grid, cell, move)
-        counts = (memory.search.node_of[other] != NO_NODE) & (not is_dead(memory.g, other))
-        least = min(least, move_cost(grid, move) + memory.h.values[other] if counts else INFINITY)
-    if least < INFINITY:
-        raise_h(memory.h, cell, least)
+        counts = (moves >> move & 1 != 0) & (memory.search.node_of[other] != NO_NODE) & (not is_dead(memory.g, other))
+        least = min(least, choose(counts, move_cost(grid, move) + memory.h.values[other], INFINITY))
+    raise_h(memory.h, cell, choose(least < INFINITY, least, 0))
 
 
 @kernel
 def best_live_frontier(memory: FLRTAMemory) -> int:
-    """Return the live frontier node with the lowest local + w·h, or NO_NODE."""
-    search, state = memory.search, memory.state
-    best, best_local, best_h = NO_NODE, 0, 0
+    """Return the live frontier cell with the lowest local + w·h, or NO_CELL."""
+    search, state, live = memory.search, memory.state, 0
     for node in all_nodes(search):
-        cell = cell_of(search, node)
-        if in_frontier(search, node) and not is_dead(memory.g, cell):
-            local, h = local_of(search, node), memory.h.values[cell]
-            further, nearer = local - best_local, best_h - h
-            if (
-                best == NO_NODE
-                or product_less(state.local_weight, further, state.h_weight, nearer)
-                or (
-                    not product_less(state.h_weight, nearer, state.local_weight, further)
-                    and tie_word(search, unsigned(node)) < tie_word(search, unsigned(best))
-                )
-            ):
-                best, best_local, best_h = node, local, h
+        memory.chosen[unsigned(live)] = node
+        live += in_frontier(search, node) & (not is_dead(memory.g, cell_of(search, node)))
+    best, best_local, best_h, best_tie = NO_CELL, 0, INFINITY, 0
+    for node in memory.chosen[:live]:
+        cell, local = cell_of(search, node), local_of(search, node)
+        h, tie = memory.h.values[cell], tie_word(search, local, cell)
+        loss, gain = (state.local_weight, local - best_local), (state.h_weight, best_h - h)
+        better = product_less(*loss, *gain) | ((not product_less(*gain, *loss)) & (tie < best_tie))
+        best, best_local = choose(better, cell, best), choose(better, local, best_local)
+        best_h, best_tie = choose(better, h, best_h), choose(better, tie, best_tie)
     return best
 
 
 @kernel
 def make_plan(memory: FLRTAMemory, here: int) -> bool:
     """Look ahead, learn, prune and plan. Return False if no frontier cell is left alive."""
-    belief, h, g, search, sources = memory.belief, memory.h, memory.g, memory.search, memory.sources
+    belief, h, g, search = memory.belief, memory.h, memory.g, memory.search
     look_ahead(memory, here)
-    learn_g(sources, search, belief, g, h)
+    learn_g(memory.g_pass, search, belief, g, h)
     live_frontier = learn_h_from_live_frontier(memory)
-    memory.tally.expansions += 2 * search.state.interior + sources.state.count + live_frontier
-    prune(sources, search, belief, g, h)
+    sources = prune(memory.g_pass, search, belief, g, h)
+    memory.tally.expansions += 2 * search.state.interior + sources + live_frontier
     best = best_live_frontier(memory)
-    if best != NO_NODE:
+    if best != NO_CELL:
         plan_path(memory.plan, search, best)
-    return best != NO_NODE
+    return best != NO_CELL
 
 
 @kernel
 def act(memory: FLRTAMemory, view: View) -> int:
-    sense(memory.belief, view)
+    sense_with_g(memory.g, memory.belief, view)
     if has_plan(memory.plan, view.cell) or (not is_dead(memory.g, view.cell) and make_plan(memory, view.cell)):
         move = next_move(memory.plan)
     else:
@@ -208,7 +212,8 @@ class FLRTAStar(CompiledAgent[FLRTAMemory]):
             h=Heuristic.to_goal(briefing, tally),
             g=GCosts.from_start(briefing, tally),
             search=search,
-            sources=Sources.within(search),
+            g_pass=GPass.within(search),
+            chosen=np.empty(len(search.nodes), np.uint32),
             plan=Plan.within(search),
             start=briefing.start_cell,
             skip_dead=self.skip_dead,

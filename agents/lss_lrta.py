@@ -15,7 +15,7 @@ from agentsearch_gym.agents.search.belief import Belief
 from agentsearch_gym.agents.search.h_pass import learn_h
 from agentsearch_gym.agents.search.heuristic import Heuristic
 from agentsearch_gym.agents.search.lookahead import (
-    NO_NODE,
+    NO_CELL,
     Lookahead,
     check_lookahead,
     look_ahead,
@@ -43,7 +43,7 @@ def act(memory: LSSMemory, view: View) -> int:
             tally.expansions += 2 + count_bits(view.legal)
             return learn_and_step(h, view)
         best = look_ahead(search, belief, h, view.cell)
-        if best == NO_NODE:
+        if best == NO_CELL:
             return NO_ROUTE
         learn_h(search, h)
         plan_path(plan, search, best)

@@ -12,19 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.agent import NO_ROUTE, CompiledAgent
-from agentsearch_gym.agents.search.belief import Belief, sense
+from agentsearch_gym.agents.search.belief import Belief
 from agentsearch_gym.agents.search.heuristic import CELL_RANK
 from agentsearch_gym.agents.search.pruning import (
-    SETTLED,
     GCosts,
-    cheaper_from_here,
+    cheaper_from,
     children,
     g_value,
-    has_mark,
     is_dead,
     is_needed,
-    lower_g,
-    mark_dead,
+    kill_if,
+    note_new_g,
+    sense_with_g,
+    set_g,
 )
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.briefing import Briefing
@@ -58,13 +58,16 @@ def begin_round(memory: RIBSMemory, bound: int) -> None:
 
 
 @kernel
-def pass_g_on(g: GCosts, view: View) -> None:
-    if not has_mark(g, view.cell, SETTLED):
-        for move in bits(cheaper_from_here(g, view.cell) & view.legal):
+def sense_and_pass_g_on(g: GCosts, belief: Belief, view: View) -> None:
+    """Lower the g of the live neighbours. A cell that is settled has been stood on, and has nothing new for them."""
+    if not g.settled[unsigned(view.cell)]:
+        sense_with_g(g, belief, view)
+        for move in bits(cheaper_from(g, view.cell) & view.legal):
             other = neighbour(g.grid, view.cell, move)
             if not is_dead(g, other):
-                lower_g(g, other, g_value(g, view.cell) + move_cost(g.grid, move))
-        g.marks[unsigned(view.cell)] |= SETTLED
+                set_g(g, other, g_value(g, view.cell) + move_cost(g.grid, move))
+                note_new_g(g, belief, other)
+        g.settled[unsigned(view.cell)] = True
 
 
 @kernel
@@ -72,7 +75,7 @@ def best_child(memory: RIBSMemory, view: View) -> int:
     """Return the move to the best child within the bound that this round has not entered. Note the others' f."""
     g, grid, state = memory.g, memory.g.grid, memory.state
     best, best_f, best_tie = _NO_CHILD, INFINITY, 0
-    for move in bits(children(g, view.cell, view.legal)):
+    for move in bits(children(g, view.cell)):
         cost = move_cost(grid, move)
         dx, dy = view.x + DX[move] - memory.goal[0], view.y + DY[move] - memory.goal[1]
         f = g_value(g, view.cell) + cost + octile(grid.straight, grid.diagonal, dx, dy)
@@ -87,14 +90,13 @@ def best_child(memory: RIBSMemory, view: View) -> int:
 @kernel
 def search_on_foot(memory: RIBSMemory, view: View) -> int:
     g, state, cell = memory.g, memory.state, unsigned(view.cell)
-    sense(memory.belief, view)
+    sense_and_pass_g_on(g, memory.belief, view)
     if not state.in_round:
         begin_round(memory, state.bound)
     while True:
-        pass_g_on(g, view)
         move = best_child(memory, view)
-        if not is_needed(g, memory.belief, cell):
-            mark_dead(g, cell)
+        if not is_needed(g, cell):
+            kill_if(g, cell, True)
         elif move != _NO_CHILD:
             child = neighbour(g.grid, cell, move)
             memory.entered_in[child], memory.way[child] = state.round, opposite(move)

@@ -230,6 +230,6 @@ def _read(observation: Observation, briefing: Briefing) -> tuple[NDArray[np.int8
         rows, columns = window.shape
         if briefing.sensing_radius is None and rows >= height and columns >= width:
             return window, 0, 0, x, y
-        if briefing.sensing_radius is not None and rows == columns >= 3 and rows % 2:
+        if 3 <= rows == columns <= 2 * (briefing.sensing_radius or 0) + 1 and rows % 2:
             return window, x - rows // 2, y - rows // 2, x, y
     raise InputError(f"a window of shape {window.shape} does not fit sensing_radius={briefing.sensing_radius}")

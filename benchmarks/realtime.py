@@ -62,7 +62,9 @@ def measure(problems: Path) -> list[Ratio]:
         known, limited = timed(cases, agent, None), timed(cases, agent, 5)
         seconds, each = timed(cases, agent, 1) if agent == "ribs" else known
         detail = f"{seconds:.3f} s, {each * 1e9:.1f} ns an expansion"
-        against_hog2.append(Ratio(f"{agent} against HOG2", yardsticks * yardstick_seconds() / seconds, 10, detail=detail))
+        against_hog2.append(
+            Ratio(f"{agent} against HOG2", yardsticks * yardstick_seconds() / seconds, 10, detail=detail)
+        )
         against_known.append(Ratio(f"{agent}: an expansion at radius 5", limited[1] / known[1], 1.3, at_most=True))
     mean = Ratio("their geometric mean", geometric_mean(ratio.value for ratio in against_hog2), 15)
     return [*against_hog2, mean, *against_known]

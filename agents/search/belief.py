@@ -23,6 +23,7 @@ class Belief(NamedTuple):
     moves: NDArray[np.uint16]  # by cell: possible moves + 256 × certain moves, or 0 if not yet worked out
     known_moves: NDArray[np.uint8]  # by cell if the whole map is known, and otherwise empty
     new_walls: NDArray[np.uint32]  # the first `state.new_walls` await the agent; empty if it wants no such list
+    fresh: NDArray[np.uint32]  # the cells that the latest window added; `state.fresh` counts them
     state: Record  # the corner of the latest window that was read, whether windows hide cells, and new_walls
     tally: Record
 
@@ -30,14 +31,17 @@ class Belief(NamedTuple):
     def empty(cls, briefing: Briefing, tally: Record, lists_new_walls: bool = False) -> "Belief":
         grid, known = briefing.grid, briefing.known_map
         known_moves = np.zeros(0, np.uint8) if known is None else known.legal_moves
-        state = new_record(left=_FAR_AWAY, top=_FAR_AWAY, line_of_sight=briefing.line_of_sight, new_walls=0)
+        state = new_record(fresh=0, left=_FAR_AWAY, top=_FAR_AWAY, line_of_sight=briefing.line_of_sight, new_walls=0)
         new_walls = np.zeros(grid.size if lists_new_walls else 0, np.uint32)
-        return cls(grid, grid.zeros(np.uint8), grid.zeros(np.uint16), known_moves, new_walls, state, tally)
+        side = 2 * (briefing.sensing_radius or max(briefing.shape)) + 1
+        fresh = np.empty(0 if known else min(side * side, grid.size), np.uint32)
+        return cls(grid, grid.zeros(np.uint8), grid.zeros(np.uint16), known_moves, new_walls, fresh, state, tally)
 
 
 @kernel
 def sense(belief: Belief, view: View) -> bool:
     """Add the window to the belief. Return whether it showed a wall that was not known."""
+    belief.state.fresh = 0
     if len(belief.known_moves) or belief.terrain[unsigned(view.cell)] & LOOKED_FROM:
         return False
     return _read_window(belief, view)
@@ -117,6 +121,8 @@ def _read_window(belief: Belief, view: View) -> bool:
 @kernel
 def _learn_cell(belief: Belief, cell: int, blocked: bool) -> None:
     belief.terrain[cell] = SEEN_BLOCKED if blocked else SEEN_FREE
+    belief.fresh[unsigned(belief.state.fresh)] = cell
+    belief.state.fresh += 1
     belief.tally.changed = True
     if blocked and len(belief.new_walls):
         belief.new_walls[belief.state.new_walls] = cell

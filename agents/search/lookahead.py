@@ -16,18 +16,19 @@ from agentsearch_gym.agents.search.open_list import (
     OpenList,
     clear_open,
     least_tie,
+    lower_key,
     make_room,
     remove,
-    set_key,
 )
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import Lattice, move_cost, neighbour
 from agentsearch_gym.grid.moves import INFINITY, LARGEST_DENOMINATOR
-from agentsearch_gym.jit import Record, bits, kernel, new_record, unsigned
+from agentsearch_gym.jit import Record, bits, choose, kernel, new_record, unsigned
 
 DEEPEST_LOOKAHEAD = 1_000_000
 NO_NODE, ROOT = 0, 1
+NO_CELL = 0  # a cell of the margin
 
 NODE = np.dtype(
     [
@@ -74,80 +75,81 @@ def check_lookahead(depth: object) -> int:
 
 
 @kernel
-def look_ahead(search: Lookahead, belief: Belief, h: Heuristic, cell: int) -> int:
-    """Expand up to `depth` nodes, or until the goal is the best. Return the best frontier node, or NO_NODE."""
-    best = begin_search(search, h, cell)
+def look_ahead(search: Lookahead, belief: Belief, h: Heuristic, here: int) -> int:
+    """Expand up to `depth` cells, or until the goal is the best. Return the best frontier cell, or NO_CELL."""
+    begin_search(search, h, here)
+    best = unsigned(here)
     for _ in range(search.depth):
-        if best == NO_NODE or cell_of(search, best) == h.target:
-            break
-        expand(search, h, best, possible_moves(belief, cell_of(search, best)), True)
+        expand(search, h, best, possible_moves(belief, best), True)
         best = best_open(search)
+        if best == NO_CELL or best == h.target:
+            break
     return best
 
 
 @kernel
-def begin_search(search: Lookahead, h: Heuristic, cell: int) -> int:
-    """Forget the last search, and return the root of a new one."""
+def begin_search(search: Lookahead, h: Heuristic, here: int) -> None:
+    """Forget the last search, and make `here` the root of a new one. It is the first cell to expand."""
     for node in all_nodes(search):
         search.node_of[cell_of(search, node)] = NO_NODE
-    search.state.nodes = search.state.interior = 0
+    search.state.nodes, search.state.interior = ROOT, 0
     clear_open(search.open)
-    root = _add_node(search, cell)
-    search.nodes[root].local = 0
-    h_value(h, cell)
-    return root
+    root = search.nodes[ROOT]
+    root.cell, root.local, root.expanded, root.passed_over = here, 0, False, False
+    search.node_of[unsigned(here)] = ROOT
+    h_value(h, here)
 
 
 @kernel
 def best_open(search: Lookahead) -> int:
-    tie = least_tie(search.open)
-    return unsigned(NO_NODE) if tie < 0 else search.node_of[unsigned(tie & ((1 << search.cell_bits) - 1))]
+    """Return the best open cell, or NO_CELL."""
+    return unsigned(least_tie(search.open) & ((1 << search.cell_bits) - 1))
 
 
 @kernel
-def expand(search: Lookahead, h: Heuristic, node: int, moves: int, goes_on: bool) -> None:
+def expand(search: Lookahead, h: Heuristic, cell: int, moves: int, goes_on: bool) -> None:
     """Generate the targets of `moves`. If the search stops here, the open list is not brought up to date."""
-    grid, nodes, parent = search.grid, search.nodes, search.nodes[node]
-    cell, local = parent.cell, parent.local
-    parent.expanded, parent.moves = True, moves
+    grid, nodes, node, count = search.grid, search.nodes, search.node_of[cell], search.state.nodes
+    local, nodes[node].expanded, nodes[node].moves = nodes[node].local, True, moves
     search.interior[unsigned(search.state.interior)] = node
     search.state.interior += 1
     if goes_on:
-        make_room(search.open, search.state.nodes + 8)
-        if node != ROOT:
-            remove(search.open, node)
+        make_room(search.open, count + 8)
+        remove(search.open, node)
     cheaper = 0
     for move in range(8):
         cheaper |= (local + move_cost(grid, move) < nodes[search.node_of[neighbour(grid, cell, move)]].local) << move
     for move in bits(cheaper & moves):
-        target = neighbour(grid, cell, move)
-        child = search.node_of[target]
-        if child == NO_NODE:
-            child = _add_node(search, target)
-        elif nodes[child].expanded:
+        target, reached_for = neighbour(grid, cell, move), local + move_cost(grid, move)
+        known = search.node_of[target]
+        if nodes[known].expanded:
             continue
-        nodes[child].local, nodes[child].came_by = local + move_cost(grid, move), move
-        f = local + move_cost(grid, move) + h_value(h, target)
+        count += known == NO_NODE
+        child = search.node_of[target] = unsigned(choose(known, known, count))
+        record = nodes[child]
+        record.cell, record.local, record.came_by = target, reached_for, move
+        record.expanded, record.passed_over = False, nodes[known].passed_over
+        f = reached_for + h_value(h, target)
         if goes_on:
-            set_key(search.open, child, f, tie_word(search, child))
+            lower_key(search.open, child, f, tie_word(search, reached_for, target))
+    search.state.nodes = count
 
 
 @kernel
-def pass_over(search: Lookahead, node: int) -> None:
-    """Take a node off the open list unexpanded. It goes back on if it is reached more cheaply."""
-    search.nodes[node].passed_over = True
-    remove(search.open, node)
+def pass_over(search: Lookahead, cell: int) -> None:
+    """Take a cell off the open list unexpanded. It goes back on if it is reached more cheaply."""
+    search.nodes[search.node_of[cell]].passed_over = True
+    remove(search.open, search.node_of[cell])
 
 
 @kernel
-def tie_word(search: Lookahead, node: int) -> int:
-    """Order nodes by highest local and then by cell, in one word.
+def tie_word(search: Lookahead, local: int, cell: int) -> int:
+    """Order cells by highest local and then by cell order, in one word.
 
     To make room for the cell, local loses `local_shift` low bits, too few to make two different costs equal.
     """
-    shallowness = (1 << (63 - search.cell_bits)) - 1 - (search.nodes[node].local >> search.local_shift)
-    word: int = shallowness << search.cell_bits | search.nodes[node].cell
-    return word
+    shallowness = (1 << (63 - search.cell_bits)) - 1 - (local >> search.local_shift)
+    return shallowness << search.cell_bits | cell
 
 
 @kernel
@@ -177,12 +179,3 @@ def search_expansions(search: Lookahead) -> int:
     """Count the interior twice and the frontier once: the work of a lookahead and an h pass."""
     count: int = search.state.nodes + search.state.interior
     return count
-
-
-@kernel
-def _add_node(search: Lookahead, cell: int) -> int:
-    search.state.nodes += 1
-    node = search.node_of[unsigned(cell)] = unsigned(search.state.nodes)
-    record = search.nodes[node]
-    record.cell, record.expanded, record.passed_over = cell, False, False
-    return node

@@ -1,7 +1,7 @@
-"""The lookahead's open list: a tournament tree, in which each node of the search has a leaf of its own.
+"""The lookahead's open list: a four-way tournament tree, in which each node of the search has a leaf of its own.
 
-Adding a node, lowering its key and removing it are one operation, a walk of fixed length from its leaf to the
-top. Unlike a heap's, that walk has no branch that depends on the keys.
+Each operation is a walk of fixed length from a leaf to the top. Unlike a heap's, that walk has no branch that
+depends on the keys, and such branches are what a small heap spends most of its time on.
 """
 
 from typing import NamedTuple
@@ -10,65 +10,81 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.grid.moves import INFINITY
-from agentsearch_gym.jit import Record, kernel, new_record, pair_less, unsigned
+from agentsearch_gym.jit import Record, choose, kernel, new_record, pair_less, unsigned
 
 _EMPTY = 2 * INFINITY
+_FIRST_HEIGHT = 2
 
 
 class OpenList(NamedTuple):
-    """Keys are pairs, least first. Only the subtree over the first 2**height leaves is in use."""
+    """Keys are pairs, least first. Only the subtree over the first 4**height leaves is in use."""
 
-    tree: NDArray[np.int64]  # (2 × leaves, 2): entry i holds the lesser of 2i and 2i + 1
-    leaves: int  # a power of two; node n's leaf is entry leaves + n
+    tree: NDArray[np.void]  # key and tie; entry i holds the least of entries 4i to 4i + 3
+    leaves: int  # a power of four; node n's leaf is entry leaves + n
     state: Record  # height
 
     @classmethod
     def for_nodes(cls, count: int) -> "OpenList":
-        leaves = max(16, 1 << count.bit_length())
-        return cls(np.empty((2 * leaves, 2), np.int64), leaves, new_record(height=0))
+        leaves = 4 ** max(_FIRST_HEIGHT, (count.bit_length() + 1) // 2)
+        return cls(np.zeros(2 * leaves, [("key", np.int64), ("tie", np.int64)]), leaves, new_record(height=0))
 
 
 @kernel
 def clear_open(open_list: OpenList) -> None:
-    open_list.state.height = 0
-    open_list.tree[unsigned(open_list.leaves), 0] = _EMPTY
+    open_list.state.height = _FIRST_HEIGHT
+    for level in range(_FIRST_HEIGHT + 1):
+        for index in range(1 << 2 * (_FIRST_HEIGHT - level)):
+            open_list.tree[unsigned((open_list.leaves >> 2 * level) + index)].key = _EMPTY
 
 
 @kernel
 def make_room(open_list: OpenList, highest_node: int) -> None:
-    """Double the subtree in use until it has a leaf for this node."""
-    while highest_node >> open_list.state.height:
-        tree, height = open_list.tree, open_list.state.height
+    """Add a level to the subtree in use if it has no leaf for this node."""
+    tree, height = open_list.tree, open_list.state.height
+    if highest_node >> 2 * height:
         for level in range(height + 1):
-            count = 1 << (height - level)
-            first = (open_list.leaves >> level) + count
-            for entry in range(first, first + count):
-                tree[unsigned(entry), 0] = _EMPTY
-        top = unsigned(open_list.leaves >> height)
-        tree[top >> 1, 0], tree[top >> 1, 1] = tree[top, 0], tree[top, 1]
+            in_use, first = 1 << 2 * (height - level), open_list.leaves >> 2 * level
+            for entry in range(first + in_use, first + 4 * in_use):
+                tree[unsigned(entry)].key = _EMPTY
+        top = _top(open_list)
+        tree[top >> 2].key, tree[top >> 2].tie = tree[top].key, tree[top].tie
         open_list.state.height = height + 1
 
 
 @kernel
-def set_key(open_list: OpenList, node: int, key: int, tie: int) -> None:
-    tree, entry = open_list.tree, unsigned(open_list.leaves + node)
-    top = unsigned(open_list.leaves >> open_list.state.height)
-    tree[entry, 0], tree[entry, 1] = key, tie
+def lower_key(open_list: OpenList, node: int, key: int, tie: int) -> None:
+    """Add a node, or give it a lower key."""
+    tree, entry, top = open_list.tree, unsigned(open_list.leaves + node), _top(open_list)
+    tree[entry].key, tree[entry].tie = key, tie
     while entry != top:
-        rival_key, rival_tie = tree[unsigned(entry ^ 1), 0], tree[unsigned(entry ^ 1), 1]
-        beaten = pair_less(rival_key, rival_tie, key, tie)
-        key, tie = (rival_key if beaten else key), (rival_tie if beaten else tie)
-        entry = unsigned(entry >> 1)
-        tree[entry, 0], tree[entry, 1] = key, tie
+        entry = unsigned(entry >> 2)
+        tree[entry].key, tree[entry].tie = _lesser((key, tie), (tree[entry].key, tree[entry].tie))
 
 
 @kernel
 def remove(open_list: OpenList, node: int) -> None:
-    set_key(open_list, node, _EMPTY, 0)
+    tree, entry, top = open_list.tree, unsigned(open_list.leaves + node), _top(open_list)
+    tree[entry].key, least = _EMPTY, (_EMPTY, 0)
+    while entry != top:
+        a, b, c = tree[unsigned(entry ^ 1)], tree[unsigned(entry ^ 2)], tree[unsigned(entry ^ 3)]
+        least = _lesser(least, _lesser(_lesser((a.key, a.tie), (b.key, b.tie)), (c.key, c.tie)))
+        entry = unsigned(entry >> 2)
+        tree[entry].key, tree[entry].tie = least
 
 
 @kernel
 def least_tie(open_list: OpenList) -> int:
-    """Return the second half of the least key, or -1 if the list is empty."""
-    top = unsigned(open_list.leaves >> open_list.state.height)
-    return -1 if open_list.tree[top, 0] == _EMPTY else open_list.tree[top, 1]
+    """Return the second half of the least key, or 0 if the list is empty."""
+    top = open_list.tree[_top(open_list)]
+    return 0 if top.key == _EMPTY else top.tie
+
+
+@kernel
+def _top(open_list: OpenList) -> int:
+    return unsigned(open_list.leaves >> 2 * open_list.state.height)
+
+
+@kernel
+def _lesser(a: tuple[int, int], b: tuple[int, int]) -> tuple[int, int]:
+    first = pair_less(a[0], a[1], b[0], b[1])
+    return choose(first, a[0], b[0]), choose(first, a[1], b[1])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from agentsearch_gym.grid.moves import DX, DY, Movement, octile
-from agentsearch_gym.jit import kernel, unsigned
+from agentsearch_gym.jit import choose, kernel, unsigned
 
 MARGIN = 2
 
@@ -68,7 +68,7 @@ def neighbour(grid: Lattice, cell: int, move: int) -> int:
 
 @kernel
 def move_cost(grid: Lattice, move: int) -> int:
-    return grid.diagonal if move & 1 else grid.straight
+    return choose(move & 1, grid.diagonal, grid.straight)
 
 
 @kernel

@@ -1,13 +1,23 @@
 """Compiling with numba: the `kernel` decorator, its cache, and the few machine operations that numba lacks."""
 
 from agentsearch_gym.jit.decorator import Kernel, kernel
-from agentsearch_gym.jit.intrinsics import bits, copy_word, count_bits, lowest_bit, pair_less, product_less, unsigned
+from agentsearch_gym.jit.intrinsics import (
+    bits,
+    choose,
+    copy_word,
+    count_bits,
+    lowest_bit,
+    pair_less,
+    product_less,
+    unsigned,
+)
 from agentsearch_gym.jit.records import Record, new_record
 
 __all__ = [
     "Kernel",
     "Record",
     "bits",
+    "choose",
     "copy_word",
     "count_bits",
     "kernel",

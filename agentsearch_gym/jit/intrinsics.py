@@ -17,14 +17,14 @@ def _compiled_form(function: Any, result: Any, arity: int) -> Any:
 
     def register(build: Any) -> None:
         def typer(context: Any) -> Any:
-            return {1: lambda a: result, 4: lambda a, b, c, d: result}[arity]
+            return {1: lambda a: result, 3: lambda a, b, c: result, 4: lambda a, b, c, d: result}[arity]
 
         def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             given = zip(args, signature.args, strict=True)
             return build(builder, *(context.cast(builder, value, kind, types.int64) for value, kind in given))
 
         type_callable(function)(typer)
-        lower_builtin(function, *[types.Integer] * arity)(lower)
+        lower_builtin(function, *[types.Any] * arity)(lower)
 
     return register
 
@@ -32,6 +32,11 @@ def _compiled_form(function: Any, result: Any, arity: int) -> Any:
 def unsigned(index: int) -> int:
     """Promise that `index` is from 0 to 2**32 - 1. Numba then drops its handling of negative indices."""
     return int(index)
+
+
+def choose(condition: int, if_true: int, if_false: int) -> int:
+    """Pick one of two whole numbers without a branch, for a condition that the processor could not predict."""
+    return if_true if condition else if_false
 
 
 def lowest_bit(mask: int) -> int:
@@ -66,6 +71,12 @@ def copy_word(target: Any, to: int, source: Any, start: int) -> None:
 
 def _trailing_zeros(builder: Any, mask: Any) -> Any:
     return builder.cttz(mask, cgutils.true_bit)
+
+
+def _choose(builder: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    chosen = builder.select(builder.icmp_signed("!=", condition, _WORD(0)), if_true, if_false)
+    chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return chosen
 
 
 def _pair_less(builder: Any, a: Any, a_tie: Any, b: Any, b_tie: Any) -> Any:
@@ -115,6 +126,7 @@ register_model(_BitsType)(_BitsModel)
 lower_builtin("iternext", _BitsType)(iternext_impl(RefType.UNTRACKED)(_next_bit))
 _compiled_form(bits, _BitsType("agentsearch_bits", types.int64), 1)(cgutils.alloca_once_value)
 _compiled_form(unsigned, types.uint32, 1)(lambda builder, index: builder.trunc(index, ir.IntType(32)))
+_compiled_form(choose, types.int64, 3)(_choose)
 _compiled_form(lowest_bit, types.int64, 1)(_trailing_zeros)
 _compiled_form(count_bits, types.int64, 1)(lambda builder, mask: builder.ctpop(mask))
 _compiled_form(pair_less, types.boolean, 4)(_pair_less)
