@@ -25,7 +25,7 @@ from agentsearch_gym.agents.abstraction.graph import (
     remove_edge_to,
     weigh_in,
 )
-from agentsearch_gym.grid.lattice import neighbour
+from agentsearch_gym.grid.lattice import lazy_zeros, neighbour
 from agentsearch_gym.grid.moves import legal_among, opposite
 from agentsearch_gym.jit import Record, kernel, new_record, unsigned
 
@@ -56,7 +56,7 @@ class Damage(NamedTuple):
 
 def _with_queue(nodes: int, waiting: NDArray[np.uint32]) -> Damage:
     queue, children, stack = (np.empty(nodes, np.uint32) for _ in range(3))
-    queued, supported = np.zeros(nodes, bool), np.zeros(nodes, bool)
+    queued, supported = lazy_zeros(nodes, bool), lazy_zeros(nodes, bool)
     queue[: len(waiting)], queued[waiting] = waiting, True
     return Damage(queue, queued, supported, children, stack, new_record(first=0, end=len(waiting), mended=0))
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents.abstraction.graph import FRACTION_BITS, NONE, Graph, across, centre, edge_slots, place_of
 from agentsearch_gym.grid.heap import Heap, clear_heap, pop, push
-from agentsearch_gym.grid.lattice import neighbour
+from agentsearch_gym.grid.lattice import lazy_zeros, neighbour
 from agentsearch_gym.grid.moves import DX, DY, INFINITY, octile
 from agentsearch_gym.jit import Record, bits, kernel, new_record, unsigned
 
@@ -51,7 +51,7 @@ class Search(NamedTuple):
 
 
 def _empty(straight: int, diagonal: int, nodes: int, cells: int) -> Search:
-    arrays = np.zeros(nodes, MARK), np.empty(2 * nodes + 1, np.uint32), np.empty(cells, np.uint32)
+    arrays = lazy_zeros(nodes, MARK), np.empty(2 * nodes + 1, np.uint32), np.empty(cells, np.uint32)
     state = new_record(marked=0, length=0, expansions=0)
     return Search(straight, diagonal, *arrays, Heap.empty(2 * cells), state)
 

@@ -4,6 +4,7 @@ The numbers run in cell order (by y, then x) over the map and a margin round it,
 the cells near any cell of the map without checking bounds.
 """
 
+import mmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,17 @@ from agentsearch_gym.grid.moves import DX, DY, Movement, octile
 from agentsearch_gym.jit import choose, kernel, unsigned
 
 MARGIN = 2
+
+
+def lazy_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Make an array of which only the pages that get used cost time or memory.
+
+    A large `np.zeros` would not do: it asks for 2 MiB pages, and may be given used memory, which it clears whole.
+    """
+    size = length * np.dtype(dtype).itemsize
+    if size < 2**23:
+        return np.zeros(length, dtype)
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
 
 
 class Lattice(NamedTuple):
@@ -41,7 +53,7 @@ class Lattice(NamedTuple):
 
     def zeros(self, dtype: DTypeLike) -> NDArray[Any]:
         """Make an array with an entry for each cell. Only the pages that get used cost time or memory."""
-        return np.zeros(self.size, dtype)
+        return lazy_zeros(self.size, dtype)
 
     def as_map(self, values: NDArray[Any]) -> NDArray[Any]:
         """View an array with an entry for each cell as one indexed [y, x]."""
