@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from agentsearch_gym import __version__
+from agentsearch_gym.cli.abstractions import abstractions
 from agentsearch_gym.cli.agents import agents
 from agentsearch_gym.cli.compare import compare
 from agentsearch_gym.cli.output import notices_on_stderr, say
@@ -16,6 +17,7 @@ from agentsearch_gym.errors import InputError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(compare)
 app.command()(run)
+app.command()(abstractions)
 app.command()(agents)
 
 

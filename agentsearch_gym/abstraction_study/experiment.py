@@ -1,0 +1,134 @@
+"""Choosing the problems, and running the experiment into a folder from which it can resume."""
+
+import hashlib
+import json
+import math
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.abstraction_study.tasks import OPTIMA_TABLES, TABLES, FindOptima, MeasureVariant
+from agentsearch_gym.agents.abstraction import PAPER_VARIANTS
+from agentsearch_gym.agents.abstraction.build import check_area
+from agentsearch_gym.agents.abstraction.variants import parse_variant
+from agentsearch_gym.errors import InputError, whole_number
+from agentsearch_gym.grid.catalog import bundled_files
+from agentsearch_gym.grid.choosing import random_problems
+from agentsearch_gym.grid.loading import load_map, load_scenario, names_a_scenario
+from agentsearch_gym.grid.map import GridMap
+from agentsearch_gym.grid.scenario import Scenario
+from agentsearch_gym.study.jobs.folder import ResultsFolder
+from agentsearch_gym.study.jobs.pools import check_pool
+from agentsearch_gym.study.jobs.runner import Progress, run_tasks
+
+KIND = "abstractions"
+PAPER_BUCKET, BUCKET_WIDTH = 127, 4
+FEWEST_IN_BUCKET = 10
+MOST_PROBLEMS_A_MAP = 100_000
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Make one with `Experiment.on`."""
+
+    sources: list[str]
+    ends: dict[GridMap, NDArray[np.int32]]  # for each map, rows of start x, start y, goal x, goal y
+    variants: list[str]
+    sample: int
+    seed: int
+
+    @classmethod
+    def on(
+        cls,
+        sources: Sequence[str] = (),
+        variants: Sequence[str] = (),
+        *,
+        problems: int = 200,
+        sample: int = 20_000,
+        seed: int = 0,
+    ) -> "Experiment":
+        """Load the maps and problems.
+
+        Args:
+            sources: Data sets, problem files or maps. By default, the bundled maps.
+            variants: By default, the paper's 19.
+            problems: How many to draw on a map that comes without any.
+            sample: The most problems that suboptimality is measured on. They are evenly spaced.
+            seed: For drawing problems and for building hierarchies.
+        """
+        names = list(dict.fromkeys(parse_variant(each).name for each in variants or PAPER_VARIANTS))
+        problems = whole_number("problems", problems, highest=MOST_PROBLEMS_A_MAP)
+        sample, seed = whole_number("sample", sample), whole_number("seed", seed, 0, 2**32 - 1)
+        listed = list(dict.fromkeys(sources))
+        ends: dict[GridMap, NDArray[np.int32]] = {}
+        for source in listed or [f"{name}.map" for name in bundled_files(".map")]:
+            scenario = _problems_of(source, problems, seed)
+            for number, grid_map in enumerate(scenario.maps):
+                check_area(grid_map.shape)
+                rows = scenario.rows[scenario.rows["map"] == number]
+                more = np.hstack([rows["start"], rows["goal"]])
+                ends[grid_map] = np.vstack([ends[grid_map], more]) if grid_map in ends else more
+        return cls(listed, ends, names, sample, seed)
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        problems = hashlib.sha256(b"".join(ends.astype("<i4").tobytes() for ends in self.ends.values())).hexdigest()
+        maps = [[grid_map.name, grid_map.digest] for grid_map in self.ends]
+        return {"maps": maps, "problems": problems, "variants": self.variants, "sample": self.sample, "seed": self.seed}
+
+    @property
+    def name(self) -> str:
+        """A name for its folder, which only the same experiment shares."""
+        return f"{KIND}-{hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()[:8]}"
+
+    def run(
+        self,
+        out: str | os.PathLike[str],
+        *,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: Callable[[Progress], object] | None = None,
+    ) -> ResultsFolder:
+        """Run what the folder lacks. The optimal costs come first, as a job of their own, since they pick the rest."""
+        check_pool(workers, scheduler)
+        pool: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress}
+        count, notes = len(self.ends) * len(self.variants), {"sources": self.sources}
+        with ResultsFolder.claim(out, KIND, self.identity, TABLES, count, notes) as folder:
+            place = folder.path / "optima"
+            with ResultsFolder.claim(place, f"{KIND} optima", self.identity, OPTIMA_TABLES, len(self.ends)) as optima:
+                run_tasks([FindOptima(*each) for each in self.ends.items()], optima, **pool)
+            for task, error, _ in optima.failures().head(1).rows():
+                raise InputError(f"{list(self.ends)[task].name}: finding the optimal costs failed: {error}")
+            run_tasks(self._tasks(optima), folder, **pool)
+        return folder
+
+    def _tasks(self, optima: ResultsFolder) -> list[MeasureVariant]:
+        columns = {each.name: each.to_numpy() for each in optima.read("optima")}
+        map_numbers = columns.pop("task")
+        columns |= zip(("start_x", "start_y", "goal_x", "goal_y"), np.vstack(list(self.ends.values())).T, strict=True)
+        columns["long"] = long_problems(columns["optimal_cost"])
+        columns["sampled"] = np.arange(len(map_numbers)) % math.ceil(len(map_numbers) / self.sample) == 0
+        tasks = []
+        for number, grid_map in enumerate(self.ends):
+            chosen = (map_numbers == number) & (columns["long"] | columns["sampled"])
+            problems = {name: values[chosen] for name, values in columns.items()}
+            tasks += [MeasureVariant(grid_map, variant, self.seed, problems) for variant in self.variants]
+        return tasks
+
+
+def long_problems(optimal_costs: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Mark the problems whose work is averaged: the paper's bucket, or if that has too few, the longest tenth."""
+    in_bucket = optimal_costs // BUCKET_WIDTH == PAPER_BUCKET
+    enough = np.count_nonzero(in_bucket) >= FEWEST_IN_BUCKET
+    return np.asarray(in_bucket if enough else optimal_costs >= np.quantile(optimal_costs, 0.9))
+
+
+def _problems_of(source: str, count: int, seed: int) -> Scenario:
+    if names_a_scenario(source):
+        return load_scenario(source)
+    return Scenario.of(random_problems(load_map(source), count, seed))

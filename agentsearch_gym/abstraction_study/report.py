@@ -1,0 +1,131 @@
+"""The abstraction report: the paper's tables beside the published values, and its figures."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from agentsearch_gym.abstraction_study import plots
+from agentsearch_gym.abstraction_study.experiment import Experiment
+from agentsearch_gym.abstraction_study.summary import (
+    PREDICTIONS,
+    PUBLISHED_CORRELATIONS,
+    Results,
+    correlations,
+    differences,
+    published_tables,
+)
+from agentsearch_gym.agents.abstraction import build_hierarchy
+from agentsearch_gym.agents.abstraction.pictures import draw_levels, draw_query
+from agentsearch_gym.study.document import Column, Document, Plot, Table
+
+PAPER_SETS = {"bg512", "wc3maps512"}
+
+
+def report(results: Results, pictures: Sequence[Plot] = ()) -> Document:
+    tables, published = results.tables, published_tables()
+    beside = tables.join(published, on="variant", how="left", suffix="_paper", maintain_order="left")
+    blocks: list[str | Table | Plot] = [*_introduction(results), _table_1(beside)]
+    blocks += [_table_2(results, beside, refinement) for refinement in plots.REFINEMENT_NAMES]
+    if set(results.folder.notes["sources"]) == PAPER_SETS and len(gaps := differences(tables).drop_nulls()):
+        blocks.append(_differences(gaps))
+    blocks += [_correlations(tables, published), plots.size_against_diameter(tables, published)]
+    blocks += [*plots.work_against_prediction(tables), *plots.percentile_curves(results), *pictures]
+    return Document("Map abstractions and refinement", blocks)
+
+
+def example_pictures(experiment: Experiment) -> list[Plot]:
+    """Draw one hierarchy on the first map, and a query between the two ends that lie farthest apart."""
+    grid_map, ends = next(iter(experiment.ends.items()))
+    variant = "CA(n)" if "CA(n)" in experiment.variants else experiment.variants[0]
+    hierarchy = build_hierarchy(grid_map, variant, experiment.seed)
+    x, y, goal_x, goal_y = ends[np.abs(ends[:, :2] - ends[:, 2:]).sum(axis=1).argmax()].tolist()
+    return [
+        Plot("levels", "A hierarchy's levels", draw_levels(hierarchy), "Each colour is a group, and lines are edges."),
+        Plot("query", "A PRA* query", draw_query(hierarchy, (x, y), (goal_x, goal_y))),
+    ]
+
+
+def _introduction(results: Results) -> Iterator[str]:
+    folder = results.folder
+    sources, maps = folder.notes["sources"], len(folder.identity["maps"])
+    yield (
+        f"Maps: {results.maps:,}, from {', '.join(sources) or 'the bundled ones'}. Seed: {folder.identity['seed']}. "
+        'The "paper" columns are from Sturtevant and Jansen (2007), An Analysis of Map-Based Abstraction and '
+        "Refinement, on 116 maps of 512×512. "
+        + (
+            "These two sets hold 111 of them, without their heights."
+            if set(sources) == PAPER_SETS
+            else "These maps are not the paper's set, so expect other values; bg512 and wc3maps512 together are."
+        )
+    )
+    if results.maps < maps:
+        yield f"Left out: {maps - results.maps:,} of {maps:,} maps, on which some variant failed or has not run."
+    for task, error, _ in folder.failures().head(5).rows():
+        grid_map, variant = divmod(task, len(folder.identity["variants"]))
+        yield f"{folder.identity['variants'][variant]} failed on {folder.identity['maps'][grid_map][0]}: {error}"
+
+
+def _table(name: str, title: str, values: pl.DataFrame, columns: dict[str, Column], note: str) -> Table:
+    rows = values.select("variant", *columns).rows()
+    return Table(name, title, [Column("variant"), *columns.values()], rows, note)
+
+
+def _with_paper(key: str, header: str, format: str) -> dict[str, Column]:
+    return {key: Column(header, format), f"{key}_paper": Column(f"paper {header}", format)}
+
+
+def _table_1(beside: pl.DataFrame) -> Table:
+    columns = {key: column for name in ("n", "d", "d_E") for key, column in _with_paper(name, name, ".2f").items()}
+    note = (
+        "Means over the abstract nodes of all levels and maps. n: children. d: the most edges between two children. "
+        "d_E: the edges used to cross the group, the entering one included."
+    )
+    return _table("table1", "Table 1: the groups", beside, columns | {"most_levels": Column("most levels", ",")}, note)
+
+
+def _table_2(results: Results, beside: pl.DataFrame, refinement: str) -> Table:
+    columns = _with_paper(f"{refinement}_nodes", "nodes", ",.0f")
+    columns |= _with_paper(f"{refinement}_suboptimality", "excess%", ".2f")
+    columns[f"{refinement}_mean_suboptimality"] = Column("per-path excess%", ".2f")
+    long, sampled = results.problems.filter("long"), results.problems["sampled"].sum()
+    note = f"Excess is suboptimality over {sampled:,} problems: the ratio of total lengths, or per path the mean ratio."
+    if len(long):
+        lengths, astar = long["optimal_cost"].to_numpy(), long["astar_nodes"].to_numpy().mean()
+        note += (
+            f" Nodes: mean expansions over {len(long):,} problems of length {lengths.min():,.0f} to "
+            f"{lengths.max():,.0f}, on which A* takes {astar:,.0f}. The paper's are 508 to 512 long."
+        )
+    return _table(f"table2_{refinement}", f"Table 2: {plots.REFINEMENT_NAMES[refinement]}", beside, columns, note)
+
+
+def _differences(gaps: pl.DataFrame) -> Table:
+    rows = []
+    for quantity in gaps.columns[1:]:
+        ranked = gaps.select(quantity, "variant").sort(quantity, "variant")
+        unit = "points" if quantity.endswith("suboptimality") else "%"
+        rows.append(
+            [
+                f"{quantity.replace('pra_', 'PRA* ').replace('simple_', 'simple ')}, {unit}",
+                *ranked.row(0),
+                *ranked.row(-1),
+            ]
+        )
+    columns = [Column("difference"), Column("lowest", "+.2f"), Column("at"), Column("highest", "+.2f"), Column("at")]
+    return Table("differences", "Measured less published", columns, rows)
+
+
+def _correlations(tables: pl.DataFrame, published: pl.DataFrame) -> Table:
+    headers = [f"{'PRA*' if refinement == 'pra' else refinement}, {point}" for refinement, point in PREDICTIONS]
+    rows: list[list[str | float | None]] = [
+        ["measured", *correlations(tables)],
+        ["measured, with d for d_E", *correlations(tables, "d")],
+        ["published", *PUBLISHED_CORRELATIONS],
+        ["from the published tables", *correlations(published)],
+    ]
+    note = (
+        "Pearson's r over the variants, between nodes expanded and the distance in (1/n, d_E) from the origin or "
+        "from CA(n). Each axis is divided by its maximum. It needs three variants or more."
+    )
+    columns = [Column("r"), *(Column(header, ".2f") for header in headers)]
+    return Table("correlations", "How well the measures predict work", columns, rows, note)

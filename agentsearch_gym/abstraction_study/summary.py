@@ -1,0 +1,109 @@
+"""From stored results to the paper's numbers: Tables 1 and 2, and how well the measures predict work."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import resources
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from agentsearch_gym.agents.abstraction import Measures
+from agentsearch_gym.agents.abstraction.refinement import REFINEMENTS
+from agentsearch_gym.errors import InputError
+from agentsearch_gym.study.jobs.folder import ResultsFolder
+
+PREDICTIONS = [(refinement, point) for refinement in ("simple", "pra") for point in ("origin", "CA(n)")]
+PUBLISHED_CORRELATIONS = [0.80, 0.74, 0.81, 0.92]
+
+
+def published_tables() -> pl.DataFrame:
+    """Return Tables 1 and 2 of Sturtevant and Jansen (2007), with the columns of `Results.tables`."""
+    return pl.read_csv((resources.files(__package__) / "published.csv").read_bytes())
+
+
+@dataclass(frozen=True)
+class Results:
+    """The maps of a folder on which every variant is finished, so that all variants are measured on the same."""
+
+    folder: ResultsFolder
+    hierarchies: pl.DataFrame  # a row for each map and variant
+    queries: pl.DataFrame  # a row for each problem and variant
+
+    @classmethod
+    def read(cls, folder: ResultsFolder) -> "Results":
+        variants = len(folder.identity["variants"])
+        hierarchies = folder.read("hierarchies").filter(pl.len().over(pl.col("task") // variants) == variants)
+        if hierarchies.is_empty():
+            errors = "".join(f"; the first error was {error}" for error in folder.failures()["error"][:1])
+            raise InputError(f"{folder.path} has no map on which every variant is finished{errors}")
+        queries = folder.read("queries").join(hierarchies["task", "map", "variant"], on="task", maintain_order="left")
+        return cls(folder, hierarchies, queries)
+
+    @property
+    def maps(self) -> int:
+        return len(self.hierarchies) // len(self.tables)
+
+    @property
+    def problems(self) -> pl.DataFrame:
+        """The queries of one variant, which has each problem once."""
+        return self.queries.filter(variant=self.hierarchies["variant"][0])
+
+    @cached_property
+    def tables(self) -> pl.DataFrame:
+        """A row for each variant. Suboptimality is in percent, and a mean of nothing is null."""
+        rows = []
+        for (variant,), maps in self.hierarchies.group_by("variant", maintain_order=True):
+            pooled = Measures.pooled(Measures(*row) for row in maps.select(Measures._fields).rows())
+            measures = {"n": pooled.n, "d": pooled.d, "d_E": pooled.d_E, "most_levels": maps["levels"].max()}
+            rows.append({"variant": variant, **measures})
+        optimum, figures = pl.col("optimal_cost"), {}
+        counted = pl.col("sampled") & (optimum > 0)
+        for name in REFINEMENTS:
+            cost = pl.col(f"{name}_cost")
+            figures[f"{name}_nodes"] = pl.col(f"{name}_nodes").filter("long").mean()
+            figures[f"{name}_suboptimality"] = excess(cost.filter(counted).sum() / optimum.filter(counted).sum())
+            figures[f"{name}_mean_suboptimality"] = excess((cost / optimum).filter(counted).mean())
+        queried = self.queries.group_by("variant").agg(**figures)
+        return pl.DataFrame(rows).join(queried, on="variant", how="left", maintain_order="left").fill_nan(None)
+
+
+def excess(ratio: pl.Expr) -> pl.Expr:
+    """Turn a length over the optimum into a percentage. Rounding can put an optimal path a hair below 0."""
+    return (100 * (ratio - 1)).clip(lower_bound=0)
+
+
+def differences(tables: pl.DataFrame) -> pl.DataFrame:
+    """Return how far each value is above the published one: in points for suboptimality, otherwise in percent."""
+    published = published_tables()
+    gaps = []
+    for name in published.columns[1:]:
+        ours, theirs = pl.col(name), pl.col(f"{name}_right")
+        gaps.append(ours - theirs if name.endswith("suboptimality") else (ours / theirs - 1) * 100)
+    return tables.join(published, on="variant", maintain_order="left").select("variant", *gaps)
+
+
+def predicted_work(tables: pl.DataFrame, point: str, diameter: str = "d_E") -> NDArray[np.float64] | None:
+    """Return each variant's distance in (1/n, diameter) from the origin or from a variant, if that is there.
+
+    Each axis is divided by its maximum, with no shift.
+    """
+    places = tables.select(1 / pl.col("n"), diameter).cast(pl.Float64).to_numpy()
+    if np.isnan(places).any() or point not in ("origin", *tables["variant"]):
+        return None
+    places = places / places.max(axis=0)
+    centre = 0 if point == "origin" else places[tables["variant"].index_of(point)]
+    return np.array(np.linalg.norm(places - centre, axis=1))
+
+
+def correlations(tables: pl.DataFrame, diameter: str = "d_E") -> list[float | None]:
+    """Return Pearson's r between predicted work and nodes for each of PREDICTIONS, where it means anything."""
+    found: list[float | None] = []
+    for refinement, point in PREDICTIONS:
+        predicted = predicted_work(tables, point, diameter)
+        nodes = tables[f"{refinement}_nodes"].cast(pl.Float64).to_numpy()
+        if predicted is not None and len(nodes) >= 3 and np.ptp(predicted) > 0 and np.ptp(nodes) > 0:
+            found.append(float(np.corrcoef(predicted, nodes)[0, 1]))
+        else:
+            found.append(None)
+    return found

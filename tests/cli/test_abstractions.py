@@ -1,0 +1,40 @@
+import json
+
+import pytest
+
+from agentsearch_gym.agents.abstraction import build_hierarchy
+
+
+def test_it_prints_the_tables_and_writes_the_report(cli, tmp_path):
+    variants = ["-v", "CA(n)", "-v", "la(3,i)", "-v", "STAR(2)"]
+    status, out, err = cli("abstractions", "dungeon-96", *variants, "-j", 0, "--out", tmp_path)
+    assert status == 0
+    row = next(line.split() for line in out.splitlines() if line.startswith("CA(n)"))
+    assert row[1:3] == [f"{build_hierarchy('dungeon-96').n:.2f}", "3.71"]
+    assert "not the paper's set" in " ".join(out.split())
+    assert str(tmp_path / "report.html") in err
+    kinds = [f"{kind}_{name}" for kind in ("prediction", "expansions", "suboptimality") for name in ("pra", "simple")]
+    figures = {file.stem for file in tmp_path.glob("figures/*.png")}
+    assert figures == {"size_against_diameter", "levels", "query", *kinds}
+
+
+def test_json_has_null_for_what_a_tiny_map_leaves_undefined(cli, tmp_path):
+    tiny = tmp_path / "tiny.map"
+    tiny.write_text("type octile\nheight 1\nwidth 2\nmap\n..\n")
+    status, out, _ = cli("abstractions", tiny, "-v", "SA(2)", "-j", 0, "--out", tmp_path / "out", "--json")
+    found = json.loads(out)
+    assert status == 0
+    assert [found["variants"][0][key] for key in ("n", "d", "d_E", "pra_suboptimality")] == [2, 1, None, 0]
+    assert [each["r"] for each in found["correlations"]] == [None] * 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["-v", "SA(1)"], "SA(k) with k from 2"), (["nowhere"], "no map 'nowhere'"), (["--sample", 0], "at least 1")],
+)
+def test_bad_input_gets_one_line_and_leaves_no_folder(cli, tmp_path, arguments, message):
+    status, _, err = cli("abstractions", *arguments, "--out", tmp_path / "out")
+    assert status == 2
+    assert message in err
+    assert len(err.splitlines()) == 1
+    assert not (tmp_path / "out").exists()
