@@ -13,11 +13,11 @@ from agentsearch_gym.agent import NEEDS_ROOM, NO_ROUTE, CompiledAgent, was_quiet
 from agentsearch_gym.agents.abstraction.graph import Graph
 from agentsearch_gym.agents.abstraction.hierarchy import Hierarchy
 from agentsearch_gym.agents.abstraction.refinement import CycleGuard, Method, new_journey, plan_route
-from agentsearch_gym.agents.abstraction.repair import Damage, block_cell, repair, with_more_room
+from agentsearch_gym.agents.abstraction.repair import Damage, block_cell, needs_repair, repair, with_more_room
 from agentsearch_gym.agents.abstraction.search import Search
 from agentsearch_gym.agents.abstraction.store import graph_for
 from agentsearch_gym.agents.abstraction.variants import parse_variant
-from agentsearch_gym.agents.search.belief import Belief
+from agentsearch_gym.agents.search.belief import SEEN_BLOCKED, Belief
 from agentsearch_gym.agents.search.plan import Plan, drop_plan, next_move, sense_and_check
 from agentsearch_gym.errors import whole_number
 from agentsearch_gym.grid.briefing import Briefing
@@ -42,12 +42,12 @@ class PRAMemory(NamedTuple):
 def act(memory: PRAMemory, view: View) -> int:
     belief, graph, damage, search, guard, method, plan, goal, tally = memory
     planned = sense_and_check(plan, belief, view)
-    if belief.state.new_walls:
-        for wall in belief.new_walls[: belief.state.new_walls]:
-            block_cell(graph, damage, wall)
+    for index in range(belief.state.fresh):
+        if belief.terrain[belief.fresh[index]] & SEEN_BLOCKED:
+            block_cell(graph, damage, belief.fresh[index])
+    if needs_repair(damage):
         if not repair(graph, damage):
             return NEEDS_ROOM
-        belief.state.new_walls = 0
         new_journey(guard)  # on a changed map, coming back to a cell is no sign of a cycle
     if not planned:
         if not plan_route(graph, search, guard, method, view.cell, goal):
@@ -99,7 +99,7 @@ class PRAStar(CompiledAgent[PRAMemory]):
     def new_memory(self, briefing: Briefing, tally: Record) -> PRAMemory:
         graph, self.setup_seconds = graph_for(briefing, parse_variant(self.abstraction), self.seed)
         return PRAMemory(
-            Belief.empty(briefing, tally, lists_new_walls=True),
+            Belief.empty(briefing, tally),
             graph,
             Damage.on(graph),
             Search.on(graph),

@@ -89,6 +89,11 @@ def block_cell(graph: Graph, damage: Damage, cell: int) -> None:
             _damage_parent(graph, damage, other)
 
 
+@kernel
+def needs_repair(damage: Damage) -> bool:
+    return bool(damage.state.end)
+
+
 @kernel(inline=False)
 def repair(graph: Graph, damage: Damage) -> bool:
     """Mend the damaged nodes. If this returns False, call `with_more_room` and then this again."""

@@ -22,20 +22,18 @@ class Belief(NamedTuple):
     terrain: NDArray[np.uint8]  # by cell
     moves: NDArray[np.uint16]  # by cell: possible moves + 256 × certain moves, or 0 if not yet worked out
     known_moves: NDArray[np.uint8]  # by cell if the whole map is known, and otherwise empty
-    new_walls: NDArray[np.uint32]  # the first `state.new_walls` await the agent; empty if it wants no such list
     fresh: NDArray[np.uint32]  # the cells that the latest window added; `state.fresh` counts them
-    state: Record  # the corner of the latest window that was read, whether windows hide cells, and new_walls
+    state: Record  # the corner of the latest window that was read, and whether windows hide cells
     tally: Record
 
     @classmethod
-    def empty(cls, briefing: Briefing, tally: Record, lists_new_walls: bool = False) -> "Belief":
+    def empty(cls, briefing: Briefing, tally: Record) -> "Belief":
         grid, known = briefing.grid, briefing.known_map
         known_moves = np.zeros(0, np.uint8) if known is None else known.legal_moves
-        state = new_record(fresh=0, left=_FAR_AWAY, top=_FAR_AWAY, line_of_sight=briefing.line_of_sight, new_walls=0)
-        new_walls = np.zeros(grid.size if lists_new_walls else 0, np.uint32)
+        state = new_record(fresh=0, left=_FAR_AWAY, top=_FAR_AWAY, line_of_sight=briefing.line_of_sight)
         side = 2 * (briefing.sensing_radius or max(briefing.shape)) + 1
         fresh = np.empty(0 if known else min(side * side, grid.size), np.uint32)
-        return cls(grid, grid.zeros(np.uint8), grid.zeros(np.uint16), known_moves, new_walls, fresh, state, tally)
+        return cls(grid, grid.zeros(np.uint8), grid.zeros(np.uint16), known_moves, fresh, state, tally)
 
 
 @kernel
@@ -124,9 +122,6 @@ def _learn_cell(belief: Belief, cell: int, blocked: bool) -> None:
     belief.fresh[unsigned(belief.state.fresh)] = cell
     belief.state.fresh += 1
     belief.tally.changed = True
-    if blocked and len(belief.new_walls):
-        belief.new_walls[belief.state.new_walls] = cell
-        belief.state.new_walls += 1
     belief.moves[cell] = 0
     for move in range(8):
         belief.moves[neighbour(belief.grid, cell, move)] = 0
