@@ -13,7 +13,7 @@ def abstractions(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SET or MAP]...",
+            metavar="[SET or MAP]",
             help="Data sets, .scen files or maps. `bg512 wc3maps512` reproduces the paper.",
             show_default="the bundled maps",
         ),
@@ -23,6 +23,7 @@ def abstractions(
         typer.Option(
             "--variant",
             "-v",
+            metavar="NAME",
             help="CA(n), CA(i), SA(k), RA(r), STAR(r), NLA(k), LA(k,n) or LA(k,i), in quotes, with a number for k or r."
             " Repeat it for more.",
             show_default="the paper's 19",

@@ -78,7 +78,7 @@ def compare(
     console().print(
         f"{where}, sensing radius {radius}. Means over {count} problems; optimal distance {optimum:,.1f}.\n"
     )
-    _print_means(means, len(chosen))
+    _print_means(means, len(chosen), optimum)
 
 
 def _means(runs: list[dict[str, Any]]) -> dict[str, Any]:
@@ -87,10 +87,11 @@ def _means(runs: list[dict[str, Any]]) -> dict[str, Any]:
     means: dict[str, Any] = {"problems": len(runs), "first_solved": solved, "converged": converged}
     for keys, finished in ((_FIRST_TRIAL, solved), (_TO_CONVERGENCE, converged)):
         means |= {key: fmean(run[key] for run in runs) if finished == len(runs) else None for key in keys}
-    return means | {"final_optimal": sum(run["final_optimal"] for run in runs)}
+    means["final_cost"] = fmean(run["final_cost"] for run in runs) if converged == len(runs) else None
+    return means | {key: sum(run[key] for run in runs) for key in ("final_optimal", "setup_seconds")}
 
 
-def _print_means(means: list[dict[str, Any]], problems: int) -> None:
+def _print_means(means: list[dict[str, Any]], problems: int, optimum: float) -> None:
     def cell(key: str, value: float | None) -> str:
         if value is None:
             return "–"
@@ -112,4 +113,11 @@ def _print_means(means: list[dict[str, Any]], problems: int) -> None:
             )
         elif row["final_optimal"] < problems:
             longer = problems - row["final_optimal"]
-            console().print(f"{row['agent']}: settled on a path longer than the optimum in {longer} of {problems}.")
+            console().print(
+                f"{row['agent']}: settled on a path longer than the optimum in {longer} of {problems}; "
+                f"its final paths together are {row['final_cost'] / optimum - 1:.2%} longer."
+            )
+        if row["setup_seconds"]:
+            console().print(
+                f"{row['agent']}: {1000 * row['setup_seconds']:,.1f} ms of set-up in all is not in the table."
+            )

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from agentsearch_gym import make_agent, run_trials
+from agentsearch_gym import load_scenario, make_agent, run_trials
 from agentsearch_gym.agents.abstraction import build_hierarchy, store
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.errors import InputError, UnreachableGoalError
@@ -151,3 +151,14 @@ def test_acting_on_the_goal_plans_nothing(spec):
 def test_bad_parameters_are_refused_at_once(spec, message):
     with pytest.raises(InputError, match=message):
         make_agent(spec)
+
+
+def test_compare_shows_how_much_longer_pra_is_and_its_build_time_apart(cli):
+    problem = load_scenario("rooms-512")[0]
+    excess = (
+        build_hierarchy(problem.map, "NLA(4)").find_path(problem.start, problem.goal).cost / problem.optimal_cost - 1
+    )
+    ends = ["--start", "{},{}".format(*problem.start), "--goal", "{},{}".format(*problem.goal)]
+    _, out, _ = cli("compare", "rooms-512", *ends, "--radius", "all", "-a", "pra:abstraction=NLA(4)")
+    assert f"are {excess:.2%} longer" in " ".join(out.split())
+    assert "ms of set-up" in " ".join(out.split())
