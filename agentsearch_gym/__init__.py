@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from agentsearch_gym.grid.scen_file import save_scenario as save_scenario
     from agentsearch_gym.registry import make_agent as make_agent
     from agentsearch_gym.registry import register_agent as register_agent
+    from agentsearch_gym.study.report import write_report as write_report
+    from agentsearch_gym.study.results import load_curves as load_curves
+    from agentsearch_gym.study.results import load_results as load_results
+    from agentsearch_gym.study.run import run_study as run_study
     from agentsearch_gym.trials import Trials as Trials
     from agentsearch_gym.trials import run_trials as run_trials
 
@@ -32,13 +36,17 @@ _HOMES = {
     "Problem": "grid.problem",
     "Trials": "trials",
     "generate_problem": "grid.generators",
+    "load_curves": "study.results",
     "load_map": "grid.loading",
+    "load_results": "study.results",
     "load_scenario": "grid.loading",
     "make_agent": "registry",
     "register_agent": "registry",
+    "run_study": "study.run",
     "run_trials": "trials",
     "save_map": "grid.map_file",
     "save_scenario": "grid.scen_file",
+    "write_report": "study.report",
 }
 __all__ = list(_HOMES)
 

@@ -1,6 +1,6 @@
 """A folder of results that survives a kill or a full disk at any moment.
 
-    manifest.json        what the folder holds; written once
+    manifest.json        what the folder holds
     parts/000001/        some finished tasks: tasks.parquet lists them, and NAME.parquet has their rows of each table
     parts/000002-failed/ likewise for tasks that failed; dropped when the job is run again
 
@@ -106,20 +106,21 @@ class ResultsFolder:
         except filelock.Timeout:
             raise InputError(f"{path} is in use by another process") from None
         try:
-            if not wanted._check_place():  # again, since another process may have come and gone
+            found = wanted._check_place()  # again, since another process may have come and gone
+            if found is None or found.notes != wanted.notes:
                 write_whole(wanted.path / _MANIFEST, text)
             yield wanted
         finally:
             lock.release()
 
-    def _check_place(self) -> bool:
-        """Tell whether this job is on disk already, and raise if anything else is."""
+    def _check_place(self) -> "ResultsFolder | None":
+        """Return this job if it is on disk already, and raise if anything else is."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, not a folder")
         if not (self.path / _MANIFEST).exists():
             if any(self.path.glob("[!.]*")):
                 raise InputError(f"{self.path} holds other files; choose a new or empty folder")
-            return False
+            return None
         found = self.open(self.path, self.kind)
         if found.package_version != self.package_version:
             raise InputError(
@@ -133,7 +134,7 @@ class ResultsFolder:
                 f"{self.path} holds a different study (it differs in {', '.join(differing) or 'its tables'}); "
                 "choose another folder"
             )
-        return True
+        return found
 
     def scan(self, table: str) -> pl.LazyFrame:
         """Return a table's rows lazily, in no set order. The table "tasks" has each task's error and traceback."""

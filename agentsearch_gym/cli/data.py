@@ -1,0 +1,43 @@
+"""`agentsearch data`: the MovingAI data sets."""
+
+from typing import Annotated
+
+import typer
+
+from agentsearch_gym.cli.output import console, print_table, say
+
+data = typer.Typer(no_args_is_help=True, help="List and fetch the MovingAI data sets.")
+
+
+@data.command("list")
+def list_sets() -> None:
+    """List the sets, and which of them are on this machine."""
+    from agentsearch_gym.grid.catalog import DATA_SETS, data_folders
+    from agentsearch_gym.grid.downloads import CREDIT
+
+    print_table(["set", "what", "here"], ([name, what, _state(name)] for name, what in DATA_SETS.items()), 3)
+    console().print(f"\nSets are looked for in {' and '.join(map(str, data_folders()))}.", soft_wrap=True)
+    console().print(CREDIT)
+
+
+@data.command()
+def fetch(sets: Annotated[list[str], typer.Argument(metavar="SET...", help="See `agentsearch data list`.")]) -> None:
+    """Download sets into the cache."""
+    from agentsearch_gym.grid.downloads import CREDIT, fetch_data_set
+
+    for name in sets:
+        if fetch_data_set(name):
+            say(f"Fetched {name}: {_state(name)}.")
+        else:
+            say(f"{name} is already here: {_state(name)}. {CREDIT}")
+
+
+def _state(name: str) -> str:
+    from agentsearch_gym.errors import InputError
+    from agentsearch_gym.grid.catalog import data_set_files
+
+    try:
+        maps, problem_files = (len(data_set_files(name, kind)) for kind in ("map", "scen"))
+    except InputError as error:  # one damaged archive must not hide the other sets
+        return str(error)
+    return f"{maps} maps, {problem_files} problem files" if maps or problem_files else "no"

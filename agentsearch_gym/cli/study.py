@@ -1,0 +1,49 @@
+"""`agentsearch study` and `agentsearch report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agentsearch_gym.cli import jobs
+from agentsearch_gym.cli.output import console, say
+
+Baseline = Annotated[
+    str | None,
+    typer.Option(metavar="AGENT", help="Compare the others with this one.", show_default="the study's, or its first"),
+]
+
+
+def study(
+    file: Annotated[
+        str,
+        typer.Argument(metavar="FILE", help="A TOML file, or a bundled study: quick, table1, scrubbing or ranking."),
+    ],
+    out: jobs.Out = None,
+    workers: jobs.Workers = None,
+    scheduler: jobs.Scheduler = None,
+) -> None:
+    """Run a study and report on it. The status is 1 if any run failed."""
+    with jobs.job_progress() as show:
+        from agentsearch_gym.study.run import run_study
+
+        folder = run_study(file, out, workers=workers, scheduler=scheduler, report=False, progress=show)
+    report(folder)
+
+    from agentsearch_gym.study.jobs.folder import ResultsFolder
+
+    if len(failures := ResultsFolder.open(folder).failures()):
+        console(stderr=True).print(failures["traceback"][0] or "", end="", soft_wrap=True)
+        say("error: some runs failed, and the report counts them. The same command tries them again.")
+        raise typer.Exit(1)
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder, finished or not.")],
+    baseline: Baseline = None,
+) -> None:
+    """Print a study's tables, and write them as Markdown, LaTeX, CSV and one HTML page."""
+    from agentsearch_gym.study.report import write_report
+
+    jobs.print_document(write_report(folder, baseline))
+    say(f"The full report, with intervals and figures, is {folder / 'report.html'}")

@@ -1,0 +1,54 @@
+"""The settings of a run, each of which a study may sweep or an agent's entry may override."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from agentsearch_gym.envs.settings import Settings
+from agentsearch_gym.errors import InputError, whole_number
+from agentsearch_gym.grid.moves import make_movement
+
+_WORLD = ("sensing_radius", "line_of_sight", "diagonal_cost", "connectivity")
+_LIMITS = ("max_episode_steps", "max_trials", "max_moves", "trials")
+
+
+@dataclass(frozen=True)
+class Conditions:
+    sensing_radius: int | None = 5
+    line_of_sight: bool = False
+    diagonal_cost: float | str = "sqrt2"
+    connectivity: int = 8
+    max_episode_steps: int | None = None  # moves in one trial
+    max_trials: int | None = None
+    max_moves: int | None = None  # in the whole run
+    trials: int | None = None  # play exactly this many, converged or not
+
+    @classmethod
+    def checked(cls, written: Mapping[str, Any]) -> "Conditions":
+        """Check settings as a study file has them, where "none" lifts a limit."""
+        given = asdict(cls()) | dict(written)
+        world = Settings.checked(**{name: given[name] for name in _WORLD})
+        limits = {name: None if given[name] in (None, "none") else whole_number(name, given[name]) for name in _LIMITS}
+        if limits["trials"] and limits["max_trials"] and limits["trials"] > limits["max_trials"]:
+            raise InputError(f"trials = {limits['trials']} is more than max_trials = {limits['max_trials']}")
+        diagonal = (
+            "sqrt2" if make_movement(given["diagonal_cost"]) == make_movement() else float(given["diagonal_cost"])
+        )
+        return cls(world.sensing_radius, world.line_of_sight, diagonal, world.movement.connectivity, **limits)
+
+    def for_env(self) -> dict[str, Any]:
+        """Return the arguments for `GridEnv`."""
+        return {name: getattr(self, name) for name in _WORLD} | {"max_episode_steps": self.max_episode_steps or -1}
+
+    def for_run_trials(self) -> dict[str, Any]:
+        most = self.trials or self.max_trials
+        return {"max_trials": most, "max_moves": self.max_moves, "until_converged": self.trials is None}
+
+    def columns(self) -> dict[str, Any]:
+        """Return the settings as they stand in the results, where `trials` is the number that were played."""
+        row = vars(self) | {"diagonal_cost": 2**0.5 if self.diagonal_cost == "sqrt2" else self.diagonal_cost}
+        row["fixed_trials"] = row.pop("trials")
+        return row
+
+
+SETTINGS = tuple(field.name for field in fields(Conditions))

@@ -1,0 +1,141 @@
+"""Reading a study's TOML file, and checking its keys."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from agentsearch_gym.errors import InputError, unknown_name
+from agentsearch_gym.grid.catalog import bundled_files
+from agentsearch_gym.grid.text_files import File, excerpt, open_text, read_at_most
+from agentsearch_gym.study.conditions import SETTINGS
+
+StudySource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+
+LARGEST_FILE = 2**20  # characters
+MOST_PROBLEMS = 1_000_000
+BACKSLASH_HINT = "write a Windows path with / or between 'single quotes'"
+
+
+def as_list(value: Any) -> list[Any]:
+    """A single value is a list of one."""
+    return list(value) if isinstance(value, list | tuple | range) else [value]
+
+
+def _as_entry(entry: Any) -> Any:
+    return {"agent": entry} if isinstance(entry, str) else entry
+
+
+def _as_name(name: Any) -> Any:
+    return os.fspath(name) if isinstance(name, os.PathLike) else name
+
+
+T = TypeVar("T")
+OneOrMore: TypeAlias = Annotated[list[T], BeforeValidator(as_list), Field(min_length=1)]
+PublishedMeasure: TypeAlias = Literal["first_cost", "first_expansions", "total_cost", "total_expansions", "trials"]
+
+
+class Published(BaseModel):
+    """Means from a paper, for the report to set beside ours."""
+
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    source: str
+    note: str = ""
+    means: dict[str, dict[PublishedMeasure, Annotated[float, Field(gt=0, allow_inf_nan=False)]]]  # by agent
+
+
+class StudyKeys(BaseModel):
+    """The keys of a study file. The extra ones are settings; docs/studies.md describes them all."""
+
+    model_config = ConfigDict(strict=True, extra="allow")
+
+    title: str | None = None
+    description: str = ""
+    scenario: OneOrMore[Annotated[str, BeforeValidator(_as_name)]]
+    buckets: OneOrMore[int] | None = None
+    sample: Annotated[int, Field(ge=1, le=MOST_PROBLEMS)] | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    size: OneOrMore[int] | None = None
+    split: Literal["train", "test"] | None = None
+    agents: OneOrMore[Annotated[dict[str, Any], BeforeValidator(_as_entry)]]
+    baseline: str | None = None
+    published: Published | None = None
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    name: str
+    folder: Path  # that its paths are relative to
+    keys: StudyKeys
+    text: str | None  # None for a study given as a dictionary
+
+    @classmethod
+    def read(cls, source: StudySource) -> "StudyFile":
+        """Read a file, a bundled study by name, or a dictionary with a file's keys."""
+        if isinstance(source, Mapping):
+            return cls("study", Path.cwd(), _checked(source), None)
+        file = _find(os.fspath(source))
+        with open_text(file) as stream:
+            text = read_at_most(stream, LARGEST_FILE, f"{file}: a study file may hold at most 1 MiB")
+        try:
+            return cls(file.stem, Path(str(file)).absolute().parent, _checked(_parse(text)), text)
+        except InputError as error:
+            raise InputError(f"{file}: {error}") from None
+
+
+def _find(name: str) -> File:
+    bundled = bundled_files(".toml")
+    if os.path.isfile(name):  # noqa: PTH113 (unlike Path.is_file, it takes any text without raising)
+        return Path(name)
+    if name in bundled:
+        return bundled[name]
+    raise InputError(f"no study {name!r}: it is not a file or a bundled study ({', '.join(bundled)})")
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise InputError("its brackets are nested too deeply") from None
+    except ValueError as error:
+        place = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        raise InputError(f"not valid TOML: {error}" + (f" in {excerpt(line)}{_hint(line)}" if line else "")) from None
+
+
+def _hint(line: str) -> str:
+    for pattern, hint in (
+        (r"\\", BACKSLASH_HINT),
+        ("[\u2018\u2019\u201c\u201d]", "use straight quotes"),
+        (r"\b(True|False|TRUE|FALSE)\b", "write true and false in lower case"),
+        (r"=\s*\[?\s*(?!true|false)[A-Za-z]", "text needs quotes"),
+    ):
+        if re.search(pattern, line):
+            return f"; {hint}"
+    return ""
+
+
+def _checked(written: Mapping[str, Any]) -> StudyKeys:
+    known = [*StudyKeys.model_fields, *SETTINGS]
+    for key in written:
+        if key not in known:
+            raise unknown_name("key", key, known)
+    try:
+        return StudyKeys.model_validate(dict(written))
+    except ValidationError as error:
+        fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    if fault["type"] == "extra_forbidden":
+        raise unknown_name("key of [published]", fault["loc"][-1], Published.model_fields)
+    if fault["type"] == "missing":
+        raise InputError(f"the key {key!r} is missing")
+    if fault["type"] == "too_short":
+        raise InputError(f"{key} is an empty list")
+    wanted = "each entry should be text or a table" if key == "agents" else fault["msg"].removeprefix("Input ")
+    raise InputError(f"{key}: {wanted}, not {fault['input']!r:.60}")
