@@ -26,6 +26,8 @@ from agentsearch_gym.grid.rng import new_stream
 from agentsearch_gym.jit import kernel, unsigned
 
 MOST_CELLS = 8192 * 8192
+MOST_EXTRA_NODES = 2**24
+"""Beyond two abstract nodes a cell. Levels that shed only a few of a hub's leaves add up to the square of the area."""
 
 EdgeList = NDArray[np.uint32]
 """A level's edges, as rows of two nodes. Their order gives each node its neighbour order."""
@@ -46,6 +48,11 @@ def build_graph(grid_map: GridMap, movement: Movement, variant: Variant, seed: i
         level, first = Level(len(sizes) - 1, nodes, np.empty_like(nodes), stream), int(graph.used.nodes)
         variant.group(graph, level)
         sizes.append(int(graph.used.nodes) - first)
+        if graph.used.nodes - graph.first_abstract > (most := 2 * sizes[0] + MOST_EXTRA_NODES):
+            raise InputError(
+                f"{variant.name} shrinks this map too slowly: level {len(sizes) - 1:,} still has {sizes[-1]:,} nodes, "
+                f"and the limit is {most:,} in all; choose another abstraction, such as SA(2)"
+            )
         graph = _with_room_for_level(graph, sizes[-1])
         _make_parents(graph, level, first)
         graph, edges = _lift_edges(graph, level, edges, first)

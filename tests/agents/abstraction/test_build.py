@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
-from agentsearch_gym.agents.abstraction import PAPER_VARIANTS, Measures, build_hierarchy
+from agentsearch_gym.agents.abstraction import PAPER_VARIANTS, Measures, build, build_hierarchy
 from agentsearch_gym.errors import InputError
 from tests.agents.abstraction.checks import check_invariants, groups_of, random_map, same_partition
 
@@ -132,3 +132,10 @@ def test_a_bad_variant_gets_the_valid_forms(name):
 def test_a_map_past_the_limit_is_refused():
     with pytest.raises(InputError, match="at most 67,108,864 cells, not 8193×8192"):
         build_hierarchy(np.zeros((8192, 8193), bool))
+
+
+def test_a_hierarchy_that_hardly_shrinks_is_refused_before_it_fills_the_memory(monkeypatch):
+    monkeypatch.setattr(build, "MOST_EXTRA_NODES", 0)
+    assert build_hierarchy(open_square(256), "LA(2,i)").level_sizes[-1] == 1
+    with pytest.raises(InputError, match=r"LA\(64,i\) shrinks this map too slowly"):
+        build_hierarchy(open_square(256), "LA(64,i)")
