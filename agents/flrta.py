@@ -129,18 +129,18 @@ def raise_passed_over(memory: FLRTAMemory, cell: int) -> None:
 
 @kernel
 def best_live_frontier(memory: FLRTAMemory) -> int:
-    """Return the live frontier cell with the lowest local + w·h, or NO_CELL."""
+    """Return the live frontier node with the lowest local + w·h, or NO_NODE."""
     search, state, live = memory.search, memory.state, 0
     for node in all_nodes(search):
         memory.chosen[unsigned(live)] = node
         live += in_frontier(search, node) & (not is_dead(memory.g, cell_of(search, node)))
-    best, best_local, best_h, best_tie = NO_CELL, 0, INFINITY, 0
+    best, best_local, best_h, best_tie = NO_NODE, 0, INFINITY, 0
     for node in memory.chosen[:live]:
         cell, local = cell_of(search, node), local_of(search, node)
         h, tie = memory.h.values[cell], tie_word(search, local, cell)
         loss, gain = (state.local_weight, local - best_local), (state.h_weight, best_h - h)
         better = product_less(*loss, *gain) | ((not product_less(*gain, *loss)) & (tie < best_tie))
-        best, best_local = choose(better, cell, best), choose(better, local, best_local)
+        best, best_local = choose(better, node, best), choose(better, local, best_local)
         best_h, best_tie = choose(better, h, best_h), choose(better, tie, best_tie)
     return best
 
@@ -155,9 +155,9 @@ def make_plan(memory: FLRTAMemory, here: int) -> bool:
     sources = prune(memory.g_pass, search, belief, g, h)
     memory.tally.expansions += 2 * search.state.interior + sources + live_frontier
     best = best_live_frontier(memory)
-    if best != NO_CELL:
+    if best != NO_NODE:
         plan_path(memory.plan, search, best)
-    return best != NO_CELL
+    return best != NO_NODE
 
 
 @kernel

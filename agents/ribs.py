@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agent import NO_ROUTE, CompiledAgent
 from agentsearch_gym.agents.search.belief import Belief
-from agentsearch_gym.agents.search.heuristic import CELL_RANK
+from agentsearch_gym.agents.search.heuristic import move_rank
 from agentsearch_gym.agents.search.pruning import (
     GCosts,
     cheaper_from,
@@ -79,7 +79,7 @@ def best_child(memory: RIBSMemory, view: View) -> int:
         cost = move_cost(grid, move)
         dx, dy = view.x + DX[move] - memory.goal[0], view.y + DY[move] - memory.goal[1]
         f = g_value(g, view.cell) + cost + octile(grid.straight, grid.diagonal, dx, dy)
-        tie = 8 * (cost < grid.diagonal) + CELL_RANK[move]
+        tie = move_rank(grid, move)
         state.next_bound = min(state.next_bound, f if f > state.bound else INFINITY)
         unentered = memory.entered_in[neighbour(grid, view.cell, move)] != unsigned(state.round)
         if (f <= state.bound) & unentered & pair_less(f, tie, best_f, best_tie):

@@ -19,6 +19,9 @@ _registered = {
     "lss-lrta": "agentsearch_gym.agents.lss_lrta:LSSLRTAStar",
     "ribs": "agentsearch_gym.agents.ribs:RIBS",
     "flrta": "agentsearch_gym.agents.flrta:FLRTAStar",
+    "falcons": "agentsearch_gym.agents.falcons:FALCONS",
+    "rtaa": "agentsearch_gym.agents.rtaa:RTAAStar",
+    "dalss-lrta": "agentsearch_gym.agents.dalss_lrta:DaLSSLRTAStar",
     "astar": "agentsearch_gym.agents.astar:AStar",
     "pra": "agentsearch_gym.agents.pra:PRAStar",
 }

@@ -11,7 +11,7 @@ from agentsearch_gym.grid.moves import INFINITY
 from agentsearch_gym.jit import Record, kernel, unsigned
 
 _IN_CELL_ORDER = np.array([7, 0, 1, 6, 2, 5, 4, 3])  # the moves, by the order of their targets
-CELL_RANK = np.argsort(_IN_CELL_ORDER)
+_CELL_RANK = np.argsort(_IN_CELL_ORDER)
 
 
 class Heuristic(NamedTuple):
@@ -33,10 +33,7 @@ class Heuristic(NamedTuple):
     def distances(self) -> NDArray[np.float64]:
         """Return the values as distances, indexed [y, x]."""
         grid, values = self.grid, self.grid.as_map(self.values)
-        x, y = position_of(grid, self.target)
-        dx, dy = np.abs(np.arange(grid.width) - x), np.abs(np.arange(grid.height) - y)[:, None]
-        initial = np.minimum(dx, dy) * grid.diagonal + np.abs(dx - dy) * grid.straight
-        return np.where(values, values, initial) / grid.straight
+        return np.where(values, values / grid.straight, grid.open_distances(position_of(grid, self.target)))
 
 
 @kernel
@@ -67,15 +64,19 @@ def reset_h(h: Heuristic, cell: int) -> None:
 
 
 @kernel
+def move_rank(grid: Lattice, move: int) -> int:
+    """Rank moves for breaking ties, from 0 to 15: the dearer move first, and then by its target's cell order."""
+    return int(_CELL_RANK[unsigned(move)] + 8 * (move_cost(grid, move) < grid.diagonal))
+
+
+@kernel
 def best_neighbour(h: Heuristic, cell: int, moves: int) -> tuple[int, int]:
     """Among `moves`, return the one with the lowest cost + h, and that sum.
 
-    Ties go to the higher move cost, then to cell order. The set must not be empty.
+    Ties go by `move_rank`. The set must not be empty.
     """
     grid, best = h.grid, INFINITY
     for move in range(8):
-        cost = move_cost(grid, move)
-        tie = CELL_RANK[move] + 8 * (cost < grid.diagonal)
-        ranked = (cost + h_value(h, neighbour(grid, cell, move))) * 16 + tie
+        ranked = (move_cost(grid, move) + h_value(h, neighbour(grid, cell, move))) * 16 + move_rank(grid, move)
         best = min(best, ranked if moves >> move & 1 else INFINITY)
     return _IN_CELL_ORDER[best & 7], best >> 4

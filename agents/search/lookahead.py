@@ -76,7 +76,7 @@ def check_lookahead(depth: object) -> int:
 
 @kernel
 def look_ahead(search: Lookahead, belief: Belief, h: Heuristic, here: int) -> int:
-    """Expand up to `depth` cells, or until the goal is the best. Return the best frontier cell, or NO_CELL."""
+    """Expand up to `depth` cells, or until the goal is the best. Return the best frontier node, or NO_NODE."""
     begin_search(search, h, here)
     best = unsigned(here)
     for _ in range(search.depth):
@@ -84,7 +84,8 @@ def look_ahead(search: Lookahead, belief: Belief, h: Heuristic, here: int) -> in
         best = best_open(search)
         if best == NO_CELL or best == h.target:
             break
-    return best
+    node: int = search.node_of[best]
+    return node
 
 
 @kernel
@@ -150,6 +151,13 @@ def tie_word(search: Lookahead, local: int, cell: int) -> int:
     """
     shallowness = (1 << (63 - search.cell_bits)) - 1 - (local >> search.local_shift)
     return shallowness << search.cell_bits | cell
+
+
+@kernel
+def search_order(search: Lookahead, h: Heuristic, node: int) -> tuple[int, int]:
+    """Return a pair that is least for the node that the search would take first."""
+    cell, local = cell_of(search, node), local_of(search, node)
+    return local + h_value(h, cell), tie_word(search, local, cell)
 
 
 @kernel

@@ -35,9 +35,9 @@ class Planner(Protocol):
 
 
 @kernel
-def plan_path(plan: Plan, search: Lookahead, cell: int) -> None:
-    """Plan the lookahead's path to a cell that it generated."""
-    length, node = 0, search.node_of[unsigned(cell)]
+def plan_path(plan: Plan, search: Lookahead, node: int) -> None:
+    """Plan the lookahead's path to one of its nodes."""
+    length, node = 0, unsigned(node)
     while node != ROOT:
         move = plan.moves[length] = search.nodes[node].came_by
         node = search.node_of[neighbour(search.grid, search.nodes[node].cell, opposite(move))]

@@ -1,0 +1,168 @@
+"""Pictures of a run: where the agent walked, and what it had learned by then."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from numpy.typing import NDArray
+from PIL import Image
+
+from agentsearch_gym.agent import Agent
+from agentsearch_gym.envs import rendering
+from agentsearch_gym.envs.grid_env import GridEnv
+from agentsearch_gym.errors import InputError
+from agentsearch_gym.trials.result import Trials
+from agentsearch_gym.trials.run import run_trials
+
+_FRAMES_OF_FIRST_TRIAL, _FRAMES_OF_LATER_TRIALS = 36, 12
+_VISITS = LinearSegmentedColormap.from_list("visits", ["#fcd9a0", "#f08030", "#7a1010"])
+_RISE = LinearSegmentedColormap.from_list("rise", ["#d8e8f8", "#4a90d0", "#102a6a"])
+_DEAD = "#c77dbb"
+_MARKS = {rendering.START: ("o", "start"), rendering.GOAL: ("*", "goal"), rendering.AGENT: ("D", "agent")}
+_SHOWN_WHOLE = 128  # cells a side; a larger map is cropped to the part that was walked
+
+
+@dataclass(frozen=True)
+class Moment:
+    """The state of a run after some move. The arrays are indexed [y, x]."""
+
+    trial: int
+    distance: float  # in this trial
+    scene: rendering.Scene
+    visits: NDArray[np.int64]  # in this trial
+    rise: NDArray[np.float64] | None  # of h above its first value
+    dead: NDArray[np.bool_] | None
+
+    def cropped(self, part: tuple[slice, slice]) -> "Moment":
+        marks = {kind: (x - part[1].start, y - part[0].start) for kind, (x, y) in self.scene.marks.items()}
+        arrays = {name: getattr(self, name) for name in ("visits", "rise", "dead")}
+        cut = {name: None if array is None else array[part].copy() for name, array in arrays.items()}
+        return replace(self, scene=rendering.Scene(self.scene.kinds[part].copy(), marks), **cut)  # type: ignore[arg-type]
+
+
+def check_picture_path(path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".gif"):
+        raise InputError(f"{path}: a picture's name must end in .png or .gif")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: there is no folder {path.parent}")
+
+
+def save_walk(path: Path, env: GridEnv, new_agent: Callable[[], Agent], result: Trials, title: str) -> None:
+    """Replay the run that gave `result` on a one-problem `env`. Save its first and last trials, or animate it."""
+    check_picture_path(path)
+    animated = path.suffix.lower() == ".gif"
+    part = _part_walked(env)
+    moments = [moment.cropped(part) for moment in _replay(env, new_agent, result, animated)]
+    scales = (
+        LogNorm(1, max(10, *(moment.visits.max() for moment in moments))),
+        Normalize(0, max(1, *(0 if moment.rise is None else moment.rise.max() for moment in moments))),
+    )
+    title = f"{title} on {result.problem.map.name}"
+    if not animated:
+        _figure(moments, scales, title, dpi=110).savefig(path)
+        return
+    frames = [_as_image(_figure([moment], scales, title, dpi=80)) for moment in moments]
+    durations = [120 if moment.trial == 1 else 300 for moment in moments[:-1]] + [2500]
+    frames[0].save(path, save_all=True, append_images=frames[1:], duration=durations, loop=0, optimize=True)
+
+
+def _replay(env: GridEnv, new_agent: Callable[[], Agent], result: Trials, animated: bool) -> Iterator[Moment]:
+    """Agents are deterministic, so a moment within the first trial is a fresh run with a budget of moves."""
+    first_moves = max(1, int(result.moves[0]))
+    stops = np.linspace(first_moves, 1, _FRAMES_OF_FIRST_TRIAL if animated else 1).astype(int)
+    for moves in np.unique(stops):
+        agent = new_agent()
+        yield _moment(env, agent, 1, run_trials(env, agent, max_trials=1, max_moves=moves, seed=0, record=True))
+    played = 1
+    for trial in np.unique(np.geomspace(result.trials, 2, _FRAMES_OF_LATER_TRIALS if animated else 1).round()):
+        if played < trial <= result.trials:
+            if trial - played > 1:
+                run_trials(env, agent, max_trials=int(trial) - played - 1, until_converged=False)
+            played = int(trial)
+            moves = max(1, int(result.moves[played - 1]))
+            yield _moment(env, agent, played, run_trials(env, agent, max_trials=1, max_moves=moves, record=True))
+
+
+def _moment(env: GridEnv, agent: Agent, trial: int, walk: Trials) -> Moment:
+    problem, learned = env.problem, agent.learned()
+    x, y = walk.path().T
+    visits = np.bincount(y * problem.map.width + x, minlength=problem.map.blocked.size).reshape(problem.map.shape)
+    rise = learned["h"] - env.briefing.grid.open_distances(problem.goal) if "h" in learned else None
+    return Moment(trial, walk.total_cost, rendering.Scene.of(problem, env.world), visits, rise, learned.get("dead"))
+
+
+def _part_walked(env: GridEnv) -> tuple[slice, slice]:
+    height, width = env.problem.map.shape
+    if max(height, width) <= _SHOWN_WHOLE:
+        return slice(0, height), slice(0, width)
+    cells = np.vstack([np.argwhere(env.briefing.grid.as_map(env.world.last_trial)), env.problem.goal[::-1]])
+    (top, left), (bottom, right) = np.maximum(cells.min(axis=0) - 12, 0), cells.max(axis=0) + 13
+    return slice(top, bottom), slice(left, right)
+
+
+def _figure(moments: list[Moment], scales: tuple[Normalize, Normalize], title: str, dpi: int) -> Figure:
+    """Lay out a row for each moment: the walk on the left, and what was learned on the right."""
+    first = moments[0]
+    panels = 1 if first.rise is None and first.dead is None else 2
+    tallness = np.clip(first.visits.shape[0] / first.visits.shape[1], 0.4, 1.4)
+    figure = Figure((1.6 + 4.4 * panels, 1 + (0.4 + 3.8 * tallness) * len(moments)), dpi, layout="constrained")
+    figure.suptitle(title, parse_math=False, fontweight="bold")
+    axes = figure.subplots(len(moments), panels, squeeze=False)
+    for row, moment in zip(axes, moments, strict=True):
+        walked = np.ma.masked_equal(moment.visits, 0)
+        _draw(row[0], moment, f"Trial {moment.trial:,}: walked {moment.distance:,.0f}", walked, _VISITS, scales[0])
+        if panels == 2:
+            _draw_learning(row[1], moment, scales[1])
+    bar = figure.colorbar(ScalarMappable(scales[0], _VISITS), ax=axes[:, 0], label="visits in the trial", shrink=0.7)
+    bar.ax.yaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter=StrMethodFormatter("{x:,.0f}"))
+    bar.ax.yaxis.set_minor_formatter(NullFormatter())
+    if first.rise is not None:
+        figure.colorbar(ScalarMappable(scales[1], _RISE), ax=axes[:, 1], label="rise in h", shrink=0.7)
+    keys: list[Any] = [Line2D([], [], label=_MARKS[kind][1], **_marker(kind)) for kind in _MARKS]
+    keys.append(Patch(color=rendering.COLOURS[rendering.FOGGY_FLOOR] / 255, label="not sensed"))
+    if first.dead is not None:
+        keys.append(Patch(color=_DEAD, label="dead"))
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    return figure
+
+
+def _draw_learning(axes: Axes, moment: Moment, scale: Normalize) -> None:
+    rise = np.zeros(moment.visits.shape) if moment.rise is None else moment.rise
+    raised = (rise > 1e-6) & ~np.isin(moment.scene.kinds, (rendering.WALL, rendering.FOGGY_WALL))
+    said = [] if moment.rise is None else [f"h raised in {np.count_nonzero(raised):,} cells"]
+    said += [] if moment.dead is None else [f"{np.count_nonzero(moment.dead):,} dead"]
+    _draw(axes, moment, ", ".join(said), np.ma.masked_array(rise, ~raised), _RISE, scale)
+    if moment.dead is not None:
+        dead = LinearSegmentedColormap.from_list("dead", [_DEAD, _DEAD])
+        axes.imshow(np.ma.masked_equal(moment.dead, False), cmap=dead, interpolation="nearest")
+
+
+def _draw(axes: Axes, moment: Moment, title: str, values: Any, colours: Any, scale: Normalize) -> None:
+    kinds = moment.scene.kinds
+    axes.imshow(rendering.COLOURS[np.where(kinds == rendering.TRAIL, rendering.FLOOR, kinds)], interpolation="nearest")
+    axes.imshow(values, cmap=colours, norm=scale, interpolation="nearest")
+    for kind, (x, y) in moment.scene.marks.items():
+        if kind != rendering.AGENT or (x, y) != moment.scene.marks[rendering.GOAL]:
+            axes.plot(x, y, clip_on=False, zorder=5, **_marker(kind))
+    axes.set(title=title, xticks=[], yticks=[])
+
+
+def _marker(kind: int) -> dict[str, Any]:
+    size = 15 if kind == rendering.GOAL else 8
+    return {"marker": _MARKS[kind][0], "color": rendering.COLOURS[kind] / 255, "ms": size, "mec": "white", "ls": ""}
+
+
+def _as_image(figure: Figure) -> Image.Image:
+    canvas: Any = FigureCanvasAgg(figure)
+    canvas.draw()
+    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
