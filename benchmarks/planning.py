@@ -52,7 +52,7 @@ def against_hog2() -> list[Ratio]:
         # From the bare array, so that finding the legal moves counts too.
         ("CA(n) build", HOG2_BUILD, 10, maps, lambda: [build_hierarchy(each.blocked) for each in maps]),
         ("PRA* query", HOG2_PRA, 4, problems, query),
-        ("PRA* query, ties to the oldest", HOG2_PRA, 4, problems, partial(query, ties="oldest")),
+        ("PRA* query, with arbitrary ties", HOG2_PRA, 4, problems, partial(query, ties="arbitrary")),
         ("Simple refinement query", HOG2_SIMPLE, None, problems, partial(query, refinement="simple")),
         ("A* query, as a whole run", HOG2_ASTAR, 3, problems, lambda: [_run(env, "astar") for env in envs]),
     ]

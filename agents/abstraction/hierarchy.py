@@ -107,7 +107,7 @@ class Hierarchy:
         Args:
             refinement: "pra" for PRA*, or "simple".
             k: Refine only the first k edges of each level's path, walk the result, and plan again.
-            ties: Which of the open nodes with the lowest f comes first: "larger-g", or "oldest".
+            ties: Which of the open nodes with the lowest f comes first: "larger-g", or "arbitrary".
         """
         return self._query(start, goal, Method.named(refinement, k, ties), to_the_end=True)
 

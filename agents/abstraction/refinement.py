@@ -18,7 +18,7 @@ from agentsearch_gym.grid.lattice import Lattice
 from agentsearch_gym.jit import Record, kernel, new_record
 
 REFINEMENTS = ("pra", "simple")
-TIE_RULES = ("larger-g", "oldest")
+TIE_RULES = ("larger-g", "arbitrary")
 UNLIMITED = 2**62
 _APART = -1
 

@@ -17,6 +17,7 @@ from agentsearch_gym.grid.moves import DX, DY, INFINITY, octile
 from agentsearch_gym.jit import Record, bits, kernel, new_record, unsigned
 
 CLOSED = -2 * INFINITY
+_SCATTER = 0x4F1BBCDD  # 2**31 over the golden ratio: its multiples put nearby nodes in no particular order
 
 MARK = np.dtype(
     [
@@ -141,7 +142,7 @@ def _reach(search: Search, leg: Leg, node: int, came_from: int, g: int, h: int) 
     mark = search.marks[node]
     _note(search, node, mark.g == 0)
     mark.g, mark.came_from = g, came_from
-    tie = h >> FRACTION_BITS if leg.larger_g else search.state.expansions
+    tie = h >> FRACTION_BITS if leg.larger_g else (node * _SCATTER) & 0x7FFFFFFF
     push(search.open, g + h, tie << 32 | node)
 
 

@@ -37,7 +37,7 @@ class Experiment:
     """Make one with `Experiment.on`."""
 
     sources: list[str]
-    ends: dict[GridMap, NDArray[np.int32]]  # for each map, rows of start x, start y, goal x, goal y
+    maps: list[tuple[GridMap, NDArray[np.int32]]]  # each with its problems: rows of start x, start y, goal x, goal y
     variants: list[str]
     sample: int
     seed: int
@@ -65,20 +65,19 @@ class Experiment:
         problems = whole_number("problems", problems, highest=MOST_PROBLEMS_A_MAP)
         sample, seed = whole_number("sample", sample), whole_number("seed", seed, 0, 2**32 - 1)
         listed = list(dict.fromkeys(sources))
-        ends: dict[GridMap, NDArray[np.int32]] = {}
+        ends: dict[tuple[GridMap, str], list[NDArray[np.int32]]] = {}  # by name too: bg512 has one map under two
         for source in listed or [f"{name}.map" for name in bundled_files(".map")]:
             scenario = _problems_of(source, problems, seed)
             for number, grid_map in enumerate(scenario.maps):
                 check_area(grid_map.shape)
                 rows = scenario.rows[scenario.rows["map"] == number]
-                more = np.hstack([rows["start"], rows["goal"]])
-                ends[grid_map] = np.vstack([ends[grid_map], more]) if grid_map in ends else more
-        return cls(listed, ends, names, sample, seed)
+                ends.setdefault((grid_map, grid_map.name), []).append(np.hstack([rows["start"], rows["goal"]]))
+        return cls(listed, [(grid_map, np.vstack(rows)) for (grid_map, _), rows in ends.items()], names, sample, seed)
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        problems = hashlib.sha256(b"".join(ends.astype("<i4").tobytes() for ends in self.ends.values())).hexdigest()
-        maps = [[grid_map.name, grid_map.digest] for grid_map in self.ends]
+        problems = hashlib.sha256(b"".join(ends.astype("<i4").tobytes() for _, ends in self.maps)).hexdigest()
+        maps = [[grid_map.name, grid_map.digest] for grid_map, _ in self.maps]
         return {"maps": maps, "problems": problems, "variants": self.variants, "sample": self.sample, "seed": self.seed}
 
     @property
@@ -97,24 +96,25 @@ class Experiment:
         """Run what the folder lacks. The optimal costs come first, as a job of their own, since they pick the rest."""
         check_pool(workers, scheduler)
         pool: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress}
-        count, notes = len(self.ends) * len(self.variants), {"sources": self.sources}
+        count, notes = len(self.maps) * len(self.variants), {"sources": self.sources}
         with ResultsFolder.claim(out, KIND, self.identity, TABLES, count, notes) as folder:
             place = folder.path / "optima"
-            with ResultsFolder.claim(place, f"{KIND} optima", self.identity, OPTIMA_TABLES, len(self.ends)) as optima:
-                run_tasks([FindOptima(*each) for each in self.ends.items()], optima, **pool)
+            with ResultsFolder.claim(place, f"{KIND} optima", self.identity, OPTIMA_TABLES, len(self.maps)) as optima:
+                run_tasks([FindOptima(*each) for each in self.maps], optima, **pool)
             for task, error, _ in optima.failures().head(1).rows():
-                raise InputError(f"{list(self.ends)[task].name}: finding the optimal costs failed: {error}")
+                raise InputError(f"{self.maps[task][0].name}: finding the optimal costs failed: {error}")
             run_tasks(self._tasks(optima), folder, **pool)
         return folder
 
     def _tasks(self, optima: ResultsFolder) -> list[MeasureVariant]:
         columns = {each.name: each.to_numpy() for each in optima.read("optima")}
         map_numbers = columns.pop("task")
-        columns |= zip(("start_x", "start_y", "goal_x", "goal_y"), np.vstack(list(self.ends.values())).T, strict=True)
+        ends = np.vstack([rows for _, rows in self.maps])
+        columns |= zip(("start_x", "start_y", "goal_x", "goal_y"), ends.T, strict=True)
         columns["long"] = long_problems(columns["optimal_cost"])
         columns["sampled"] = np.arange(len(map_numbers)) % math.ceil(len(map_numbers) / self.sample) == 0
         tasks = []
-        for number, grid_map in enumerate(self.ends):
+        for number, (grid_map, _) in enumerate(self.maps):
             chosen = (map_numbers == number) & (columns["long"] | columns["sampled"])
             problems = {name: values[chosen] for name, values in columns.items()}
             tasks += [MeasureVariant(grid_map, variant, self.seed, problems) for variant in self.variants]

@@ -36,7 +36,7 @@ def report(results: Results, pictures: Sequence[Plot] = ()) -> Document:
 
 def example_pictures(experiment: Experiment) -> list[Plot]:
     """Draw one hierarchy on the first map, and a query between the two ends that lie farthest apart."""
-    grid_map, ends = next(iter(experiment.ends.items()))
+    grid_map, ends = experiment.maps[0]
     variant = "CA(n)" if "CA(n)" in experiment.variants else experiment.variants[0]
     hierarchy = build_hierarchy(grid_map, variant, experiment.seed)
     x, y, goal_x, goal_y = ends[np.abs(ends[:, :2] - ends[:, 2:]).sum(axis=1).argmax()].tolist()

@@ -58,8 +58,8 @@ class MeasureVariant(Task):
         for refinement in REFINEMENTS:
             costs, nodes = np.zeros(len(ends)), np.zeros(len(ends), np.int64)
             for index, (x, y, goal_x, goal_y) in enumerate(ends):
-                # The paper's heap broke no ties. Taking the oldest is the nearest rule that can be stated.
-                route = hierarchy.find_path((x, y), (goal_x, goal_y), refinement=refinement, ties="oldest")
+                # The paper's heap broke no ties, which costs more expansions than the default here.
+                route = hierarchy.find_path((x, y), (goal_x, goal_y), refinement=refinement, ties="arbitrary")
                 assert route is not None, "a scenario holds only problems that have a path"
                 costs[index], nodes[index] = route.cost, route.expansions
             queries |= {f"{refinement}_cost": costs, f"{refinement}_nodes": nodes}

@@ -22,7 +22,7 @@ def test_a_dozen_of_the_papers_maps_come_near_its_tables(movingai, tmp_path):
     names = [f"bg512/AR{number:04}SR" for number in (11, 41, 201, 302, 400, 505, 602, 704)]
     names += [f"wc3maps512/{name}" for name in ("battleground", "duskwood", "icecrown", "riverrun")]
     scenarios = [load_scenario(name, buckets=[20, 60, 127]) for name in names]
-    ends = {each.maps[0]: np.hstack([each.rows["start"], each.rows["goal"]]) for each in scenarios}
+    ends = [(each.maps[0], np.hstack([each.rows["start"], each.rows["goal"]])) for each in scenarios]
     results = results_of(Experiment(["bg512", "wc3maps512"], ends, list(PAPER_VARIANTS), 10**6, 0), tmp_path)
     gaps = differences(results.tables)
     assert len(gaps) == 19
@@ -35,9 +35,9 @@ def test_a_dozen_of_the_papers_maps_come_near_its_tables(movingai, tmp_path):
 
 def test_the_tables_are_what_direct_queries_give(tmp_path):
     experiment = Experiment.on(["dungeon-96.map"], ["ra(1)"], problems=30, sample=10, seed=3)
-    [(grid_map, ends)] = experiment.ends.items()
+    [(grid_map, ends)] = experiment.maps
     hierarchy, problems = build_hierarchy(grid_map, "RA(1)", 3), [Problem(grid_map, row[:2], row[2:]) for row in ends]
-    routes = [hierarchy.find_path(each.start, each.goal, refinement="simple", ties="oldest") for each in problems]
+    routes = [hierarchy.find_path(each.start, each.goal, refinement="simple", ties="arbitrary") for each in problems]
     optima, costs = np.array([each.optimal_cost for each in problems]), np.array([each.cost for each in routes])
     row = results_of(experiment, tmp_path).tables.row(0, named=True)
     assert (row["variant"], row["n"], row["d_E"]) == ("RA(1)", hierarchy.n, hierarchy.d_E)
@@ -78,3 +78,8 @@ def test_a_folder_of_another_experiment_is_refused(tmp_path):
     Experiment.on(["maze-32"], ["CA(n)"]).run(tmp_path, workers=0)
     with pytest.raises(InputError, match="differs in seed"):
         Experiment.on(["maze-32"], ["CA(n)"], seed=1).run(tmp_path, workers=0)
+
+
+def test_twin_maps_count_twice_as_in_the_paper(movingai):
+    [(first, _), (second, _)] = Experiment.on(["bg512/AR0331SR", "bg512/AR0526SR"]).maps
+    assert first == second

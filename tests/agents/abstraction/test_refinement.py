@@ -6,7 +6,7 @@ from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.loading import load_scenario
 from tests.agents.abstraction.checks import VARIANTS, check_route, optimal_costs, random_map
 
-METHODS = [{}, {"ties": "oldest"}, {"k": 1}, {"k": 3}, {"refinement": "simple"}, {"refinement": "simple", "k": 1}]
+METHODS = [{}, {"ties": "arbitrary"}, {"k": 1}, {"k": 3}, {"refinement": "simple"}, {"refinement": "simple", "k": 1}]
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -104,7 +104,7 @@ def test_partial_plans_cost_about_what_the_reference_measured(movingai, k, costl
         ((2, 0), {"k": 0}, "k must be at least 1"),
         ((2, 0), {"k": 1.5}, "k must be a whole number"),
         ((2, 0), {"refinement": "simpel"}, "did you mean 'simple'"),
-        ((2, 0), {"ties": "none"}, "larger-g, oldest"),
+        ((2, 0), {"ties": "none"}, "larger-g, arbitrary"),
     ],
 )
 def test_bad_queries_are_refused(goal, settings, message):
