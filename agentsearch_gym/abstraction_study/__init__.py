@@ -2,3 +2,6 @@
 
 It stands above both `study`, whose jobs and documents it uses, and `agents.abstraction`, which it measures.
 """
+
+KIND = "abstractions"
+"""What its results folders say that they hold."""

@@ -6,12 +6,13 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.abstraction_study import KIND
 from agentsearch_gym.abstraction_study.tasks import OPTIMA_TABLES, TABLES, FindOptima, MeasureVariant
 from agentsearch_gym.agents.abstraction import PAPER_VARIANTS
 from agentsearch_gym.agents.abstraction.build import check_area
@@ -19,6 +20,7 @@ from agentsearch_gym.agents.abstraction.variants import parse_variant
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.catalog import bundled_files
 from agentsearch_gym.grid.choosing import random_problems
+from agentsearch_gym.grid.downloads import fetching_if_missing
 from agentsearch_gym.grid.loading import load_map, load_scenario, names_a_scenario
 from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.scenario import Scenario
@@ -26,7 +28,6 @@ from agentsearch_gym.study.jobs.folder import ResultsFolder
 from agentsearch_gym.study.jobs.pools import check_pool
 from agentsearch_gym.study.jobs.runner import Progress, run_tasks
 
-KIND = "abstractions"
 PAPER_BUCKET, BUCKET_WIDTH = 127, 4
 FEWEST_IN_BUCKET = 10
 MOST_PROBLEMS_A_MAP = 100_000
@@ -67,7 +68,7 @@ class Experiment:
         listed = list(dict.fromkeys(sources))
         ends: dict[tuple[GridMap, str], list[NDArray[np.int32]]] = {}  # by name too: bg512 has one map under two
         for source in listed or [f"{name}.map" for name in bundled_files(".map")]:
-            scenario = _problems_of(source, problems, seed)
+            scenario = fetching_if_missing(partial(_problems_of, source, problems, seed))
             for number, grid_map in enumerate(scenario.maps):
                 check_area(grid_map.shape)
                 rows = scenario.rows[scenario.rows["map"] == number]

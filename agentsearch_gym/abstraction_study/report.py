@@ -18,6 +18,7 @@ from agentsearch_gym.abstraction_study.summary import (
 from agentsearch_gym.agents.abstraction import build_hierarchy
 from agentsearch_gym.agents.abstraction.pictures import draw_levels, draw_query
 from agentsearch_gym.study.document import Column, Document, Plot, Table
+from agentsearch_gym.study.jobs.folder import ResultsFolder
 
 PAPER_SETS = {"bg512", "wc3maps512"}
 
@@ -32,6 +33,13 @@ def report(results: Results, pictures: Sequence[Plot] = ()) -> Document:
     blocks += [_correlations(tables, published), plots.size_against_diameter(tables, published)]
     blocks += [*plots.work_against_prediction(tables), *plots.percentile_curves(results), *pictures]
     return Document("Map abstractions and refinement", blocks)
+
+
+def write_report(folder: ResultsFolder) -> Document:
+    """Report on a folder alone, finished or not. It holds no maps, so there are no pictures of them."""
+    document = report(Results.read(folder))
+    document.write(folder.path)
+    return document
 
 
 def example_pictures(experiment: Experiment) -> list[Plot]:

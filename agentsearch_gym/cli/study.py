@@ -43,7 +43,14 @@ def report(
     baseline: Baseline = None,
 ) -> None:
     """Print a study's tables, and write them as Markdown, LaTeX, CSV and one HTML page."""
+    from agentsearch_gym.abstraction_study import KIND
+    from agentsearch_gym.study.jobs.folder import ResultsFolder
     from agentsearch_gym.study.report import write_report
 
-    jobs.print_document(write_report(folder, baseline))
+    if (stored := ResultsFolder.open(folder)).kind == KIND:
+        from agentsearch_gym.abstraction_study.report import write_report as write_abstractions_report
+
+        jobs.print_document(write_abstractions_report(stored))
+    else:
+        jobs.print_document(write_report(folder, baseline))
     say(f"The full report, with intervals and figures, is {folder / 'report.html'}")
