@@ -10,6 +10,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+os.environ["AGENTSEARCH_DATA_URL"] = "no-downloads-in-tests:"  # not an address, so no connection is ever tried
 
 
 @pytest.fixture(scope="session")

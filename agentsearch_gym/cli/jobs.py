@@ -60,12 +60,26 @@ def print_document(document: "Document") -> None:
             out.print(one_line(block), end="\n\n")
         elif isinstance(block, Table) and block.in_terminal:
             out.print(one_line(block.title), style="bold")
-            _print_values(block)
+            _print_cells(block)
             out.print(one_line(block.note) + "\n" if block.note else "", style="dim")
 
 
-def _print_values(table: "Table") -> None:
-    """Leave the intervals to the files, and break headers in two, so that the table fits a screen."""
+def _print_cells(table: "Table") -> None:
+    """Show the intervals if there is room. A table that is still too wide for the screen goes in several parts."""
+    out = console()
     headers = ["\n".join(header.rpartition(" ")[::2]) for header in table.headers()]
+    for rows in (table.texts(), [[value for value, _ in row] for row in table.cells()]):
+        columns = zip(headers, *rows, strict=True)
+        widths = [2 + max(len(line) for cell in column for line in cell.split("\n")) for column in columns]
+        if sum(widths) - 2 <= out.width:
+            break
     texts = next((index for index, column in enumerate(table.columns) if column.format is not None), len(headers))
-    print_table(headers, ([value for value, _ in row] for row in table.cells()), texts)
+    parts = [list(range(min(texts + 1, len(headers))))]
+    for index in range(texts + 1, len(headers)):
+        if out.is_terminal and sum(widths[each] for each in (*parts[-1], index)) - 2 > out.width:
+            parts.append(list(range(texts)))
+        parts[-1].append(index)
+    for part in parts:
+        print_table([headers[index] for index in part], ([row[index] for index in part] for row in rows), texts)
+        if part is not parts[-1]:
+            out.print()

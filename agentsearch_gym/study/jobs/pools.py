@@ -1,5 +1,6 @@
 """Where batches run: in this process, in local processes, or on a Dask cluster."""
 
+import logging
 import os
 import signal
 import threading
@@ -13,6 +14,8 @@ import loky
 from agentsearch_gym import __version__
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.study.jobs.task import Outcome, run_batch
+
+log = logging.getLogger(__name__)
 
 Pending: TypeAlias = Future[list[Outcome]]
 
@@ -126,6 +129,8 @@ class Cluster(Pool):
         self.deaths = (distributed.KilledWorker,)
         self._executor = self._client.get_executor(pure=False)
         self._threads, self._counted_at = 0, -float("inf")
+        if not self._client.nthreads():
+            log.info("The scheduler has no workers yet. Waiting for some.")
 
     def slots(self) -> int:
         if time.monotonic() - self._counted_at > 1:

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 from numpy.typing import NDArray
 
 from agentsearch_gym.study.document import Plot, add_legend, line_style, new_figure, plain
 from agentsearch_gym.study.report.series import Series
 
 MOST_LINES = 40
-_LENGTH_BINS = 10
+_LENGTH_BINS = _SPANS_A_DECADE = 10
 _STAGES = {"first": "First trial", "total": "All trials"}
 
 
@@ -58,14 +58,13 @@ def learning_curve(series: Series, curves: pl.LazyFrame) -> tuple[NDArray[Any], 
 
 
 def use_log_scales(axes: Axes, which: str = "xy") -> None:
-    """Call this after drawing. Ticks are plain numbers, and closer where the range is narrow."""
+    """Call this after drawing. Ticks read 1k and 1M, and are closer where the range is narrow."""
     for letter, axis, set_scale in (("x", axes.xaxis, axes.set_xscale), ("y", axes.yaxis, axes.set_yscale)):
         low, high = axis.get_data_interval()
         if letter in which and 0 < 4 * low < high < np.inf:
             set_scale("log")
-            if high < 1e5:
-                axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
-                axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+            axis.set_major_formatter(EngFormatter(sep=""))
             axis.set_minor_formatter(NullFormatter())
 
 
@@ -74,11 +73,9 @@ def _by_trial(series: list[Series], curves: pl.LazyFrame) -> Plot:
     some_cut_off = any((shares < 1).any() for _, shares in lines)
     figure, panels = new_figure(1 + some_cut_off)
     for index, (each, line) in enumerate(zip(series, lines, strict=True)):
-        if count := len(line[0]):
-            trials = np.unique(np.geomspace(1, count, 400).round().astype(int))
-            for axes, values in zip(panels, line, strict=False):
-                marked = list(range(0, len(trials), max(1, len(trials) // 8)))
-                axes.plot(trials, values[trials - 1], label=plain(each.name), markevery=marked, **line_style(index))
+        for axes, values in zip(panels, line, strict=False):
+            if len(values):
+                axes.plot(*_smoothed(values), label=plain(each.name), **line_style(index))
     panels[0].set(xlabel="trial", ylabel="distance over optimal")
     use_log_scales(panels[0])
     if some_cut_off:
@@ -86,9 +83,17 @@ def _by_trial(series: list[Series], curves: pl.LazyFrame) -> Plot:
         use_log_scales(panels[1], "x")
     note = (
         "Means over the trials that reached the goal. A run that has converged goes on at its final cost, "
-        "and a line ends where the first of its runs was cut off."
+        "and a line ends where the first of its runs was cut off. Later trials are averaged in spans."
     )
     return Plot("by-trial", "Cost over optimal, by trial", figure, note)
+
+
+def _smoothed(values: NDArray[Any]) -> tuple[pl.Series, pl.Series]:
+    """Average within spans of trials that are equally wide on a log scale. Early ones hold a single trial."""
+    trials = pl.DataFrame({"value": values}).fill_nan(None).with_row_index("trial", offset=1)
+    spans = (pl.col("trial").log10() * _SPANS_A_DECADE).floor().alias("span")
+    means = trials.group_by(spans).mean().sort("span")
+    return means["trial"], means["value"]
 
 
 def _against_computation(series: list[Series]) -> Plot:

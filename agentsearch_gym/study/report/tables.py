@@ -42,7 +42,7 @@ def main_tables(series: list[Series]) -> Iterator[Block]:
         yield _outcomes(series, in_terminal=True)
     note = (
         "Totals are over the complete runs, which converged, and first-trial figures over the runs whose first trial "
-        "reached the goal. Peak expansions are the most for one move in any run. Ranges are 95% bootstrap intervals."
+        "reached the goal. Peak expansions are the most for one move in any run. Any ranges are 95% bootstrap intervals."
     )
     if any(each.settings["fixed_trials"] for each in series):
         note += " With a fixed number of trials, a run is complete if all of them reached the goal."
@@ -79,7 +79,7 @@ def paired_tables(series: list[Series], baseline: str) -> Iterator[Table]:
     if not ratios:
         return
     columns = [AGENT, Column("first-trial pairs", ",d"), Column("complete pairs", ",d")]
-    columns += [MEASURES[key]._replace(format=",.3f") for key in _PAIRED]
+    columns += [MEASURES[key]._replace(format="#.3g") for key in _PAIRED]
     note = "The agent's mean over the baseline's, on the problems where both have the figure. Below 1 is less."
     yield Table("ratios", f"Paired ratios to {baseline}", columns, ratios, note)
     columns = [AGENT, Column("baseline"), *(MEASURES[key]._replace(format="+,.1f") for key in _PAIRED)]

@@ -1,0 +1,63 @@
+import csv
+import io
+from html.parser import HTMLParser
+
+from markdown_it import MarkdownIt
+
+from agentsearch_gym.study.document import Column, Document, Estimate, Plot, Table, add_legend, new_figure, plain
+
+NASTY = r"=<script>a_b</script> & 50% $\x^{$ | [l](u) *#~"
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts, self.links = set(), [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def table_of(*rows):
+    return Table("t", "Title", [Column("name"), Column("mean", ",.1f")], rows)
+
+
+def test_numbers_in_each_format():
+    table = table_of(["a", Estimate(1234.56, 1000, 1500)], ["b", -2], ["c", None])
+    assert table.texts() == [["a", "1,234.6 (1,000.0 to 1,500.0)"], ["b", "-2.0"], ["c", "–"]]
+    assert table.csv().splitlines() == ["name,mean,mean low,mean high", "a,1234.56,1000,1500", "b,-2,,", "c,,,"]
+    assert "\\begin{tabular}{lr}\n\\toprule\nname & mean \\\\\n\\midrule\na & 1,234.6" in table.latex()
+
+
+def test_text_stays_text_in_latex():
+    assert table_of([NASTY + "\n", 1]).latex().splitlines()[5] == (
+        r"=\textless{}script\textgreater{}a\_b\textless{}/script\textgreater{} \& 50\% "
+        r"\$\textbackslash{}x\textasciicircum{}\{\$ \textbar{} {[}l{]}(u) {*}\#\textasciitilde{}  & 1.0 \\"
+    )
+
+
+def test_text_stays_text_in_a_spreadsheet():
+    names = ["=1+1", "+1", "-1", "@a", " =1", "\ta"]
+    rows = list(csv.reader(io.StringIO(table_of(*([name, 1] for name in [*names, 'a,"b"'])).csv())))
+    assert [row[0] for row in rows[1:]] == [*(f"'{name}" for name in names), 'a,"b"']
+
+
+def test_text_stays_text_on_a_page_that_needs_no_other_file(tmp_path):
+    figure, (axes,) = new_figure()
+    axes.plot([1, 2], label=plain("_" + NASTY))
+    add_legend(figure)
+    table = Table("t", NASTY, [Column(NASTY)], [[NASTY]], NASTY)
+    page = Page(Document(NASTY, [NASTY, table, Plot("p", "Plot", figure)]).write(tmp_path).read_text(encoding="utf-8"))
+    assert page.texts.count(NASTY) == 7
+    assert "script" not in page.tags
+    assert [link[:22] for link in page.links] == ["data:image/png;base64,"]
+    assert len(figure.legends[0].texts) == 1
+
+    rendered = Page(MarkdownIt().enable("table").render((tmp_path / "report.md").read_text(encoding="utf-8")))
+    assert rendered.texts.count(NASTY) == 6
+    assert rendered.links == ["figures/p.png"]

@@ -1,0 +1,54 @@
+import pickle
+import sys
+import weakref
+
+import numpy as np
+import pytest
+
+from agentsearch_gym import InputError
+from agentsearch_gym.study.jobs import task
+from agentsearch_gym.study.jobs.folder import ResultsFolder
+from agentsearch_gym.study.jobs.runner import run_tasks
+
+ROWS = 5000
+arrays = []
+
+
+class Count(task.Task):
+    def __init__(self, number):
+        self.number = number
+
+    def compute(self):
+        if self.number == 7:
+            sys.exit("a task may not end the job")
+        values = np.full(ROWS, self.number)
+        sys.modules[__name__].arrays.append(weakref.ref(values))
+        return {"values": {"value": values}}
+
+
+def run(path, count, **options):
+    with ResultsFolder.claim(path, "test", {}, {"values": {"value": int}}, count) as folder:
+        return run_tasks([Count(number) for number in range(count)], folder, workers=0, **options), folder
+
+
+@pytest.mark.parametrize("seconds", [0, 60])
+def test_every_task_runs_once_whether_batches_finish_or_are_handed_back(tmp_path, monkeypatch, seconds):
+    monkeypatch.setattr(task, "SECONDS_A_BATCH", seconds)
+    count, folder = run(tmp_path, 40)
+    assert count == (40, 1, 40)
+    assert folder.read("values")["value"].to_list() == np.repeat([n for n in range(40) if n != 7], ROWS).tolist()
+    assert folder.failures()["error"].to_list() == ["SystemExit: a task may not end the job"]
+
+
+def test_finished_results_are_not_held_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(task, "SECONDS_A_BATCH", 0)
+    arrays.clear()
+    held = []
+    run(tmp_path, 200, progress=lambda _: held.append(sum(array() is not None for array in arrays)))
+    assert len(arrays) == 199
+    assert max(held) < 30
+
+
+def test_a_worker_of_another_version_refuses():
+    with pytest.raises(InputError, match="install the same"):
+        task.run_batch(pickle.dumps([]), "0.0.1")

@@ -1,0 +1,45 @@
+"""The bundled studies, against values that another program worked out."""
+
+import tomllib
+
+import polars as pl
+import pytest
+
+from agentsearch_gym import load_results, run_study
+from agentsearch_gym.study.plan import Plan
+from agentsearch_gym.study.study_file import StudyFile
+
+MEASURES = ["first_cost", "first_expansions", "total_cost", "total_expansions", "trials"]
+# Table 1's means under our rules, from an independent implementation, in the order above.
+EXPECTED = {
+    "flrta:lookahead=100,weight=10": (9389.8, 161100.5, 127648.7, 1247990.8, 72.1),
+    "ribs": (2857597.0, 1231745.0, 2857597.0, 1231745.0, 1.0),
+}
+
+
+def test_two_whole_rows_of_table_1(movingai, tmp_path):
+    study = tomllib.loads(StudyFile.read("table1").text)
+    flrta = study["agents"][2] | {"lookahead": 100}
+    cheap = {key: study[key] for key in ("scenario", "buckets", "diagonal_cost", "sensing_radius")}
+    runs = load_results(run_study(cheap | {"agents": [study["agents"][0], flrta]}, tmp_path, workers=0, report=False))
+    assert len(runs) == 2 * 106
+    assert runs["final_optimal"].all()
+    for agent, expected in EXPECTED.items():
+        assert runs.filter(agent=agent).select(pl.mean(*MEASURES)).row(0) == pytest.approx(expected, abs=0.051)
+
+
+@pytest.mark.parametrize(("name", "contenders"), [("table1", 9), ("ranking", 13)])
+def test_the_studies_on_dao_are_valid(movingai, name, contenders):
+    assert len(Plan(StudyFile.read(name)).contenders) == contenders
+
+
+def test_scrubbing_is_valid():
+    assert len(Plan(StudyFile.read("scrubbing"))) == 7 * 9
+
+
+def test_quick_runs_by_name_into_a_default_folder(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    status, printed, _ = cli("study", "quick", "--workers", 0)
+    assert (status, printed.count("20/20")) == (0, 6)
+    assert load_results("results/quick")["final_optimal"].all()
+    assert (tmp_path / "results/quick/report.html").read_text(encoding="utf-8").count("<img") == 3
