@@ -60,8 +60,8 @@ def check_agent(
 ) -> None:
     """Play an agent on small generated problems, and raise `AgentCheckError` at the first thing that it does wrong.
 
-    It is held to reaching the goal if it claims `complete`, to converging if it claims `converges`, and to an
-    optimal path if it claims `optimal`.
+    It is held to reaching the goal and converging unless its `converges` is false, and to an optimal path if its
+    `optimal` is true.
 
     Args:
         factory: Makes a fresh agent: a class, a function, or text such as "flrta:lookahead=3".
@@ -140,7 +140,7 @@ def _new_problem(case: _Case) -> Iterator[str]:
 
 def _completeness(case: _Case) -> Iterator[str]:
     agent = case.new_agent()
-    if agent.complete and not run_trials(case.env(), agent, max_trials=1, max_moves=case.max_moves).reached[0]:
+    if agent.converges and not run_trials(case.env(), agent, max_trials=1, max_moves=case.max_moves).reached[0]:
         yield f"it did not reach the goal in {case.max_moves:,} moves"
 
 

@@ -62,7 +62,12 @@ class Scene:
         """Draw an RGB picture. Its size depends only on `largest`, the shape that all the maps fit in."""
         height, width = np.array(largest) * max(1, FRAME_SIDE // max(largest))
         scale = min(height // self.kinds.shape[0], width // self.kinds.shape[1])
-        pixels = COLOURS[self.kinds].repeat(scale, axis=0).repeat(scale, axis=1)
+        # The fog is opaque here, so a policy that learns from frames sees no wall that the agent has not sensed.
+        pixels = (
+            COLOURS[np.where(self.kinds == FOGGY_WALL, FOGGY_FLOOR, self.kinds)]
+            .repeat(scale, axis=0)
+            .repeat(scale, axis=1)
+        )
         spill = max(0, 8 - scale) // 2  # so that the marks can be found on a large map
         for kind, (x, y) in self.marks.items():
             top, left = max(0, y * scale - spill), max(0, x * scale - spill)

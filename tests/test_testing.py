@@ -1,0 +1,154 @@
+"""`check_agent` passes every agent of ours, and names what is wrong with broken ones."""
+
+import random
+from typing import ClassVar
+
+import numpy as np
+import pytest
+
+from agentsearch_gym.agents import toolkit as tk
+from agentsearch_gym.agents.lrta import LRTAStar
+from agentsearch_gym.registry import agent_entry_points
+from agentsearch_gym.testing import AgentCheckError, check_agent
+from tests.worlds import STEPS
+
+NEED_A_FILE = {"policy"}
+
+
+@pytest.mark.parametrize("name", sorted(agent_entry_points().keys() - NEED_A_FILE))
+def test_our_agents_keep_the_contract(name):
+    check_agent(name, problems=6)
+
+
+class Sound(tk.Agent):
+    """LRTA* in plain Python, for the broken agents to differ from."""
+
+    optimal = True
+
+    def prepare(self, briefing):
+        self.h = briefing.grid.open_distances(briefing.goal)
+
+    def options(self, observation):
+        (x, y), radius, movement = observation["position"], self.briefing.sensing_radius, self.briefing.movement
+        walls = np.pad(observation["window"], 1, constant_values=1)
+        row, column = (y + 1, x + 1) if radius is None else (radius + 1, radius + 1)
+        for action in range(movement.connectivity):
+            dx, dy = STEPS[movement.move_of(action)]
+            if not self.is_barred(walls, row, column, dx, dy):
+                yield self.cost(dx, dy) + self.h[y + dy, x + dx], action
+
+    def is_barred(self, walls, row, column, dx, dy):
+        return walls[row + dy, column + dx] or walls[row + dy, column] or walls[row, column + dx]
+
+    def cost(self, dx, dy):
+        return self.briefing.movement.diagonal_cost if dx and dy else 1
+
+    def choose(self, options):
+        return min(options)
+
+    def learn(self, x, y, value):
+        if value > self.h[y, x] + 1e-9:
+            self.h[y, x], self.tally.changed = value, True
+
+    def act(self, observation):
+        value, action = self.choose(list(self.options(observation)))
+        self.learn(*observation["position"], value)
+        return action
+
+
+class WalksIntoWalls(Sound):
+    def is_barred(self, walls, row, column, dx, dy):
+        return walls[row + dy, column + dx]
+
+
+class Unseeded(Sound):
+    def choose(self, options):
+        return random.Random().choice(options)
+
+
+class DependsOnTheWholeMap(Sound):
+    def choose(self, options):
+        return options[int(self.briefing.map_id, 16) % len(options)] if not self.tally.changed else min(options)
+
+
+class HoldsALambda(Sound):
+    def __init__(self):
+        self.choose = lambda options: min(options)
+
+
+class LosesItsMemoryInAPickle(Sound):
+    def __setstate__(self, state):
+        vars(self).update(state, h=np.zeros_like(state["h"]))
+
+
+class KeepsOldMemory(Sound):
+    def prepare(self, briefing):
+        if not hasattr(self, "h"):
+            super().prepare(briefing)
+
+
+class NeverLearns(Sound):
+    def learn(self, x, y, value):
+        pass
+
+
+class ClaimsTooSoon(Sound):
+    def review(self, reached_goal):
+        return True
+
+
+class NeverClaims(Sound):
+    def review(self, reached_goal):
+        return False
+
+
+class Overestimates(Sound):
+    def prepare(self, briefing):
+        self.h = 5 * briefing.grid.open_distances(briefing.goal)
+
+
+class SpoiltByACut(Sound):
+    cuts: ClassVar = 0
+
+    def review(self, reached_goal):
+        self.cuts += not reached_goal
+        if self.cuts > 1:
+            self.h, self.cuts = self.h * 5, -100
+        return super().review(reached_goal)
+
+
+class Crashes(Sound):
+    def act(self, observation):
+        return observation["walls"]
+
+
+class KeepsStateOutsideItsMemory(LRTAStar):
+    def check_arrival(self, cell):  # only the plain loop calls this
+        self.memory.h.values[:] = 0
+
+
+def test_the_sound_agent_passes():
+    check_agent(Sound, problems=6)
+
+
+@pytest.mark.parametrize(
+    ("agent", "message"),
+    [
+        (WalksIntoWalls, r"legal moves: it tried the illegal move \w+ from \(\d+, \d+\)"),
+        (Unseeded, "determinism: two fresh agents differ at move"),
+        (DependsOnTheWholeMap, "unsensed cells: changing cells that it never sensed"),
+        (KeepsStateOutsideItsMemory, "both loops: the compiled and the plain loop differ"),
+        (HoldsALambda, "pickling: it cannot be pickled"),
+        (LosesItsMemoryInAPickle, "pickling: a copy pickled in mid-trial goes on with other moves"),
+        (KeepsOldMemory, "new problem: .* must forget everything"),
+        (NeverLearns, "completeness: it did not reach the goal in 20,000 moves"),
+        (ClaimsTooSoon, "convergence: it claim"),
+        (NeverClaims, "convergence: it made no claim to converge"),
+        (Overestimates, "convergence: it claims to be optimal, but converged on"),
+        (SpoiltByACut, "cut off trials: after trials that were cut off, it claims to be optimal"),
+        (Crashes, "it raised KeyError"),
+    ],
+)
+def test_broken_agents_are_caught(agent, message):
+    with pytest.raises(AgentCheckError, match=message):
+        check_agent(agent, max_moves=20_000)

@@ -1,0 +1,74 @@
+"""Problems for tests, and an oracle for optimal costs that shares no code with the package."""
+
+import csv
+import math
+from functools import cache
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import dijkstra
+
+from agentsearch_gym import load_map
+
+DATA = Path(__file__).parent / "data"
+STEPS = [(0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1)]
+
+
+def make(map, start, goal, **settings):
+    return gym.make("AgentSearch/Grid-v0", map=map, start=start, goal=goal, **settings)
+
+
+def dijkstra_costs(blocked, start, diagonal_cost="sqrt2", connectivity=8, **_):
+    """SciPy's distances from the start, indexed [y, x]."""
+    height, width = blocked.shape
+    free = np.pad(~blocked, 1)
+    diagonal = math.sqrt(2) if diagonal_cost == "sqrt2" else diagonal_cost
+    edges = [
+        (diagonal if dx and dy else 1.0, y * width + x, (y + dy) * width + x + dx)
+        for y, x in np.argwhere(~blocked)
+        for dx, dy in STEPS[:: 8 // connectivity]
+        if free[y + 1 + dy, x + 1 + dx] and free[y + 1, x + 1 + dx] and free[y + 1 + dy, x + 1]
+    ]
+    costs, tails, heads = np.array(edges).reshape(-1, 3).T
+    graph = coo_array((costs, (tails.astype(np.int32), heads.astype(np.int32))), shape=(blocked.size,) * 2)
+    return dijkstra(graph.tocsr(), indices=start[1] * width + start[0]).reshape(blocked.shape)
+
+
+def random_world(seed, largest=16, reachable=True):
+    """Return a map, a start, a goal and settings that vary over all that the agents must cope with."""
+    random = np.random.default_rng(seed)
+    settings = {
+        "sensing_radius": [1, 1, 2, 3, 5, None][random.integers(6)],
+        "line_of_sight": bool(random.random() < 0.25),
+        "diagonal_cost": ["sqrt2", "sqrt2", 1.5, 1, 2, 1.25, 1.9][random.integers(7)],
+        "connectivity": 4 if random.random() < 0.15 else 8,
+    }
+    while True:
+        blocked = random.random(random.integers(1, largest + 1, 2)) < random.uniform(0.05, 0.4)
+        for y, x in random.permutation(np.argwhere(~blocked))[:1]:
+            joined = np.isfinite(dijkstra_costs(blocked, (x, y)))
+            goals = np.argwhere(joined if reachable else ~joined & ~blocked)
+            if len(goals) and joined.sum() > largest // 2:
+                goal_y, goal_x = max(random.permutation(goals)[:3], key=lambda cell: abs(cell - (y, x)).sum())
+                return blocked, (int(x), int(y)), (int(goal_x), int(goal_y)), settings
+
+
+def expected_runs(name):
+    with (DATA / name).open(newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+@cache
+def _map(source):
+    return load_map(source)
+
+
+def env_of_row(row, folder, **changes):
+    settings = {
+        "sensing_radius": int(row["sensing_radius"]) if row["sensing_radius"] else None,
+        "diagonal_cost": row["diagonal_cost"] if row["diagonal_cost"] == "sqrt2" else float(row["diagonal_cost"]),
+    }
+    start, goal = ((int(row[f"{end}_x"]), int(row[f"{end}_y"])) for end in ("start", "goal"))
+    return make(_map(f"{folder}/{row['map']}"), start, goal, **settings | changes)
