@@ -53,6 +53,8 @@ class Agent(ABC):
     guarantee: ClassVar[str] = ""
     optimal: ClassVar[bool] = False
     """Whether it claims to walk an optimal path once it has converged."""
+    converges: ClassVar[bool] = True
+    """Whether it ever claims to have converged. If not, it plays a fixed number of trials under a step limit."""
 
     briefing: Briefing
     tally: Record
@@ -99,7 +101,7 @@ class Agent(ABC):
 
     def record_verdict(self, converged: bool) -> None:
         """Note the end of a trial that has been reviewed, here or in the compiled loop."""
-        self.converged, self._in_trial = bool(converged), False
+        self.converged, self._in_trial = bool(converged) and self.converges, False
 
     def _require_trial(self) -> None:
         if not self._in_trial:

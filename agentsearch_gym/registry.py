@@ -2,8 +2,11 @@
 
 import importlib
 import inspect
+import os
 import re
 from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
 from importlib import metadata
 from typing import Any, TypeAlias
 
@@ -11,6 +14,8 @@ from agentsearch_gym.agent import Agent
 from agentsearch_gym.errors import InputError, unknown_name
 
 ENTRY_POINT_GROUP = "agentsearch_gym.agents"
+SAVED_POLICY = "agentsearch_gym.learning.policies:SavedPolicy"
+FUNCTION_POLICY = "agentsearch_gym.learning.policies:FunctionPolicy"
 
 AgentFactory: TypeAlias = Callable[..., Agent]
 
@@ -24,6 +29,11 @@ _registered = {
     "dalss-lrta": "agentsearch_gym.agents.dalss_lrta:DaLSSLRTAStar",
     "astar": "agentsearch_gym.agents.astar:AStar",
     "pra": "agentsearch_gym.agents.pra:PRAStar",
+    "random": "agentsearch_gym.agents.baselines:RandomWalk",
+    "greedy": "agentsearch_gym.agents.baselines:Greedy",
+    "least-visited": "agentsearch_gym.agents.baselines:LeastVisited",
+    "q-learning": "agentsearch_gym.agents.q_learning:QLearning",
+    "policy": SAVED_POLICY,
 }
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -42,13 +52,20 @@ def agent_entry_points() -> dict[str, str]:
     return _registered | {point.name: point.value for point in declared if point.name not in _registered}
 
 
-def make_agent(spec: str, /, **parameters: Any) -> Agent:
+def make_agent(spec: Any, /, **parameters: Any) -> Agent:
     """Make an agent from a name or a `module:Class`, with parameters as keywords or written after a colon.
 
     `make_agent("flrta", lookahead=10)` and `make_agent("flrta:lookahead=10")` are the same.
+
+    Any policy will do as well: a saved model's .zip file, a Stable-Baselines3 model, a function from an observation
+    to an action, or the `module:attribute` of one of those.
     """
-    name, written = parse_agent(spec)
-    factory = load_factory(name)
+    if callable(spec) or _is_model(spec):
+        name, written = getattr(spec, "__name__", type(spec).__name__), dict[str, Any]()
+        factory = as_factory(spec, name)
+    else:
+        name, written = ("policy", {"path": spec}) if isinstance(spec, os.PathLike) else parse_agent(spec)
+        factory = load_factory(name)
     parameters = written | parameters
     _check_parameters(name, factory, parameters)
     try:
@@ -61,9 +78,14 @@ def make_agent(spec: str, /, **parameters: Any) -> Agent:
 
 
 def parse_agent(spec: str) -> tuple[str, dict[str, Any]]:
-    """Split `name:key=value,...` or `module:Class:key=value,...` into the name and the parameters."""
+    """Split `name:key=value,...` or `module:Class:key=value,...` into the name and the parameters.
+
+    `FILE.zip` is short for `policy:path=FILE.zip`.
+    """
     if not isinstance(spec, str):
         raise InputError(f"an agent is named by text such as 'flrta:lookahead=10', not by {spec!r}")
+    if saved := re.fullmatch(r"(?i)((?:(?!:\s*[\w-]+\s*=).)+\.zip)(:.*)?", spec.strip()):
+        return "policy", {"path": saved[1]} | parse_agent(f"policy{saved[2] or ''}")[1]
     first = re.search(r"[:,]\s*[\w-]*\s*=", spec)
     name, listed = (spec[: first.start()], spec[first.start() + 1 :]) if first else (spec, "")
     parameters: dict[str, Any] = {}
@@ -110,10 +132,34 @@ def load_factory(name: str) -> AgentFactory:
             found = getattr(found, part)
     except (ImportError, AttributeError, ValueError, TypeError, SyntaxError) as error:
         raise InputError(f"cannot load the agent {name!r}: {error}") from error
+    return as_factory(found, name)
+
+
+def as_factory(found: Any, name: str) -> AgentFactory:
+    """Return what makes agents of a class, a function, a model, or an agent that serves as a pattern."""
+    if isinstance(found, Agent):
+        return lambda: deepcopy(found)
+    if _is_model(found):
+        return partial(load_factory(SAVED_POLICY), found)
     if not callable(found):
-        raise InputError(f"{name!r} is a {type(found).__name__}, not an agent's class")
+        raise InputError(f"{name!r} is a {type(found).__name__}, not an agent's class or a policy")
     factory: AgentFactory = found
-    return factory
+    first = None if inspect.isclass(found) else next(iter(inspect.signature(found).parameters.values()), None)
+    if first is None or first.default is not first.empty or first.kind in (first.KEYWORD_ONLY, first.VAR_KEYWORD):
+        return factory
+
+    def make(**parameters: Any) -> Agent:
+        """A function whose first argument is not among the parameters is waiting for an observation."""
+        chosen = factory if first.name in parameters else partial(load_factory(FUNCTION_POLICY), found)
+        _check_parameters("function", chosen, parameters)
+        return chosen(**parameters)
+
+    make.__doc__ = found.__doc__
+    return make
+
+
+def _is_model(found: object) -> bool:
+    return any(kind.__module__ == "stable_baselines3.common.base_class" for kind in type(found).__mro__)
 
 
 def _check_parameters(name: str, factory: AgentFactory, parameters: dict[str, Any]) -> None:

@@ -11,9 +11,11 @@ from agentsearch_gym.cli.abstractions import abstractions
 from agentsearch_gym.cli.agents import agents
 from agentsearch_gym.cli.compare import compare
 from agentsearch_gym.cli.data import data
+from agentsearch_gym.cli.evaluate import evaluate
 from agentsearch_gym.cli.output import notices_on_stderr, say
 from agentsearch_gym.cli.run import run
 from agentsearch_gym.cli.study import report, study
+from agentsearch_gym.cli.train import train
 from agentsearch_gym.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -22,6 +24,8 @@ app.command()(run)
 app.command()(abstractions)
 app.command()(study)
 app.command()(report)
+app.command()(train)
+app.command()(evaluate)
 app.command()(agents)
 app.add_typer(data, name="data")
 

@@ -44,10 +44,10 @@ def compare(
     from agentsearch_gym.envs.grid_env import GridEnv
     from agentsearch_gym.registry import make_agent
     from agentsearch_gym.trials import run_trials
+    from agentsearch_gym.trials.limits import usual_step_limit
 
     specs = list(dict.fromkeys(agent or USUAL_AGENTS))
-    for spec in specs:
-        make_agent(spec)
+    never_converge = [spec for spec in specs if not make_agent(spec).converges]
     whole_number("--problems", problems, highest=MOST_PROBLEMS)
     whole_number("--seed", seed, 0, 2**32 - 1)
     settings = options.world_settings(radius, line_of_sight, diagonal_cost, connectivity, max_steps)
@@ -55,17 +55,22 @@ def compare(
     chosen = offered.sample(problems, seed)
 
     runs: dict[str, list[dict[str, Any]]] = {spec: [] for spec in specs}
+    limits: set[Any] = set()
     with progress_bar() as bar:
         task = bar.add_task("", total=len(specs) * len(chosen))
         for problem in chosen:
             env = GridEnv(scenario=[problem], **settings)
+            if never_converge and env.step_limit is None:  # they need a limit, so everyone gets it
+                limit: dict[str, Any] = {"max_episode_steps": usual_step_limit(problem, env.settings.movement)}
+                env = GridEnv(scenario=[problem], **settings | limit)
+            limits.add(env.step_limit)
             for spec in specs:
 
                 def show(trials: int, moves: int, spec: str = spec) -> None:
                     bar.update(task, description=f"{spec}: {trials:,} trials, {moves:,} moves")
 
                 result = run_trials(env, make_agent(spec), max_trials=max_trials, max_moves=max_moves, progress=show)
-                runs[spec].append(options.describe(problem) | result.summary())
+                runs[spec].append(options.describe(problem) | {"step_limit": env.step_limit} | result.summary())
                 bar.advance(task)
 
     means = [{"agent": spec} | _means(runs[spec]) for spec in specs]
@@ -78,7 +83,10 @@ def compare(
     console().print(
         f"{where}, sensing radius {radius}. Means over {count} problems; optimal distance {optimum:,.1f}.\n"
     )
-    _print_means(means, len(chosen), optimum)
+    _print_means(means, len(chosen), optimum, never_converge)
+    if never_converge:
+        steps = " to ".join(f"{limit:,}" for limit in sorted({min(limits), max(limits)}))
+        console().print(f"Every agent had {steps} steps a trial. `agentsearch evaluate` scores unsolved problems too.")
 
 
 def _means(runs: list[dict[str, Any]]) -> dict[str, Any]:
@@ -91,7 +99,7 @@ def _means(runs: list[dict[str, Any]]) -> dict[str, Any]:
     return means | {key: sum(run[key] for run in runs) for key in ("final_optimal", "setup_seconds")}
 
 
-def _print_means(means: list[dict[str, Any]], problems: int, optimum: float) -> None:
+def _print_means(means: list[dict[str, Any]], problems: int, optimum: float, never_converge: list[str]) -> None:
     def cell(key: str, value: float | None) -> str:
         if value is None:
             return "–"
@@ -106,7 +114,10 @@ def _print_means(means: list[dict[str, Any]], problems: int, optimum: float) -> 
         ([row["agent"], *(cell(key, row[key]) for key in _FIRST_TRIAL + _TO_CONVERGENCE)] for row in means),
     )
     for row in means:
-        if row["converged"] < problems:
+        if row["agent"] in never_converge:
+            solved = f"solved {row['first_solved']} of {problems} problems in the first trial"
+            console().print(f"{row['agent']}: makes no claim to converge, and {solved}.")
+        elif row["converged"] < problems:
             console().print(
                 f"{row['agent']}: converged on {row['converged']} of {problems} problems, and "
                 f"solved {row['first_solved']} in the first trial. Means that would hide this are left out."

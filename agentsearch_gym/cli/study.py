@@ -28,10 +28,14 @@ def study(
         from agentsearch_gym.study.run import run_study
 
         folder = run_study(file, out, workers=workers, scheduler=scheduler, report=False, progress=show)
-    report(folder)
+    report_on_run(folder)
 
+
+def report_on_run(folder: Path) -> None:
+    """Report on a study that has just run, and end with status 1 if any of its runs failed."""
     from agentsearch_gym.study.jobs.folder import ResultsFolder
 
+    report(folder)
     if len(failures := ResultsFolder.open(folder).failures()):
         console(stderr=True).print(failures["traceback"][0] or "", end="", soft_wrap=True)
         say("error: some runs failed, and the report counts them. The same command tries them again.")

@@ -60,7 +60,7 @@ class ListedAtlas:
         keys = batch.seats["key"][rows]
         for key in set(keys[np.isnan(self._optima[keys])].tolist()):
             self._optima[key] = self._source.problem(key).optimal_cost_under(self._movement)
-        return self._optima[keys]
+        return self._optima.take(keys)
 
 
 class GeneratedAtlas:

@@ -138,6 +138,11 @@ class GridVectorEnv(VectorEnv[Observation, Any, Any]):
         masks: NDArray[np.bool_] = self._observe(self._everyone)[1]["action_mask"].view(bool)
         return masks
 
+    @property
+    def walkers(self) -> NDArray[np.void]:
+        """The state of play: an array of the records that `new_walker` makes. It is not for agents."""
+        return self._batch.walkers
+
     def problem(self, index: int) -> Problem:
         """Return the problem that one environment is playing. It holds the map, so it is not for agents."""
         self._require_reset()
@@ -198,6 +203,7 @@ class GridVectorEnv(VectorEnv[Observation, Any, Any]):
 
     def _seed(self, rows: Rows, seed: Any) -> None:
         """Start the rows' streams as `GridEnv.reset` would, and make those with a seed forget their problems."""
+        seeds: Sequence[int | None]
         if seed is None:
             seeds = [None] * self.num_envs
         else:

@@ -1,5 +1,6 @@
 """What an agent knows before it has sensed anything."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,6 +29,10 @@ class Briefing:
         known_map = grid_map if radius is None and not line_of_sight else None
         ends = problem.start, problem.goal
         return cls(grid_map.shape, movement, *ends, radius, line_of_sight, grid_map.digest, known_map)
+
+    def seed_from(self, seed: int) -> int:
+        """Mix an agent's seed with the problem, so that its luck on one problem says nothing of another."""
+        return int.from_bytes(hashlib.sha256(f"{seed} {self.map_id} {self.start} {self.goal}".encode()).digest()[:8])
 
     @cached_property
     def grid(self) -> Lattice:

@@ -1,12 +1,14 @@
 """The settings of a run, each of which a study may sweep or an agent's entry may override."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.moves import make_movement
+from agentsearch_gym.grid.problem import Problem
+from agentsearch_gym.trials.limits import AUTO, USUAL_TRIALS, usual_step_limit
 
 _WORLD = ("sensing_radius", "line_of_sight", "diagonal_cost", "connectivity")
 _LIMITS = ("max_episode_steps", "max_trials", "max_moves", "trials")
@@ -18,7 +20,7 @@ class Conditions:
     line_of_sight: bool = False
     diagonal_cost: float | str = "sqrt2"
     connectivity: int = 8
-    max_episode_steps: int | None = None  # moves in one trial
+    max_episode_steps: int | str | None = None  # moves in one trial, or AUTO
     max_trials: int | None = None
     max_moves: int | None = None  # in the whole run
     trials: int | None = None  # play exactly this many, converged or not
@@ -28,13 +30,25 @@ class Conditions:
         """Check settings as a study file has them, where "none" lifts a limit."""
         given = asdict(cls()) | dict(written)
         world = Settings.checked(**{name: given[name] for name in _WORLD})
-        limits = {name: None if given[name] in (None, "none") else whole_number(name, given[name]) for name in _LIMITS}
+        limits = {name: _limit(name, given[name]) for name in _LIMITS}
         if limits["trials"] and limits["max_trials"] and limits["trials"] > limits["max_trials"]:
             raise InputError(f"trials = {limits['trials']} is more than max_trials = {limits['max_trials']}")
         diagonal = (
             "sqrt2" if make_movement(given["diagonal_cost"]) == make_movement() else float(given["diagonal_cost"])
         )
         return cls(world.sensing_radius, world.line_of_sight, diagonal, world.movement.connectivity, **limits)
+
+    def bounded(self) -> "Conditions":
+        """Fill in the limits without which an agent that never converges would never stop."""
+        trials = self.trials or self.max_trials or USUAL_TRIALS
+        return replace(self, trials=trials, max_episode_steps=self.max_episode_steps or AUTO)
+
+    def on(self, problem: Problem) -> "Conditions":
+        """Turn a step limit of AUTO into this problem's number."""
+        if self.max_episode_steps != AUTO:
+            return self
+        movement = make_movement(self.diagonal_cost, self.connectivity)
+        return replace(self, max_episode_steps=usual_step_limit(problem, movement))
 
     def for_env(self) -> dict[str, Any]:
         """Return the arguments for `GridEnv`."""
@@ -49,6 +63,12 @@ class Conditions:
         row = vars(self) | {"diagonal_cost": 2**0.5 if self.diagonal_cost == "sqrt2" else self.diagonal_cost}
         row["fixed_trials"] = row.pop("trials")
         return row
+
+
+def _limit(name: str, value: Any) -> Any:
+    if name == "max_episode_steps" and value == AUTO:
+        return AUTO
+    return None if value in (None, "none") else whole_number(name, value)
 
 
 SETTINGS = tuple(field.name for field in fields(Conditions))

@@ -3,7 +3,6 @@
 import inspect
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -30,7 +29,7 @@ def contenders(keys: StudyKeys, folder: Path) -> list[Contender]:
         overrides = {key: values for key, values in entry.items() if key in SETTINGS}
         for label, agent in _agents_of(entry, folder):
             for written in _sweep(settings | overrides):
-                contender = Contender(label, agent, Conditions.checked(written))
+                contender = Contender.of(label, agent, Conditions.checked(written))
                 if found.setdefault((label, contender.conditions), contender) != contender:
                     raise InputError(f"two different agents have the label {label!r}")
     return list(found.values())
@@ -48,7 +47,7 @@ def _agents_of(entry: Mapping[str, Any], folder: Path) -> Iterator[tuple[str, Po
     in_table = {key: values for key, values in entry.items() if key not in (*_ENTRY_KEYS, *SETTINGS)}
     _check_keys(name, bare, in_spec, in_table)
     for chosen in _sweep(in_table):
-        agent = replace(bare, parameters=in_spec | chosen)
+        agent = bare.given(in_spec | chosen, folder)
         try:
             agent.make()
         except Exception as error:

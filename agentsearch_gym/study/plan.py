@@ -29,6 +29,8 @@ class Plan:
         self._presentation = self._check_presentation([each.label for each in self.contenders])
         self.sets = problem_sets(file.keys, file.folder)
         self.series = list(product(self.sets, self.contenders))
+        for problem_set, contender in self.series:
+            contender.check(problem_set.problems[0])
         self._first_runs = [0, *accumulate(len(each.problems) for each, _ in self.series)]
         tasks = (math.ceil(len(each.problems) / contender.problems_a_task) for each, contender in self.series)
         self._first_tasks = [0, *accumulate(tasks)]
@@ -63,6 +65,17 @@ class Plan:
 
     def _check_presentation(self, labels: Collection[str]) -> dict[str, Any]:
         keys = self.file.keys
+        if keys.report == "fair":
+            first, *others = (each.conditions for each in self.contenders)
+            if (
+                any(each != first for each in others)
+                or not (first.trials and first.max_episode_steps)
+                or first.max_moves
+            ):
+                raise InputError(
+                    "a fair report needs the same settings for every agent, with trials and max_episode_steps "
+                    "and without max_moves"
+                )
         published = keys.published and keys.published.model_dump()
         if published:
             published["means"] = {find_label(name, labels): means for name, means in published["means"].items()}
@@ -71,4 +84,5 @@ class Plan:
             "description": keys.description,
             "baseline": keys.baseline and find_label(keys.baseline, labels),
             "published": published,
+            "report": keys.report,
         }

@@ -2,16 +2,17 @@
 
 import ast
 import importlib
+import os
 import sys
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from agentsearch_gym.agent import Agent
 from agentsearch_gym.errors import InputError
-from agentsearch_gym.registry import AgentFactory, entry_point_of, load_factory, make_agent
+from agentsearch_gym.registry import SAVED_POLICY, AgentFactory, entry_point_of, load_factory, make_agent
 from agentsearch_gym.study.jobs.attachments import Attachment
 
 _importing = threading.Lock()  # a Dask worker runs tasks in threads
@@ -25,6 +26,7 @@ class PortableAgent:
     parameters: dict[str, Any]
     code: Attachment | None = None  # its module, if that is not installed
     from_script: AgentFactory | None = None  # a class in `__main__` cannot be imported, so it is pickled whole
+    saved: Attachment | None = None  # the file of a saved policy
 
     @classmethod
     def named(cls, name: str, folder: Path) -> "PortableAgent":
@@ -35,6 +37,15 @@ class PortableAgent:
             return cls(entry_point, {}, from_script=load_factory(name))
         return cls(entry_point, {}, _loose_code(module, [folder, Path.cwd(), Path(sys.path[0]).absolute()]))
 
+    def given(self, parameters: dict[str, Any], folder: Path) -> "PortableAgent":
+        """Add the parameters, and any saved policy that they name by a path from `folder`."""
+        if self.entry_point != SAVED_POLICY or "path" not in parameters:
+            return replace(self, parameters=parameters)
+        file = folder / os.path.expanduser(str(parameters["path"]).replace("\\", "/"))  # noqa: PTH111 (it never raises)
+        if not os.path.isfile(file):  # noqa: PTH113 (likewise)
+            raise InputError(f"there is no file {file}")
+        return replace(self, parameters=parameters, saved=Attachment.of(file.parent, [file]))
+
     def factory(self) -> AgentFactory:
         if self.code is not None and _ready.get(self.entry_point) != self.code.digest:
             _import_attached(self.entry_point, self.code)
@@ -42,11 +53,15 @@ class PortableAgent:
 
     def make(self) -> Agent:
         factory = self.factory()
+        if self.saved is not None:
+            (name,) = self.saved.files
+            return make_agent(self.entry_point, **self.parameters | {"path": self.saved.folder() / name})
         return factory(**self.parameters) if self.from_script else make_agent(self.entry_point, **self.parameters)
 
     def identity(self) -> dict[str, Any]:
         """Return all that decides how it behaves, as JSON values."""
-        code = None if self.code is None else self.code.digest
+        files = self.code or self.saved
+        code = None if files is None else files.digest
         return {"entry_point": self.entry_point, "parameters": self.parameters, "code": code}
 
 

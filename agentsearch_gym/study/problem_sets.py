@@ -22,6 +22,7 @@ from agentsearch_gym.grid.moves import make_movement
 from agentsearch_gym.grid.problem import Problem
 from agentsearch_gym.grid.scenario import Scenario
 from agentsearch_gym.grid.shapes import corner_trap
+from agentsearch_gym.grid.suite import SUITE_SETS, sets_named, suite_problems
 from agentsearch_gym.study.study_file import BACKSLASH_HINT, StudyKeys
 
 log = logging.getLogger(__name__)
@@ -53,13 +54,14 @@ class ProblemSet:
 
 def problem_sets(keys: StudyKeys, folder: Path) -> list[ProblemSet]:
     """Load a set for each scenario and, of a generated family, for each size. A missing data set is fetched."""
-    families = {name: _family_named(name, keys) for name in keys.scenario}
+    families = {name: _family_named(name, keys) for given in keys.scenario for name in sets_named(given) or [given]}
+    made = {CORNER, *SUITE_SETS}
     generated = sum(family is not None for family in families.values())
     sizes = list(dict.fromkeys(keys.size or [USUAL_SIZE]))
     for key, applies, where in (
         ("size", generated or CORNER in families, f"a generated family ({', '.join(FAMILIES)}) or {CORNER!r}"),
         ("split", generated, f"a generated family ({', '.join(FAMILIES)})"),
-        ("buckets", any(not families[name] and not _is_map(name) for name in families.keys() - {CORNER}), ".scen rows"),
+        ("buckets", any(not families[name] and not _is_map(name) for name in families.keys() - made), ".scen rows"),
     ):
         if getattr(keys, key) is not None and not applies:
             raise InputError(f"{key} applies only to {where}")
@@ -71,6 +73,8 @@ def problem_sets(keys: StudyKeys, folder: Path) -> list[ProblemSet]:
     for name, family in families.items():
         if family:
             sets += _generated(family, sizes, keys)
+        elif name in SUITE_SETS:
+            sets.append(ProblemSet(name, suite_problems(name)[: keys.sample]))
         elif name == CORNER:
             sets.append(ProblemSet(name, [corner_trap(size) for size in sorted(sizes)]))
         else:

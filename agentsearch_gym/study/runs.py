@@ -8,6 +8,8 @@ import numpy as np
 
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.grid.problem import Problem
+from agentsearch_gym.learning.batched import PROBLEMS_A_BATCH, plays_in_batches, run_batch_trials
+from agentsearch_gym.learning.policies import Policy
 from agentsearch_gym.study.conditions import Conditions
 from agentsearch_gym.study.jobs.task import Tables, Task
 from agentsearch_gym.study.portable import PortableAgent
@@ -61,16 +63,31 @@ class Contender:
     label: str
     agent: PortableAgent
     conditions: Conditions
+    batched: bool = False
+
+    @classmethod
+    def of(cls, label: str, agent: PortableAgent, conditions: Conditions) -> "Contender":
+        made = agent.make()
+        batched = plays_in_batches(made, conditions.max_moves)
+        return cls(label, agent, conditions if made.converges else conditions.bounded(), batched)
 
     @property
     def problems_a_task(self) -> int:
         """How many problems `play` gets at once. It must not depend on the workers."""
-        return 1
+        return PROBLEMS_A_BATCH if self.batched else 1
+
+    def check(self, problem: Problem) -> None:
+        """Refuse, before anything runs, a policy that was trained with other senses."""
+        if isinstance(agent := self.agent.make(), Policy):
+            agent.prepare(GridEnv(scenario=[problem], **self.conditions.on(problem).for_env()).briefing)
 
     def play(self, problems: Sequence[Problem]) -> list[Trials]:
         """Run a fresh agent on each problem."""
-        world, limits = self.conditions.for_env(), self.conditions.for_run_trials()
-        return [run_trials(GridEnv(scenario=[each], **world), self.agent.make(), **limits) for each in problems]
+        conditions = self.conditions
+        if self.batched:
+            return run_batch_trials(problems, self.agent.make(), trials=conditions.trials, **conditions.for_env())
+        envs = (GridEnv(scenario=[each], **conditions.on(each).for_env()) for each in problems)
+        return [run_trials(env, self.agent.make(), **conditions.for_run_trials()) for env in envs]
 
 
 @dataclass(frozen=True)
@@ -105,7 +122,7 @@ class Runs(Task):
             "problem": self.first_problem + index,
             **dict(zip(("start_x", "start_y", "goal_x", "goal_y"), (*problem.start, *problem.goal), strict=True)),
             "bucket": problem.bucket,
-            **self.contender.conditions.columns(),
+            **self.contender.conditions.on(problem).columns(),
         }
 
 

@@ -65,6 +65,7 @@ class StudyKeys(BaseModel):
     split: Literal["train", "test"] | None = None
     agents: OneOrMore[Annotated[dict[str, Any], BeforeValidator(_as_entry)]]
     baseline: str | None = None
+    report: Literal["convergence", "fair"] = "convergence"
     published: Published | None = None
 
 

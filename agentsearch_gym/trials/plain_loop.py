@@ -14,7 +14,7 @@ from agentsearch_gym.envs.world import at_goal
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.map import GridMap
-from agentsearch_gym.trials.ledger import RUNNING, Ledger, enter_trial
+from agentsearch_gym.trials.ledger import RUNNING, UNLIMITED, Ledger, enter_trial
 
 SAME_PROBLEM = {"same_problem": True}
 _STEPS_A_YIELD = 4096
@@ -34,15 +34,21 @@ def briefing_for(base: GridEnv, observation: Any) -> Briefing:
 
 
 def play_plain(
-    agent: Agent, env: gym.Env[Any, Any], base: GridEnv, observation: Any, ledger: Ledger, record: bool
+    agent: Agent,
+    env: gym.Env[Any, Any],
+    base: GridEnv,
+    observation: Any,
+    ledger: Ledger,
+    step_limit: int | None,
+    record: bool,
 ) -> Iterator[NDArray[np.uint8]]:
-    """Play a begun trial and those after it. Yield as `play_compiled` does."""
+    """Play a begun trial and those after it. Yield as `play_compiled` does. The limit is besides the environment's."""
     state, world, movement = ledger.state, base.world, base.settings.movement
     first_trial = int(world.walker.trial)
     yield np.empty(0, np.uint8)
     while True:
         moves: list[int] = []
-        steps, peak, allowed = 0, 0, int(state.moves_left)
+        steps, peak, allowed = 0, 0, min(int(state.moves_left), step_limit or UNLIMITED)
         ended = at_goal(world.walker)
         while not ended and steps < allowed:
             before = agent.tally["expansions"]

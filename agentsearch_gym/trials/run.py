@@ -13,6 +13,7 @@ from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.trials.compiled_loop import play_compiled
 from agentsearch_gym.trials.ledger import STOPS, TRIAL, Ledger
+from agentsearch_gym.trials.limits import USUAL_TRIALS, usual_step_limit
 from agentsearch_gym.trials.plain_loop import SAME_PROBLEM, briefing_for, play_plain
 from agentsearch_gym.trials.result import Trials
 
@@ -33,6 +34,9 @@ def run_trials(
 
     Called again with the same agent and problem, it carries on from what the agent has learned.
 
+    An agent that makes no claim to converge, such as a policy, plays `max_trials` trials, or 10. If the environment
+    has no step limit, each of them is cut off at `usual_step_limit`.
+
     Args:
         max_trials: Stop after this many trials.
         max_moves: Stop after this many moves in all, even in mid-trial.
@@ -47,9 +51,13 @@ def run_trials(
     if not isinstance(base, GridEnv):
         raise InputError(f"run_trials needs one AgentSearch environment from gym.make, not {env}")
     if not isinstance(agent, Agent):
-        raise InputError(f"run_trials needs an agent, such as make_agent('flrta'), not {agent!r}")
+        raise InputError(f"run_trials needs an agent, such as make_agent('flrta') or make_agent(policy), not {agent!r}")
     max_trials = None if max_trials is None else whole_number("max_trials", max_trials)
     max_moves = None if max_moves is None else whole_number("max_moves", max_moves)
+    if base.settings.trials_per_episode > 1:
+        raise InputError("run_trials repeats the trials itself, so leave trials_per_episode out of the environment")
+    if not agent.converges:
+        max_trials, until_converged = max_trials or USUAL_TRIALS, False
     if not until_converged and max_trials is None:
         raise InputError("until_converged=False needs max_trials")
     obstacle = _obstacle_to_compiling(env, agent)
@@ -60,14 +68,17 @@ def run_trials(
     ledger = Ledger.open(max_trials, max_moves, until_converged)
     observation, _ = env.reset(seed=seed, options=dict(SAME_PROBLEM))
     briefing = base.briefing if compiled else briefing_for(base, observation)
+    step_limit, own_limit = step_limit_of(env, base), None
+    if step_limit is None and not agent.converges:
+        step_limit = own_limit = usual_step_limit(base.problem, base.settings.movement)
     began, agent.setup_seconds = time.perf_counter(), 0.0
     agent.begin_trial(briefing)
     preparing = max(0.0, time.perf_counter() - began - agent.setup_seconds)
     if compiled:
         assert isinstance(agent, CompiledAgent)
-        play = play_compiled(agent, base.world, ledger, _step_limit(env, base), record)
+        play = play_compiled(agent, base.world, ledger, step_limit, record)
     else:
-        play = play_plain(agent, env, base, observation, ledger, record)
+        play = play_plain(agent, env, base, observation, ledger, own_limit, record)
 
     pages, moves = [], [next(play)]
     trials, finished_moves, first_seconds = 0, 0, 0.0
@@ -106,15 +117,15 @@ def run_trials(
     )
 
 
-def _wrappers(env: gym.Env[Any, Any]) -> list[gym.Wrapper[Any, Any, Any, Any]]:
-    return [env, *_wrappers(env.env)] if isinstance(env, gym.Wrapper) else []
+def wrappers_of(env: gym.Env[Any, Any]) -> list[gym.Wrapper[Any, Any, Any, Any]]:
+    return [env, *wrappers_of(env.env)] if isinstance(env, gym.Wrapper) else []
 
 
 def _obstacle_to_compiling(env: gym.Env[Any, Any], agent: Agent) -> str | None:
     """Name any of the user's code that the compiled loop would skip."""
     if not isinstance(agent, CompiledAgent):
         return f"{type(agent).__name__} is written in plain Python"
-    for wrapper in _wrappers(env):
+    for wrapper in wrappers_of(env):
         if type(wrapper) not in (OrderEnforcing, PassiveEnvChecker, TimeLimit):
             return f"it would skip the wrapper {type(wrapper).__name__}"
     for owner, usual, methods in (
@@ -127,6 +138,6 @@ def _obstacle_to_compiling(env: gym.Env[Any, Any], agent: Agent) -> str | None:
     return None
 
 
-def _step_limit(env: gym.Env[Any, Any], base: GridEnv) -> int | None:
-    limits = [wrapper._max_episode_steps for wrapper in _wrappers(env) if isinstance(wrapper, TimeLimit)]
+def step_limit_of(env: gym.Env[Any, Any], base: GridEnv) -> int | None:
+    limits = [wrapper._max_episode_steps for wrapper in wrappers_of(env) if isinstance(wrapper, TimeLimit)]
     return min(filter(None, [base.step_limit, *limits]), default=None)

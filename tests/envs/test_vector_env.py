@@ -100,7 +100,7 @@ def test_both_flags_are_set_when_the_last_allowed_step_arrives():
     assert (terminated.tolist(), truncated.tolist()) == ([False, True], [True, True])
     assert info["distance"] == pytest.approx([1, 2**0.5])
     observation, rewards, terminated, *_ = env.step([99, 3])  # ignored, even the one that does not exist
-    assert not (observation["position"].any() or rewards.any() or terminated.any())
+    assert [each.any() for each in (observation["position"], rewards, terminated)] == [False] * 3
 
 
 def test_an_episode_of_several_trials_shows_its_boundaries():

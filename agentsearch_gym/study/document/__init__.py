@@ -5,7 +5,7 @@ Every string that goes in is plain text, and each format escapes it.
 
 from agentsearch_gym.study.document.figures import Plot, add_legend, line_style, new_figure, plain
 from agentsearch_gym.study.document.page import Document
-from agentsearch_gym.study.document.statistics import Estimate, mean_of, paired_difference, paired_ratio
+from agentsearch_gym.study.document.statistics import Estimate, mean_of, median_of, paired_difference, paired_ratio
 from agentsearch_gym.study.document.table import Column, Table
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "add_legend",
     "line_style",
     "mean_of",
+    "median_of",
     "new_figure",
     "paired_difference",
     "paired_ratio",

@@ -26,6 +26,16 @@ def mean_of(values: ArrayLike) -> Estimate | None:
     return _estimate(np.mean, (sample,), sample) if len(sample) else None
 
 
+def median_of(values: ArrayLike) -> Estimate | None:
+    """Return the median with its interval from order statistics, or None if there are no values."""
+    sample = np.asarray(values, float)
+    if not len(sample):
+        return None
+    value = float(np.median(sample))
+    ends: Any = stats.quantile_test(sample).confidence_interval()
+    return Estimate(value, float(ends.low), float(ends.high)) if np.isfinite(ends).all() else Estimate(value)
+
+
 def paired_difference(values: ArrayLike, baseline: ArrayLike) -> Estimate | None:
     """Return the mean of `values` minus `baseline`, which list the same problems in the same order."""
     return mean_of(np.asarray(values, float) - np.asarray(baseline, float))

@@ -11,7 +11,7 @@ from agentsearch_gym.study.document.page import Block
 from agentsearch_gym.study.files import write_whole
 from agentsearch_gym.study.jobs.folder import ResultsFolder
 from agentsearch_gym.study.labels import find_label
-from agentsearch_gym.study.report import growth, plots, published, tables
+from agentsearch_gym.study.report import fair, growth, plots, published, tables
 from agentsearch_gym.study.report.series import Series, common_settings, series_of
 from agentsearch_gym.study.results import KIND
 
@@ -28,21 +28,26 @@ def write_report(folder: str | os.PathLike[str], baseline: str | None = None) ->
     labels = [each.agent for each in series]
     chosen = find_label(baseline or results.notes["baseline"] or labels[0], labels)
     with results.reading():
-        figures = plots.plots(series, results.scan("curves"))
-    blocks: list[Block] = [
-        *_introduction(results, series),
-        *published.comparison(series, results.notes["published"]),
-        *growth.fits(series),
-        *tables.main_tables(series),
-        *tables.paired_tables(series, chosen),
-        *figures,
-        *tables.further_tables(series),
-        *tables.failures(series),
-    ]
+        if results.notes.get("report") == "fair":
+            body = list(fair.fair_blocks(series, results.scan("curves"), chosen))
+        else:
+            body = _convergence_blocks(results, series, chosen)
+    blocks = [*_introduction(results, series), *body, *tables.failures(series)]
     _export(runs, results)
     document = Document(results.notes["title"], blocks)
     document.write(results.path)
     return document
+
+
+def _convergence_blocks(results: ResultsFolder, series: list[Series], baseline: str) -> list[Block]:
+    return [
+        *published.comparison(series, results.notes["published"]),
+        *growth.fits(series),
+        *tables.main_tables(series),
+        *tables.paired_tables(series, baseline),
+        *plots.plots(series, results.scan("curves")),
+        *tables.further_tables(series),
+    ]
 
 
 def _introduction(results: ResultsFolder, series: list[Series]) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from agentsearch_gym.study.jobs.folder import ResultsFolder
+from agentsearch_gym.trials.limits import AUTO
 
 _WORDS = {  # for each setting: with a value, and without
     "sensing_radius": ("radius {}", "map known"),
@@ -89,4 +90,6 @@ def _varying(settings: Iterable[dict[str, Any]]) -> list[str]:
 
 
 def _words(key: str, settings: dict[str, Any]) -> str:
+    if settings[key] == AUTO:
+        return "a step limit that grows with the problem"
     return _WORDS[key][0].format(settings[key]) if settings[key] else _WORDS[key][1]

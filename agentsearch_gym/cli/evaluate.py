@@ -1,0 +1,58 @@
+"""`agentsearch evaluate`: the fair comparison of policies and search agents."""
+
+from typing import Annotated
+
+import typer
+
+from agentsearch_gym.cli import jobs, options
+from agentsearch_gym.cli.study import report_on_run
+
+
+def evaluate(
+    agents: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[AGENT]...",
+            help="A saved policy such as policy.zip (loading it runs its author's code), module:attribute or a name.",
+            show_default=False,
+        ),
+    ] = None,
+    on: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PROBLEMS",
+            help="Such as suite-v1/rooms, dao/den312d, or a .scen or .map file. Repeat it for more.",
+            show_default="suite-v1",
+        ),
+    ] = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="AGENT",
+            help="A rival. Repeat it for more; the first is the baseline.",
+            show_default="f-LRTA* at three lookaheads, LSS-LRTA*, PRA*, least-visited and greedy",
+        ),
+    ] = None,
+    problems: Annotated[
+        int | None, typer.Option("--problems", "-n", help="Take this many from each set.", show_default="all")
+    ] = None,
+    trials: Annotated[int, typer.Option(help="How often each agent plays each problem.")] = 10,
+    radius: options.Radius = "5",
+    line_of_sight: options.LineOfSight = False,
+    diagonal_cost: options.DiagonalCost = "sqrt2",
+    connectivity: options.Connectivity = 8,
+    max_steps: options.MaxSteps = None,
+    out: jobs.Out = None,
+    workers: jobs.Workers = None,
+    scheduler: jobs.Scheduler = None,
+) -> None:
+    """Compare agents with f-LRTA* on the same problems, with the same senses and the same step limit."""
+    settings = options.world_settings(radius, line_of_sight, diagonal_cost, connectivity, max_steps)
+    with jobs.job_progress() as show:
+        from agentsearch_gym.study.evaluation import evaluation_study, folder_for
+        from agentsearch_gym.study.run import run_study
+
+        study = evaluation_study(agents or [], on, against, problems, trials=trials, **settings)
+        out = out or folder_for(study)
+        folder = run_study(study, out, workers=workers, scheduler=scheduler, report=False, progress=show)
+    report_on_run(folder)

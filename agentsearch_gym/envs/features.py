@@ -1,0 +1,190 @@
+"""A flat, egocentric observation for policies. Nothing in it depends on the map's size or on where the agent is.
+
+With `side = 2 × radius + 1`, it holds these float32 values, in this order:
+
+| Values | Meaning | Present |
+|---|---|---|
+| side² | 1 for a wall, line by line from the north-west | always |
+| side² | 1 for a cell in sight | with line of sight |
+| side² | c / (c + 2) for a cell stood on c times in this trial | with `visits` |
+| side² | the same for the episode's earlier trials | with `visits`, in episodes of several trials |
+| 2 | the unit vector (x, y) towards the goal | always |
+| 2 | the offset to the goal over radius + 1, clipped to ±1 | always |
+| 1 | 1 on the first observation of a trial | in episodes of several trials |
+
+Training and evaluation both get it from `Encoder`, which sees observations and never the map.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from agentsearch_gym.envs.batch import Rows
+from agentsearch_gym.envs.vector_env import check_memory
+from agentsearch_gym.envs.visits import Table, Visits, cell_code, slot_of
+from agentsearch_gym.errors import InputError, true_or_false, whole_number
+from agentsearch_gym.grid.sensing import LARGEST_RADIUS
+from agentsearch_gym.jit import kernel, unsigned
+
+FORMAT = 1
+"""The version of the table above, and of the label that describes it in a saved policy."""
+
+LABEL = "agentsearch_features"
+"""The attribute of the observation space that holds the settings. Stable-Baselines3 saves it with a model."""
+
+RADIUS_ON_A_KNOWN_MAP = 5
+
+_ABSENT = -1
+_COPIES_OF_THE_FEATURES = 5  # the batched space's arrays, and two observations in a step
+
+
+@dataclass(frozen=True)
+class FeatureSettings:
+    """All that decides what the features and the actions mean."""
+
+    sensing_radius: int | None
+    line_of_sight: bool
+    connectivity: int
+    radius: int
+    visits: bool
+    repeated_trials: bool
+
+    @classmethod
+    def checked(
+        cls,
+        sensing_radius: int | None,
+        line_of_sight: bool,
+        connectivity: int,
+        radius: int | None = None,
+        visits: bool = True,
+        repeated_trials: bool = False,
+    ) -> "FeatureSettings":
+        if radius is None:
+            radius = sensing_radius or RADIUS_ON_A_KNOWN_MAP
+        radius = whole_number(
+            "radius, which cannot exceed what is sensed,", radius, 1, sensing_radius or LARGEST_RADIUS
+        )
+        return cls(
+            sensing_radius, line_of_sight, connectivity, radius, true_or_false("visits", visits), repeated_trials
+        )
+
+    @classmethod
+    def of_space(cls, space: spaces.Space[Any]) -> "FeatureSettings | None":
+        """Read the settings off a space that `space()` made, or return None for any other."""
+        label = dict(getattr(space, LABEL, {}))
+        if not label:
+            return None
+        if (version := label.pop("format")) > FORMAT:
+            raise InputError(f"its observations have format {version}, and this version reads {FORMAT}: upgrade")
+        return cls(**label)
+
+    def space(self) -> spaces.Box:
+        space = spaces.Box(-1, 1, (self.layout.size,), np.float32)
+        setattr(space, LABEL, {"format": FORMAT} | asdict(self))
+        return space
+
+    @property
+    def layout(self) -> "Layout":
+        plane, size, starts = (2 * self.radius + 1) ** 2, 0, []
+        for present in (True, self.line_of_sight, self.visits, self.visits and self.repeated_trials):
+            starts.append(size if present else _ABSENT)
+            size += plane * present
+        _, visible, visits, earlier = starts
+        return Layout(
+            self.radius, self.sensing_radius or 0, visible, visits, earlier, size, size + 4 + self.repeated_trials
+        )
+
+
+class Layout(NamedTuple):
+    """Where each part of the features begins."""
+
+    radius: int
+    sensing_radius: int  # 0 if the window is the whole map
+    visible: int  # this and the next two may be _ABSENT
+    visits: int
+    earlier_visits: int
+    goal: int
+    size: int
+
+
+class Encoder:
+    """Turns the observations of `count` agents into features, and remembers where each has been."""
+
+    def __init__(self, settings: FeatureSettings, count: int) -> None:
+        self.settings, self._layout = settings, settings.layout
+        needed = _COPIES_OF_THE_FEATURES * 4 * count * self._layout.size + Visits.bytes_at_first(count)
+        check_memory(needed, f"the features of {count:,} environments at radius {settings.radius}")
+        self.visits = Visits(count)
+
+    def encode(
+        self, observations: Mapping[str, NDArray[Any]], rows: Rows
+    ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """Count a visit where each agent stands. Return the features, and whether it had been there in this trial.
+
+        Args:
+            observations: A batch, with an entry for each of the rows.
+            rows: Which agents they are.
+        """
+        windows = np.ascontiguousarray(observations["window"], np.int8)
+        visible = np.ascontiguousarray(observations["visible"], np.int8) if self.settings.line_of_sight else windows
+        positions, goals = (np.ascontiguousarray(observations[key], np.int64) for key in ("position", "goal"))
+        if not (windows.ndim == 3 and windows.shape == visible.shape and len(windows) == len(rows)):
+            raise InputError(f"features need the environment's own window, not one of shape {windows.shape[1:]}")
+        if (radius := self.settings.sensing_radius) and windows.shape[1:] != (2 * radius + 1,) * 2:
+            raise InputError(f"a window of shape {windows.shape[1:]} does not fit sensing_radius={radius}")
+        revisited = self.visits.enter(rows, positions)
+        features = np.zeros((len(rows), self._layout.size), np.float32)
+        _encode(self._layout, windows, visible, positions, goals, self.visits.tables, rows, features)
+        if self.settings.repeated_trials:
+            features[:, -1] = observations["new_trial"][:, 0]
+        return features, revisited
+
+
+@kernel
+def _encode(
+    layout: Layout,
+    windows: NDArray[np.int8],
+    visible: NDArray[np.int8],
+    positions: NDArray[np.int64],
+    goals: NDArray[np.int64],
+    tables: Table,
+    rows: Rows,
+    features: NDArray[np.float32],
+) -> None:
+    for index in range(len(rows)):
+        x, y, out = positions[index, 0], positions[index, 1], features[index]
+        _encode_surroundings(layout, windows[index], visible[index], (x, y), tables[rows[index]], out)
+        dx, dy = goals[index, 0] - x, goals[index, 1] - y
+        length, reach = max(np.sqrt(dx * dx + dy * dy), 1.0), layout.radius + 1
+        out[layout.goal], out[layout.goal + 1] = dx / length, dy / length
+        out[layout.goal + 2], out[layout.goal + 3] = min(max(dx / reach, -1), 1), min(max(dy / reach, -1), 1)
+
+
+@kernel
+def _encode_surroundings(
+    layout: Layout,
+    window: NDArray[np.int8],
+    visible: NDArray[np.int8],
+    position: tuple[int, int],
+    table: Table,
+    out: NDArray[np.float32],
+) -> None:
+    (x, y), radius, at = position, layout.radius, 0
+    for dy in range(-radius, radius + 1):
+        for dx in range(-radius, radius + 1):
+            line, column = (layout.sensing_radius or y) + dy, (layout.sensing_radius or x) + dx
+            inside = 0 <= line < window.shape[0] and 0 <= column < window.shape[1]
+            is_wall = not inside or window[unsigned(line), unsigned(column)] != 0
+            out[unsigned(at)] = is_wall
+            if layout.visible != _ABSENT:
+                out[layout.visible + at] = inside and visible[line, column] != 0
+            if layout.visits != _ABSENT and not is_wall and min(x + dx, y + dy) >= 0:
+                slot = table[slot_of(table, cell_code(x + dx, y + dy))]
+                out[unsigned(layout.visits + at)] = slot.now / (slot.now + 2)
+                if layout.earlier_visits != _ABSENT:
+                    out[layout.earlier_visits + at] = slot.earlier / (slot.earlier + 2)
+            at += 1

@@ -1,0 +1,165 @@
+"""Stable-Baselines3's `VecEnv` over the compiled batch. It needs the `learn` extra."""
+
+import time
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from numpy.typing import NDArray
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+
+from agentsearch_gym.envs.features import LABEL
+from agentsearch_gym.envs.grid_env import Info
+from agentsearch_gym.envs.wrappers import with_aids
+from agentsearch_gym.errors import InputError, whole_number
+
+
+def make_sb3_env(
+    ids: str | list[str], num_envs: int = 64, aids: dict[str, Any] | bool = True, **settings: Any
+) -> "SB3VecEnv":
+    """Make a batch to train on, with the learning aids and action masks.
+
+    Args:
+        ids: An environment's id, or several, which then share the batch evenly.
+        aids: Arguments for `with_aids`, or False for the environment's own observation and reward.
+        settings: For `gym.make_vec`.
+    """
+    names = [ids] if isinstance(ids, str) else list(ids)
+    whole_number("num_envs", num_envs, lowest=len(names))
+    counts = [(num_envs + index) // len(names) for index in range(len(names))]
+    batches = [
+        gym.make_vec(name, count, autoreset_mode="SameStep", **settings)
+        for name, count in zip(names, counts, strict=True)
+    ]
+    if aids is False:
+        return SB3VecEnv(*batches)
+    return SB3VecEnv(*(with_aids(batch, **({} if aids is True else aids)) for batch in batches))
+
+
+class SB3VecEnv(VecEnv):
+    """One or more vector environments in same-step mode, side by side.
+
+    It reports episodes as `Monitor` does, with `is_success`, so Stable-Baselines3 logs the share solved.
+    """
+
+    def __init__(self, *batches: VectorEnv[Any, Any, Any]) -> None:
+        if not batches or not all(isinstance(batch, VectorEnv) for batch in batches):
+            raise InputError("SB3VecEnv needs one or more vector environments from gym.make_vec")
+        if any(batch.metadata.get("autoreset_mode") is not AutoresetMode.SAME_STEP for batch in batches):
+            raise InputError('Stable-Baselines3 resets in the same step: give gym.make_vec autoreset_mode="SameStep"')
+        first, *others = map(_meaning, batches)
+        if any(other != first for other in others):
+            raise InputError("environments that share a batch must have the same observations and actions")
+        self.batches = batches
+        ends = np.cumsum([batch.num_envs for batch in batches]).tolist()
+        self._shares = [slice(end - batch.num_envs, end) for batch, end in zip(batches, ends, strict=True)]
+        super().__init__(ends[-1], batches[0].single_observation_space, batches[0].single_action_space)
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._masks = np.zeros((self.num_envs, 0), bool)
+        self._began = time.perf_counter()
+
+    def reset(self) -> Any:
+        results = [
+            batch.reset(seed=self._seeds[share], options=_merged(self._options[share]))  # type: ignore[arg-type]
+            for batch, share in zip(self.batches, self._shares, strict=True)
+        ]
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:] = self._lengths[:] = 0
+        observations, infos = zip(*results, strict=True)
+        self.reset_infos = [each for info in infos for each in _split(info)]
+        self._masks = np.concatenate([info["action_mask"] for info in infos]).astype(bool)
+        return _joined(observations)
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> Any:
+        results = [batch.step(self._actions[share]) for batch, share in zip(self.batches, self._shares, strict=True)]
+        *arrays, batch_infos = zip(*results, strict=True)
+        observations, rewards, terminated, truncated = map(_joined, arrays)
+        self._masks = np.concatenate([info["action_mask"] for info in batch_infos]).astype(bool)
+        self._returns += rewards
+        self._lengths += 1
+        infos = [each for info in batch_infos for each in _split(info)]
+        for info, cut_off in zip(infos, (truncated & ~terminated).tolist(), strict=True):
+            info["TimeLimit.truncated"] = cut_off
+        for row in np.flatnonzero(terminated | truncated).tolist():
+            infos[row] = self._ending(row, infos[row], bool(terminated[row]))
+        return observations, rewards.astype(np.float32), terminated | truncated, infos
+
+    def _ending(self, row: int, info: Info, solved: bool) -> Info:
+        """Turn what is said of a reset environment into what is said of its finished episode."""
+        ending: Info = info.pop("final_info") | {
+            "terminal_observation": info.pop("final_obs"),
+            "TimeLimit.truncated": info.pop("TimeLimit.truncated"),
+            "is_success": solved,
+            "episode": {"r": self._returns[row], "l": self._lengths[row], "t": time.perf_counter() - self._began},
+        }
+        self.reset_infos[row], self._returns[row], self._lengths[row] = info, 0, 0
+        return ending
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self._masks.copy()
+
+    def has_attr(self, attr_name: str) -> bool:
+        return attr_name == "action_masks" or super().has_attr(attr_name)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        values = [value for batch in self.batches for value in batch.unwrapped.get_attr(attr_name)]  # type: ignore[attr-defined]
+        return [values[index] for index in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"{attr_name!r} cannot be set: a compiled batch takes its settings when it is made")
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        if method_name == "action_masks":
+            return list(self._masks[list(self._get_indices(indices))])
+        if method_name != "render":
+            raise AttributeError(f"the environments of a compiled batch have no method {method_name!r}")
+        return self.get_attr(method_name, indices)
+
+    def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def get_images(self) -> list[Any]:
+        return self.env_method("render")
+
+    def close(self) -> None:
+        for batch in self.batches:
+            batch.close()
+
+
+def _meaning(batch: VectorEnv[Any, Any, Any]) -> tuple[Any, ...]:
+    space = batch.single_observation_space
+    return space, getattr(space, LABEL, None), batch.single_action_space
+
+
+def _joined(parts: tuple[Any, ...]) -> Any:
+    if isinstance(parts[0], dict):
+        return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    return np.concatenate(parts)
+
+
+def _split(info: Info) -> list[Info]:
+    """Turn a dict of masked arrays into a dict for each environment."""
+    split: list[Info] = [{} for _ in info["_distance"]]
+    for key, values in info.items():
+        if not key.startswith("_"):
+            listed = _split(values) if isinstance(values, dict) else values
+            for row in np.flatnonzero(info[f"_{key}"]).tolist():
+                split[row][key] = listed[row]
+    return split
+
+
+def _merged(options: list[Info]) -> Info:
+    """Turn each environment's options into the batch's, where only the problem can differ."""
+    shared = [{key: value for key, value in each.items() if key != "problem"} for each in options]
+    if any(each != shared[0] for each in shared):
+        raise InputError("the environments of a batch can differ only in the option 'problem'")
+    if any("problem" in each for each in options):
+        return shared[0] | {"problem": [each.get("problem") for each in options]}
+    return shared[0]

@@ -1,0 +1,85 @@
+"""How often each of many walkers has stood on each cell, in memory that grows with the walk and not with the map."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.envs.batch import Rows
+from agentsearch_gym.jit import kernel, unsigned
+
+SLOT = np.dtype([("cell", np.uint32), ("now", np.uint16), ("earlier", np.uint16)], align=True)
+"""A cell's code, or 0 if the slot is empty; then its visits in this trial, and in the problem's earlier trials."""
+
+Table: TypeAlias = NDArray[np.void]
+"""One walker's hash table of SLOTs. Its length is a power of two, and it is at most half full."""
+
+_FIRST_CAPACITY = 512
+_MOST_VISITS = 2**16 - 1
+
+
+class Visits:
+    def __init__(self, count: int) -> None:
+        self.tables = np.zeros((count, _FIRST_CAPACITY), SLOT)
+        self.cells = np.zeros(count, np.int64)  # how many different ones each has stood on
+
+    @staticmethod
+    def bytes_at_first(count: int) -> int:
+        return count * _FIRST_CAPACITY * SLOT.itemsize
+
+    def forget(self, rows: Rows) -> None:
+        self.tables.view(np.uint64)[rows] = self.cells[rows] = 0
+
+    def begin_trial(self, rows: Rows) -> None:
+        """Count the visits so far as earlier ones."""
+        now, earlier = self.tables["now"], self.tables["earlier"]
+        earlier[rows] = np.minimum(earlier[rows].astype(np.uint32) + now[rows], _MOST_VISITS)
+        now[rows] = 0
+
+    def enter(self, rows: Rows, positions: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Count a visit for each row, and tell whether it had been there before in this trial."""
+        revisited = np.empty(len(rows), bool)
+        if 2 * _enter(self.tables, self.cells, rows, positions, revisited) >= self.tables.shape[1]:
+            larger = np.zeros((len(self.tables), 2 * self.tables.shape[1]), SLOT)
+            _move_over(self.tables, larger)
+            self.tables = larger
+        return revisited
+
+
+@kernel
+def cell_code(x: int, y: int) -> int:
+    return unsigned((y << 16) + x + 1)
+
+
+@kernel
+def slot_of(table: Table, code: int) -> int:
+    """Return the slot that holds a cell, or else the empty one where it belongs, whose counts are 0."""
+    last = len(table) - 1
+    slot = (code * 0x1E3779B97F4A7C15 >> 32) & last
+    while table[unsigned(slot)].cell != code and table[unsigned(slot)].cell != 0:
+        slot = (slot + 1) & last
+    return unsigned(slot)
+
+
+@kernel
+def _enter(
+    tables: Table, filled: NDArray[np.int64], rows: Rows, positions: NDArray[np.int64], revisited: NDArray[np.bool_]
+) -> int:
+    """Return the most slots that any of the rows has filled."""
+    fullest = 0
+    for index, row in enumerate(rows):
+        code = cell_code(positions[index, 0], positions[index, 1])
+        slot = tables[row, slot_of(tables[row], code)]
+        filled[row] += slot.cell == 0
+        revisited[index] = slot.now > 0
+        slot.cell, slot.now = code, min(slot.now + 1, _MOST_VISITS)
+        fullest = max(fullest, filled[row])
+    return fullest
+
+
+@kernel
+def _move_over(tables: Table, larger: Table) -> None:
+    for row in range(len(tables)):
+        for slot in tables[row]:
+            if slot.cell:
+                larger[row, slot_of(larger[row], slot.cell)] = slot

@@ -1,0 +1,135 @@
+"""`with_aids`: the learning aids, round a single environment or a vector one."""
+
+from typing import Any, SupportsFloat, overload
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from agentsearch_gym.envs.aids import Aids, Observations
+from agentsearch_gym.envs.batch import Rows
+from agentsearch_gym.envs.grid_env import Info
+from agentsearch_gym.envs.settings import Settings
+from agentsearch_gym.errors import InputError
+
+Features = NDArray[np.float32]
+
+ONE_ROW = np.zeros(1, np.intp)
+
+
+@overload
+def with_aids(env: gym.Env[Any, Any], **aids: Any) -> "LearningAids": ...
+@overload
+def with_aids(env: VectorEnv[Any, Any, Any], **aids: Any) -> "VectorLearningAids": ...
+def with_aids(env: Any, **aids: Any) -> Any:
+    """Give an environment flat features with visit counts, a shaped reward and `action_masks()`.
+
+    The information, and so every distance that is reported, stays as it was.
+
+    Args:
+        radius: How far the features reach. By default the sensing radius, or 5 where the whole map is sensed.
+        visits: Whether they include visit counts.
+        shaping, discount, revisit_penalty, goal_bonus, scale: See `Shaping`.
+    """
+    return VectorLearningAids(env, **aids) if isinstance(env, VectorEnv) else LearningAids(env, **aids)
+
+
+class LearningAids(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """See `with_aids`.
+
+    Attributes:
+        sensed: The latest observation, as it was before it became features.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], radius: int | None = None, visits: bool = True, **weights: Any) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, radius=radius, visits=visits, **weights)
+        gym.Wrapper.__init__(self, env)
+        self.aids = Aids(_settings_of(env, env.observation_space), 1, radius, visits, **weights)
+        self.observation_space = self.aids.features.space()
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Features, Info]:
+        self.sensed, info = self.env.reset(seed=seed, options=options)
+        return self.aids.begin(batch_of_one(self.sensed), ONE_ROW)[0], info
+
+    def step(self, action: Any) -> tuple[Features, SupportsFloat, bool, bool, Info]:
+        self.sensed, reward, terminated, truncated, info = self.env.step(action)
+        arrived = np.array([terminated or info.get("trial_solved", False)])
+        features, rewards = self.aids.follow(batch_of_one(self.sensed), ONE_ROW, np.array([reward], float), arrived)
+        return features[0], float(rewards[0]), terminated, truncated, info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        masks: NDArray[np.bool_] = self.env.get_wrapper_attr("action_masks")()
+        return masks
+
+
+class VectorLearningAids(VectorWrapper[Features, Any, Any, Any, Any]):
+    """See `with_aids`. It works in all three autoreset modes, on the compiled batch or on Gymnasium's own."""
+
+    def __init__(
+        self, env: VectorEnv[Any, Any, Any], radius: int | None = None, visits: bool = True, **weights: float
+    ) -> None:
+        super().__init__(env)
+        self.aids = Aids(_settings_of(env, env.single_observation_space), self.num_envs, radius, visits, **weights)
+        self.single_observation_space = self.aids.features.space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self._mode = env.metadata["autoreset_mode"]
+        self._features = np.zeros((self.num_envs, self.aids.features.layout.size), np.float32)
+        self._masks = np.zeros((self.num_envs, self.aids.features.connectivity), bool)
+        self._ended = np.zeros(self.num_envs, bool)
+
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Features, Info]:
+        mask = (options or {}).get("reset_mask")  # read first, since Gymnasium's batches take it out
+        observations, info = self.env.reset(seed=seed, options=options)
+        rows = np.arange(self.num_envs) if mask is None else np.flatnonzero(mask)
+        self._begin(observations, rows)
+        self._masks[rows], self._ended[rows] = info["action_mask"][rows], False
+        return self._features.copy(), info
+
+    def step(self, actions: Any) -> tuple[Features, Any, Any, Any, Info]:
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        ended, arrived = terminated | truncated, terminated | info.get("trial_solved", False)
+        rewards, same_step = np.array(rewards, float), self._mode is AutoresetMode.SAME_STEP
+        fresh = ended if same_step else self._ended
+        if same_step and len(rows := np.flatnonzero(ended)):
+            last = {key: np.stack([each[key] for each in info["final_obs"][rows]]) for key in observations}
+            features, rewards[rows] = self.aids.follow(last, rows, rewards[rows], arrived[rows])
+            for row, final in zip(rows, features, strict=True):
+                info["final_obs"][row] = final
+        rows = np.flatnonzero(~fresh)
+        self._features[rows], rewards[rows] = self.aids.follow(
+            pick(observations, rows), rows, rewards[rows], arrived[rows]
+        )
+        if fresh.any():
+            self._begin(observations, np.flatnonzero(fresh))
+        self._masks[:], self._ended = info["action_mask"], ended
+        return self._features.copy(), rewards, terminated, truncated, info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Mark the legal actions, indexed [environment, action]."""
+        return self._masks.copy()
+
+    def _begin(self, observations: Observations, rows: Rows) -> None:
+        self._features[rows] = self.aids.begin(pick(observations, rows), rows)
+
+
+def batch_of_one(observation: Observations) -> dict[str, NDArray[Any]]:
+    return {key: np.asarray(value)[None] for key, value in observation.items()}
+
+
+def pick(observations: Observations, rows: Rows) -> dict[str, NDArray[Any]]:
+    return {key: value[rows] for key, value in observations.items()}
+
+
+def _settings_of(env: Any, space: gym.Space[Any]) -> Settings:
+    base = env.unwrapped
+    try:
+        settings = base.get_attr("settings")[0] if hasattr(base, "get_attr") else base.settings
+    except AttributeError:
+        settings = None
+    if not isinstance(settings, Settings):
+        raise InputError(f"the learning aids are for AgentSearch environments, not for {env}")
+    if not (isinstance(space, gym.spaces.Dict) and {"window", "position", "goal"} <= space.keys()):
+        raise InputError("the learning aids need the environment's own observation: put them inside other wrappers")
+    return settings

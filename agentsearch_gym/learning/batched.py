@@ -1,0 +1,121 @@
+"""`run_batch_trials`: a policy on many problems at once, with the results that `run_trials` would give for each."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.agent import Agent
+from agentsearch_gym.envs.settings import Settings
+from agentsearch_gym.envs.vector_env import GridVectorEnv
+from agentsearch_gym.envs.visits import Visits
+from agentsearch_gym.envs.wrappers import pick
+from agentsearch_gym.errors import InputError, whole_number
+from agentsearch_gym.grid.problem import Problem
+from agentsearch_gym.learning.policies import Policy
+from agentsearch_gym.trials import Trials
+from agentsearch_gym.trials.ledger import TRIAL
+from agentsearch_gym.trials.limits import AUTO, USUAL_TRIALS, usual_step_limit
+
+PROBLEMS_A_BATCH = 250
+
+
+def plays_in_batches(agent: Agent, max_moves: int | None) -> bool:
+    """Tell whether `run_batch_trials`, which has no move budget, can stand in for `run_trials` and be faster."""
+    return isinstance(agent, Policy) and agent.batched and max_moves is None
+
+
+def run_batch_trials(
+    problems: Sequence[Problem],
+    policy: Agent,
+    *,
+    trials: int | None = None,
+    max_episode_steps: int | str | None = None,
+    **settings: Any,
+) -> list[Trials]:
+    """Play each problem `trials` times, or 10, from an empty memory. The time of a decision is shared by those it served.
+
+    Args:
+        max_episode_steps: The limit on each trial; by default each problem's `usual_step_limit`.
+        settings: `sensing_radius`, `line_of_sight`, `diagonal_cost` and `connectivity`.
+    """
+    if not isinstance(policy, Policy):
+        raise InputError(f"only a policy can play in batches, not {type(policy).__name__}; use run_trials")
+    trials = USUAL_TRIALS if trials is None else whole_number("trials", trials)
+    limit = None if max_episode_steps in (None, -1, AUTO) else whole_number("max_episode_steps", max_episode_steps)
+    problems = list(problems)
+    # Where the window is the map, a batch would pad the smaller ones.
+    by_shape = Settings.checked(**settings).sensing_radius is None
+    size = PROBLEMS_A_BATCH if policy.batched else 1
+    groups: dict[object, list[int]] = {}
+    for index, problem in enumerate(problems):
+        groups.setdefault((index // size, by_shape and problem.map.shape), []).append(index)
+    results: dict[int, Trials] = {}
+    for indices in groups.values():
+        run = _BatchRun([problems[index] for index in indices], policy, limit, settings)
+        results |= zip(indices, run.results(trials), strict=True)
+    return [results[index] for index in range(len(problems))]
+
+
+class _BatchRun:
+    def __init__(self, problems: list[Problem], policy: Policy, limit: int | None, settings: dict[str, Any]) -> None:
+        self.problems, self.policy, self.everyone = problems, policy, np.arange(len(problems))
+        self.env = GridVectorEnv(len(problems), scenario=problems, **settings)
+        self.movement = self.env.settings.movement
+        self.limits = np.array([limit or usual_step_limit(problem, self.movement) for problem in problems])
+        self.visits = Visits(len(problems))
+        observations, info = self.env.reset(options={"problem": self.everyone})
+        vars(policy).pop("briefing", None)  # what it remembered of a problem that it played alone is about to go
+        briefings = self.env.call("briefing")
+        if policy.batched:  # so that loading kernels and waking the network are left out of the time
+            policy.prepare_batch(briefings)
+            policy.act_on_batch(observations, info["action_mask"].view(bool), self.everyone)
+        policy.prepare_batch(briefings)
+
+    def results(self, trials: int) -> list[Trials]:
+        played = [self._play_trial() for _ in range(trials)]
+        rows, seconds = (np.stack(parts, axis=1) for parts in zip(*played, strict=True))
+        return [
+            Trials(
+                problem=problem,
+                movement=self.movement,
+                optimal_cost=problem.optimal_cost_under(self.movement),
+                converged=False,
+                stop="max_trials",
+                total_cells=int(self.visits.cells[index]),
+                first_seconds=float(seconds[index, 0]),
+                seconds=float(seconds[index].sum()),
+                setup_seconds=0.0,
+                settled_cost=None,
+                compiled=False,
+                recorded_moves=None,
+                **{name: rows[index][name].copy() for name in TRIAL.names or ()},
+            )
+            for index, problem in enumerate(self.problems)
+        ]
+
+    def _play_trial(self) -> tuple[NDArray[np.void], NDArray[np.float64]]:
+        """Return each problem's `TRIAL` row and seconds. Those that finish early idle until all have."""
+        env, count = self.env, len(self.problems)
+        record, seconds, actions = np.zeros(count, TRIAL), np.zeros(count), np.zeros(count, np.int64)
+        observations, info = env.reset()
+        self.policy.begin_batch_trial()
+        self.visits.begin_trial(self.everyone)
+        rows, arrived = self.everyone, (observations["position"] == observations["goal"]).all(axis=1)
+        while True:
+            record["cells"][rows] += ~self.visits.enter(rows, observations["position"][rows])
+            record["moves"][rows], record["diagonals"][rows] = (
+                env.walkers["steps"][rows],
+                env.walkers["diagonals"][rows],
+            )
+            record["reached"][rows] = arrived[rows]
+            rows = np.flatnonzero(~record["reached"] & (record["moves"] < self.limits))
+            if not len(rows):
+                return record, seconds
+            seen, masks = pick(observations, rows), info["action_mask"][rows].view(bool)
+            began = time.perf_counter()
+            actions[rows] = self.policy.act_on_batch(seen, masks, rows)
+            seconds[rows] += (time.perf_counter() - began) / len(rows)
+            observations, _, arrived, _, info = env.step(actions)

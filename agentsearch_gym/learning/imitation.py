@@ -1,0 +1,77 @@
+"""Recording what an agent saw and did, as examples for a policy."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector.utils import create_empty_array
+from numpy.typing import NDArray
+
+from agentsearch_gym.agent import Agent
+from agentsearch_gym.envs.grid_env import GridEnv
+from agentsearch_gym.envs.vector_env import check_memory
+from agentsearch_gym.envs.wrappers import LearningAids
+from agentsearch_gym.errors import InputError, whole_number
+from agentsearch_gym.trials.limits import usual_step_limit
+from agentsearch_gym.trials.run import step_limit_of, wrappers_of
+
+
+class Demonstrations(NamedTuple):
+    """Each array has an entry for each move. The last episode may be unfinished."""
+
+    observations: Any  # before the move: an array, or a dict of arrays where the observation is a dict
+    actions: NDArray[np.int64]
+    action_masks: NDArray[np.bool_]
+    rewards: NDArray[np.float64]
+    episode_starts: NDArray[np.bool_]
+
+
+def record_demonstrations(env: gym.Env[Any, Any], agent: Agent, steps: int, seed: int | None = None) -> Demonstrations:
+    """Record `steps` moves of an agent, episode after episode.
+
+    What is recorded is what `env` shows through all its wrappers, such as the features of `with_aids`. The agent
+    itself is given the observation from beneath those aids, and keeps its memory while the problem stays the same.
+    """
+    if not isinstance(getattr(env, "unwrapped", None), GridEnv) or not isinstance(agent, Agent):
+        raise InputError("record_demonstrations needs one AgentSearch environment and an agent from make_agent")
+    space = env.observation_space
+    steps = whole_number("steps", steps)
+    check_memory(steps * gym.spaces.flatdim(space) * 4, f"{steps:,} observations")
+    recorded = Demonstrations(
+        create_empty_array(space, steps),
+        np.zeros(steps, np.int64),
+        np.zeros((steps, gym.spaces.flatdim(env.action_space)), bool),
+        np.zeros(steps),
+        np.zeros(steps, bool),
+    )
+    for index, move in enumerate(islice(_moves(env, agent, seed), steps)):
+        for column, value in zip(recorded, move, strict=True):
+            if isinstance(column, dict):
+                for key in column:
+                    column[key][index] = value[key]
+            else:
+                column[index] = value
+    return recorded
+
+
+def _moves(env: gym.Env[Any, Any], agent: Agent, seed: int | None) -> Iterator[tuple[Any, ...]]:
+    base: Any = env.unwrapped
+    aids = next((layer for layer in wrappers_of(env) if isinstance(layer, LearningAids)), None)
+    while True:
+        shown, info = env.reset(seed=seed)
+        agent.begin_trial(base.briefing)
+        seed, is_start, ended = None, True, False
+        endless = not agent.converges and step_limit_of(env, base) is None
+        limit = usual_step_limit(base.problem, base.settings.movement) if endless else None
+        while not ended and base.world.walker.steps != limit:
+            before, mask, action = shown, info["action_mask"], agent.act(aids.sensed if aids else shown)
+            shown, reward, terminated, truncated, info = env.step(action)
+            ended = terminated or truncated
+            if ended or "trial_solved" in info:
+                agent.end_trial(info.get("trial_solved", terminated))
+                if not ended:
+                    agent.begin_trial(base.briefing)
+            yield before, action, mask, reward, is_start
+            is_start = False

@@ -1,0 +1,149 @@
+"""Stable-Baselines3's models: loading one, checking that it suits an environment, and asking it for actions."""
+
+import inspect
+import io
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from gymnasium.utils.env_checker import data_equivalence
+from numpy.typing import NDArray
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.save_util import load_from_zip_file
+
+from agentsearch_gym.envs.batch import Rows
+from agentsearch_gym.envs.features import FeatureSettings
+from agentsearch_gym.errors import InputError
+from agentsearch_gym.grid.catalog import zip_members
+
+_KEYS = {"window", "position", "goal", "visible", "new_trial"}
+# Only training needs these. They may be pickled functions, which another version of Python could not load.
+_LEFT_UNREAD = dict.fromkeys(("learning_rate", "lr_schedule", "clip_range", "clip_range_vf", "exploration_schedule"))
+_using_torch = threading.RLock()  # its settings are global, and a Dask worker runs tasks in threads
+
+
+class Network:
+    """A model's policy network, and what it was trained to see. It holds no state of play, so it can be shared.
+
+    Attributes:
+        features: The settings of its features, or None if it takes the environment's own observations.
+    """
+
+    def __init__(self, policy: Any, name: str, normalised: bool) -> None:
+        self.policy, self.name = policy, name
+        space = policy.observation_space
+        try:
+            self.features = FeatureSettings.of_space(space)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        is_own = isinstance(space, spaces.Dict) and {"window", "position", "goal"} <= space.keys() <= _KEYS
+        if normalised or not (self.features or is_own) or not isinstance(policy.action_space, spaces.Discrete):
+            seen = "observations scaled by VecNormalize" if normalised else " ".join(str(space).split())[:80]
+            raise InputError(
+                f"{name} was trained on {seen}, and not on an AgentSearch environment's own observation or that "
+                "of with_aids; wrap it in a function that makes its input"
+            )
+        self.repeated_trials = self.features.repeated_trials if self.features else "new_trial" in space.spaces
+
+    @classmethod
+    def of(cls, source: Any) -> "Network":
+        """Take a model, or the path of a saved one."""
+        if isinstance(source, BaseAlgorithm):
+            return cls(source.policy, "the model", _was_normalised(vars(source)))
+        if not isinstance(source, str | os.PathLike):
+            raise InputError(f"expected a Stable-Baselines3 model or the path of one, not {source!r}")
+        path = Path(source).expanduser()
+        if not path.is_file():
+            raise InputError(f"there is no file {path}")
+        if not {"data", "policy.pth"} <= {member.name for member in zip_members(path)}:
+            raise InputError(f"{path} is not a model saved by Stable-Baselines3")
+        return _load(path.read_bytes(), str(path))
+
+    def check(self, senses: dict[str, Any], shape: tuple[int, int]) -> None:
+        """Refuse senses other than those that it was trained with, on a map of this shape."""
+        if self.features:
+            trained = {name: getattr(self.features, name) for name in senses}
+        else:
+            space, radius = self.policy.observation_space, senses["sensing_radius"]
+            trained = {"line_of_sight": "visible" in space.spaces, "connectivity": int(self.policy.action_space.n)}
+            window = shape if radius is None else (2 * radius + 1, 2 * radius + 1)
+            trained["window"], senses = space["window"].shape, senses | {"window": window}
+        if differing := [name for name in trained if trained[name] != senses[name]]:
+            then, now = (", ".join(f"{name}={each[name]}" for name in differing) for each in (trained, senses))
+            raise InputError(f"{self.name} was trained with {then}, and cannot play with {now}")
+
+    def player(self, count: int, seed: int | None) -> "Player":
+        return Player(self.policy, count, seed)
+
+
+class Player:
+    """A network playing `count` problems: its recurrent state, and its random numbers unless `seed` is None."""
+
+    def __init__(self, policy: Any, count: int, seed: int | None) -> None:
+        self._policy = policy
+        self._takes_masks = "action_masks" in inspect.signature(policy.predict).parameters
+        self._random = None if seed is None else torch.Generator().manual_seed(seed).get_state()
+        self._state: list[NDArray[np.float32]] = []
+        if hasattr(policy, "lstm_hidden_state_shape"):
+            layers, _, width = policy.lstm_hidden_state_shape
+            self._state = [np.zeros((layers, count, width), np.float32) for _ in range(2)]
+
+    def predict(self, inputs: Any, masks: NDArray[np.bool_], rows: Rows, fresh: bool) -> Any:
+        arguments = {"action_masks": masks} if self._takes_masks else {}
+        before = tuple(part[:, rows] for part in self._state) or None
+        predict = partial(self._policy.predict, inputs, before, np.full(len(rows), fresh), **arguments)
+        with one_thread():
+            if self._random is None:
+                actions, after = predict(deterministic=True)
+            else:
+                with torch.random.fork_rng(devices=[]):  # PyTorch draws from one generator, which is the caller's too
+                    torch.set_rng_state(self._random)
+                    actions, after = predict(deterministic=False)
+                    self._random = torch.get_rng_state()
+        for part, latest in zip(self._state, after or (), strict=True):
+            part[:, rows] = latest
+        return actions
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Suit PyTorch to small networks. Sums then do not depend on the cores, and no thread waits for a busy one."""
+    onednn: Any = torch.backends.mkldnn  # on ARM it only slows layers of this size
+    with _using_torch:
+        threads, was_enabled = torch.get_num_threads(), onednn.enabled
+        torch.set_num_threads(1)
+        onednn.enabled = False
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
+            onednn.enabled = was_enabled
+
+
+@lru_cache(maxsize=4)
+def _load(content: bytes, name: str) -> Network:
+    """Rebuild the network alone, which is done alike for every algorithm."""
+    try:
+        data: Any
+        data, weights, _ = load_from_zip_file(io.BytesIO(content), custom_objects=_LEFT_UNREAD, device="cpu")
+        with one_thread(), torch.random.fork_rng(devices=[]):
+            policy = data["policy_class"](
+                data["observation_space"], data["action_space"], lambda _: 0.0, **data["policy_kwargs"]
+            )
+        policy.load_state_dict(weights["policy"])
+    except Exception as error:  # unpickling can raise anything
+        raise InputError(f"{name} cannot be loaded: {type(error).__name__}: {' '.join(str(error).split())}") from error
+    return Network(policy, name, _was_normalised(data))
+
+
+def _was_normalised(model: dict[str, Any]) -> bool:
+    """Under VecNormalize a model keeps its latest observation in both forms. The scales are not saved with it."""
+    original = model.get("_last_original_obs")
+    return original is not None and not data_equivalence(original, model["_last_obs"])

@@ -1,0 +1,190 @@
+"""Policies as agents. A policy makes no claim to converge, and may choose for many problems at once."""
+
+import inspect
+import os
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.agent import Agent, Observation
+from agentsearch_gym.envs.batch import Rows
+from agentsearch_gym.envs.features import Encoder, FeatureSettings
+from agentsearch_gym.envs.grid_env import ACTION_MASKS
+from agentsearch_gym.envs.wrappers import ONE_ROW, batch_of_one
+from agentsearch_gym.errors import InputError, true_or_false, whole_number
+from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.moves import DX, DY, legal_among
+
+
+class Policy(Agent):
+    """An agent that can play a batch of problems, trial by trial in step. Alone, it plays a batch of one.
+
+    Write `begin_problems` and `choose`.
+
+    Attributes:
+        batched: Whether it may be given more than one problem at a time.
+        repeated_trials: Whether it was made for episodes of several trials. It then gets `new_trial` in its
+            observations, and keeps its memory between the trials of a problem.
+    """
+
+    converges = False
+    batched = True
+    repeated_trials = False
+
+    @abstractmethod
+    def begin_problems(self, briefings: Sequence[Briefing]) -> FeatureSettings | None:
+        """Forget everything, and return the features that `choose` wants, or None for the observations as they are.
+
+        The briefings have the same rules and senses. Refuse ones that do not suit with an `InputError`.
+        """
+
+    @abstractmethod
+    def choose(self, inputs: Any, masks: NDArray[np.bool_], rows: Rows, fresh: bool) -> Any:
+        """Return an action for each of the rows, which number the problems that are still being played.
+
+        Args:
+            fresh: Whether this is the first move of an episode, at which a recurrent state is cleared.
+        """
+
+    def prepare_batch(self, briefings: Sequence[Briefing]) -> None:
+        features = self.begin_problems(briefings)
+        self._encoder = features and Encoder(features, len(briefings))
+        self._everyone, self._actions = np.arange(len(briefings)), briefings[0].movement.connectivity
+        self._has_moved = self._is_new_trial = False
+
+    def begin_batch_trial(self) -> None:
+        self._is_new_trial = True
+        if self._encoder:
+            visits = self._encoder.visits
+            (visits.begin_trial if self.repeated_trials else visits.forget)(self._everyone)
+
+    def act_on_batch(self, observations: Observation, masks: NDArray[np.bool_], rows: Rows) -> NDArray[np.int64]:
+        if self.repeated_trials:
+            observations = {**observations, "new_trial": np.full((len(rows), 1), self._is_new_trial, np.int8)}
+        inputs = self._encoder.encode(observations, rows)[0] if self._encoder else observations
+        fresh = not self._has_moved or (self._is_new_trial and not self.repeated_trials)
+        chosen = self.choose(inputs, masks, rows, fresh)
+        self._has_moved, self._is_new_trial = True, False
+        actions = np.asarray(chosen)
+        if (
+            actions.dtype.kind not in "iu"
+            or actions.size != len(rows)
+            or not 0 <= actions.min() <= actions.max() < self._actions
+        ):
+            given = " ".join(repr(chosen).split())
+            raise InputError(
+                f"a policy must give each observation an action from 0 to {self._actions - 1}, not {given:.80}"
+            )
+        return actions.astype(np.int64).reshape(-1)
+
+    def prepare(self, briefing: Briefing) -> None:
+        self.prepare_batch([briefing])
+
+    def begin_trial(self, briefing: Briefing) -> None:
+        super().begin_trial(briefing)
+        self.begin_batch_trial()
+
+    def act(self, observation: Observation) -> int:
+        self._require_trial()
+        if not (isinstance(observation, dict) and {"window", "position", "goal"} <= observation.keys()):
+            raise InputError("an agent needs the environment's own observation; a policy works out its features itself")
+        masks = legal_actions(observation, self.briefing)[None]
+        return int(self.act_on_batch(batch_of_one(observation), masks, ONE_ROW)[0])
+
+
+class FunctionPolicy(Policy):
+    """Any function from an observation to an action. If it has a parameter `action_mask`, it gets that too.
+
+    Args:
+        features: Give it the flat features of `with_aids` in place of the environment's own observation.
+        radius, visits: As for `with_aids`.
+        batched: It takes a batch of observations and returns an action for each, so evaluation is far faster.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        /,
+        features: bool = False,
+        radius: int | None = None,
+        visits: bool = True,
+        batched: bool = False,
+        repeated_trials: bool = False,
+    ) -> None:
+        self.function, self.radius, self.visits = function, radius, visits
+        self.features, self.batched = true_or_false("features", features), true_or_false("batched", batched)
+        self.repeated_trials = true_or_false("repeated_trials", repeated_trials)
+        self._takes_mask = "action_mask" in inspect.signature(function).parameters
+
+    def begin_problems(self, briefings: Sequence[Briefing]) -> FeatureSettings | None:
+        if not self.features:
+            return None
+        chosen: dict[str, Any] = {"radius": self.radius, "visits": self.visits, "repeated_trials": self.repeated_trials}
+        return FeatureSettings.checked(**senses_of(briefings[0]) | chosen)
+
+    def choose(self, inputs: Any, masks: NDArray[np.bool_], rows: Rows, fresh: bool) -> Any:
+        if not self.batched:
+            inputs, masks = inputs[0] if self.features else {key: inputs[key][0] for key in inputs}, masks[0]
+        return self.function(inputs, action_mask=masks) if self._takes_mask else self.function(inputs)
+
+
+class SavedPolicy(Policy):
+    """A Stable-Baselines3 model, recurrent or not. Loading one runs its author's code.
+
+    Args:
+        path: The .zip file that `model.save` or `agentsearch train` wrote; or the model itself.
+        deterministic: Take the likeliest action. Otherwise draw one, from `seed`.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | Any, deterministic: bool = True, seed: int = 0) -> None:
+        with needing_the_learn_extra():
+            from agentsearch_gym.learning.models import Network
+
+        self._network = Network.of(path)
+        self.deterministic, self.seed = true_or_false("deterministic", deterministic), whole_number("seed", seed, 0)
+        self.repeated_trials = self._network.repeated_trials
+
+    def begin_problems(self, briefings: Sequence[Briefing]) -> FeatureSettings | None:
+        for briefing in briefings:
+            self._network.check(senses_of(briefing), briefing.shape)
+        seed = None if self.deterministic else briefings[0].seed_from(self.seed)
+        self._player = self._network.player(len(briefings), seed)
+        return self._network.features
+
+    def choose(self, inputs: Any, masks: NDArray[np.bool_], rows: Rows, fresh: bool) -> Any:
+        return self._player.predict(inputs, masks, rows, fresh)
+
+
+@contextmanager
+def needing_the_learn_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"this needs {error.name}: pip install 'agentsearch-gym[learn]'") from None
+
+
+def senses_of(briefing: Briefing) -> dict[str, Any]:
+    """Return the settings that decide what an observation and an action mean."""
+    return {
+        "sensing_radius": briefing.sensing_radius,
+        "line_of_sight": briefing.line_of_sight,
+        "connectivity": briefing.movement.connectivity,
+    }
+
+
+def legal_actions(observation: Observation, briefing: Briefing) -> NDArray[np.bool_]:
+    """Work out the action mask from the 3×3 round the agent, which is always seen."""
+    window = np.asarray(observation["window"])
+    height, width = window.shape
+    x, y = observation["position"] if briefing.sensing_radius is None else (width // 2, height // 2)
+    free = sum(
+        1 << move
+        for move, (to_x, to_y) in enumerate(zip((x + DX).tolist(), (y + DY).tolist(), strict=True))
+        if 0 <= to_x < width and 0 <= to_y < height and not window[to_y, to_x]
+    )
+    mask: NDArray[np.bool_] = ACTION_MASKS[briefing.movement.connectivity][legal_among(free)].astype(bool)
+    return mask

@@ -1,0 +1,57 @@
+"""The study behind `agentsearch evaluate`."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from agentsearch_gym import __version__
+from agentsearch_gym.grid.suite import SUITE
+from agentsearch_gym.study.plan import Plan
+from agentsearch_gym.study.study_file import StudyFile, as_list
+from agentsearch_gym.trials.limits import AUTO, USUAL_TRIALS
+
+RIVALS = (
+    "flrta:lookahead=10",
+    "flrta:lookahead=1",
+    "flrta:lookahead=100",
+    "lss-lrta:lookahead=10",
+    "pra",
+    "least-visited",
+    "greedy",
+)
+
+
+def evaluation_study(
+    agents: str | Sequence[str],
+    on: str | Sequence[str] | None = None,
+    against: str | Sequence[str] | None = None,
+    sample: int | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Return, for `run_study`, a study in which all the agents get the same problems, senses and limits.
+
+    Args:
+        on: Scenarios, as a study names them. By default the suite.
+        against: The rivals, of which the first is the baseline. By default `RIVALS`.
+        settings: Those of a study. `trials` is 10 and `max_episode_steps` is "auto" unless they are given.
+    """
+    rivals = as_list(against or RIVALS)
+    return {
+        "title": "Evaluation",
+        "report": "fair",
+        "scenario": as_list(on or SUITE),
+        "sample": sample,
+        "agents": [*as_list(agents), *rivals],
+        "baseline": rivals[0].strip(),
+        "trials": USUAL_TRIALS,
+        **settings,
+        "max_episode_steps": AUTO if settings.get("max_episode_steps") is None else settings["max_episode_steps"],
+    }
+
+
+def folder_for(study: dict[str, Any]) -> Path:
+    """Name a folder after all that decides the results, so that a repeat resumes and a retrained policy does not."""
+    identity = json.dumps([__version__, Plan(StudyFile.read(study)).identity()])
+    return Path("results", f"evaluation-{hashlib.sha256(identity.encode()).hexdigest()[:8]}")

@@ -1,0 +1,20 @@
+"""The limits on agents that make no claim to converge, and that might therefore walk for ever."""
+
+import math
+
+from agentsearch_gym.grid.moves import Movement
+from agentsearch_gym.grid.problem import Problem
+
+USUAL_TRIALS = 10
+
+AUTO = "auto"
+"""In place of a number of steps: `usual_step_limit`."""
+
+
+def usual_step_limit(problem: Problem, movement: Movement) -> int:
+    """Allow a trial a quarter as many steps as the map has cells, kept within 4 to 20 times the optimal cost.
+
+    It is never under 256, which is what it comes to on 32×32 maps other than mazes.
+    """
+    optimum, cells = problem.optimal_cost_under(movement), problem.map.width * problem.map.height
+    return max(256, math.ceil(min(max(cells / 4, 4 * optimum), 20 * optimum)))
