@@ -129,7 +129,21 @@ class GridEnv(gym.Env[Observation, Any]):
         return Briefing.of(self.problem, settings.movement, settings.sensing_radius, settings.line_of_sight)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
-        options = options or {}
+        self._choose_problem(seed, options or {})
+        return self._begin_trial()
+
+    def rewind(self) -> bool:
+        """Reset on the same problem without an observation, which can be a copy of the whole map.
+
+        Return False, and do nothing, if there has been no `reset` yet.
+        """
+        if self._world is None:
+            return False
+        self._choose_problem(None, {"same_problem": True})
+        self._go_to_start()
+        return True
+
+    def _choose_problem(self, seed: int | None, options: Info) -> None:
         for name in options.keys() - {"problem", "same_problem"}:
             raise unknown_name("option", name, ["problem", "same_problem"])
         chosen = options.get("problem", self._chosen if seed is None else None)
@@ -143,12 +157,15 @@ class GridEnv(gym.Env[Observation, Any]):
             self._load(draw_key(self._stream, self.source.count))
         self._chosen, self._ended = chosen, False
         self._trials_left = self.settings.trials_per_episode - 1
-        return self._begin_trial()
 
-    def _begin_trial(self) -> tuple[Observation, Info]:
+    def _go_to_start(self) -> tuple[int, int, int]:
         walker, legal_moves, last_trial, _ = self.world
         restart(walker)
         x, y, legal, *_ = _step(walker, legal_moves, last_trial, _NO_MOVE, self._diagonal_cost)
+        return x, y, legal
+
+    def _begin_trial(self) -> tuple[Observation, Info]:
+        x, y, legal = self._go_to_start()
         return self._observe(x, y), {"action_mask": self._masks[legal].copy(), "distance": 0.0}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:

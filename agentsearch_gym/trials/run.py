@@ -66,7 +66,8 @@ def run_trials(
     compiled = compiled is not False and not obstacle
 
     ledger = Ledger.open(max_trials, max_moves, until_converged)
-    observation, _ = env.reset(seed=seed, options=dict(SAME_PROBLEM))
+    rewound = compiled and seed is None and base.rewind()
+    observation = None if rewound else env.reset(seed=seed, options=dict(SAME_PROBLEM))[0]
     briefing = base.briefing if compiled else briefing_for(base, observation)
     step_limit, own_limit = step_limit_of(env, base), None
     if step_limit is None and not agent.converges:
