@@ -8,7 +8,9 @@ import sys
 import time
 import tracemalloc
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +29,7 @@ MAPS += [f"wc3maps512/{name}" for name in ("battleground", "duskwood", "icecrown
 HOG2_BUILD, HOG2_PRA, HOG2_SIMPLE, HOG2_ASTAR = 5.1, 0.074, 0.026, 0.37
 
 SMALL, LARGE = 512, 4096
-SAME_WORK = 3  # the most that the same work may cost on the large map, which has 64 times the cells
+SAME_WORK = 4  # the large map has 64 times the cells; the same run costs more there only by touching fresh pages
 
 
 def measure() -> list[Ratio]:
@@ -78,7 +80,9 @@ def at_scale() -> list[Ratio]:
     walls = np.argwhere(short.map.blocked[:256, :256])[:, ::-1]
     empty = [build_hierarchy(np.zeros(each.shape, bool)) for each in maps]
     ratios.append(_growth("A repair for one wall", [_seconds_a_repair(each, walls) for each in empty], "µs", 1e6))
-    return ratios + _memory()
+    # In a fresh process, where no kept hierarchy is let go while the count runs.
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return ratios + process.submit(_memory).result()
 
 
 def _run(env: GridEnv, spec: str) -> None:
@@ -113,6 +117,7 @@ def _memory() -> list[Ratio]:
     blocked[1:, -2] = blocked[1, 1:-1] = True
     env = GridEnv(map=blocked, start=(LARGE - 3, LARGE - 1), goal=(LARGE - 1, LARGE - 1), sensing_radius=None)
     _run(env, "astar")  # so that the environment's own memory is in use beforehand
+    _run(GridEnv(sensing_radius=None), "pra")  # and the compiled code
     ratios = []
     for spec, target in (("astar", 32), ("pra", None)):
         agent, before = make_agent(spec), _resident_bytes()
