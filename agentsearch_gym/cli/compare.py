@@ -42,6 +42,7 @@ def compare(
 ) -> None:
     """Compare agents on their first trial and on their way to convergence."""
     from agentsearch_gym.envs.grid_env import GridEnv
+    from agentsearch_gym.learning.batched import plays_in_batches, run_batch_trials
     from agentsearch_gym.registry import make_agent
     from agentsearch_gym.trials import run_trials
     from agentsearch_gym.trials.limits import usual_step_limit
@@ -58,7 +59,12 @@ def compare(
     limits: set[Any] = set()
     with progress_bar() as bar:
         task = bar.add_task("", total=len(specs) * len(chosen))
-        for problem in chosen:
+        batched = {
+            spec: run_batch_trials(chosen, policy, trials=max_trials, **settings)
+            for spec in never_converge
+            if plays_in_batches(policy := make_agent(spec), max_moves)
+        }
+        for index, problem in enumerate(chosen):
             env = GridEnv(scenario=[problem], **settings)
             if never_converge and env.step_limit is None:  # they need a limit, so everyone gets it
                 limit: dict[str, Any] = {"max_episode_steps": usual_step_limit(problem, env.settings.movement)}
@@ -69,7 +75,11 @@ def compare(
                 def show(trials: int, moves: int, spec: str = spec) -> None:
                     bar.update(task, description=f"{spec}: {trials:,} trials, {moves:,} moves")
 
-                result = run_trials(env, make_agent(spec), max_trials=max_trials, max_moves=max_moves, progress=show)
+                if spec in batched:
+                    result = batched[spec][index]
+                else:
+                    player = make_agent(spec)
+                    result = run_trials(env, player, max_trials=max_trials, max_moves=max_moves, progress=show)
                 runs[spec].append(options.describe(problem) | {"step_limit": env.step_limit} | result.summary())
                 bar.advance(task)
 

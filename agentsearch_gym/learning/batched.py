@@ -35,7 +35,9 @@ def run_batch_trials(
     max_episode_steps: int | str | None = None,
     **settings: Any,
 ) -> list[Trials]:
-    """Play each problem `trials` times, or 10, from an empty memory. The time of a decision is shared by those it served.
+    """Play each problem `trials` times, or 10, from an empty memory.
+
+    The time of each decision is shared among the problems that it served.
 
     Args:
         max_episode_steps: The limit on each trial; by default each problem's `usual_step_limit`.
