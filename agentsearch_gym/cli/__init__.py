@@ -45,7 +45,11 @@ def main(arguments: list[str] | None = None) -> None:
         sys.path.append(str(Path.cwd()))
     try:
         with notices_on_stderr():
-            app(arguments, prog_name="agentsearch")
+            sys.exit(app(arguments, prog_name="agentsearch", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        if message := error.format_message():  # there is none where the help has been shown
+            say(f"error: {message}")
+        sys.exit(2)
     except (InputError, OSError) as error:
         say(f"error: {error}")
         sys.exit(2)

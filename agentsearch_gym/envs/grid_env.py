@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from agentsearch_gym.envs.problem_sources import GeneratedProblems, ListedProblems, ProblemSource, draw_key
@@ -102,6 +103,17 @@ class GridEnv(gym.Env[Observation, Any]):
         self._key = self._finished_trials = self._trials_left = 0
         self._repeats = settings.trials_per_episode > 1
         self._ended = False
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return vars(self).get("_spec")
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        """`gym.make` leaves `max_episode_steps=-1` out of the spec, so a copy made from it would get the limit back."""
+        if spec is not None and self.settings.max_episode_steps == -1:
+            spec.kwargs["max_episode_steps"] = -1
+        self._spec = spec
 
     @property
     def world(self) -> World:

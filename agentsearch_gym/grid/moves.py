@@ -67,13 +67,13 @@ def make_movement(diagonal_cost: float | str = "sqrt2", connectivity: int = 8) -
 def _diagonal_ratio(cost: object) -> Fraction:
     if cost == "sqrt2":
         return ROOT_TWO
-    if isinstance(cost, bool) or not isinstance(cost, Real) or not 1 <= float(cost) <= 2:
+    if isinstance(cost, bool) or not isinstance(cost, Real) or not 1 <= cost <= 2:  # type: ignore[operator]
         raise InputError(f'diagonal_cost must be a number from 1 to 2 or "sqrt2", not {cost!r}')
     if math.isclose(cost, math.sqrt(2), abs_tol=5e-6):
         return ROOT_TWO
     ratio = Fraction(float(cost)).limit_denominator(LARGEST_DENOMINATOR)
     if not math.isclose(ratio, cost, rel_tol=1e-7):
-        raise InputError(f'diagonal_cost must have at most four decimals or be "sqrt2", not {cost!r}')
+        raise InputError(f'diagonal_cost must be a ratio with a denominator up to 10,000 or "sqrt2", not {cost!r}')
     return ratio
 
 

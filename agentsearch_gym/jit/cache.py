@@ -10,7 +10,8 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from importlib.util import resolve_name
 from pathlib import Path
 from types import ModuleType
@@ -57,6 +58,18 @@ def open_folder(owner: str, digest: str) -> Path | None:
     for old in versions[:-VERSIONS_KEPT]:
         shutil.rmtree(old, ignore_errors=True)
     return folder
+
+
+def save_safely(save: Callable[..., None], folder: Path, *compiled: object) -> None:
+    """Let numba store compiled code, one process at a time. On a full disk, do without.
+
+    Two processes that stored different signatures at once would pick the same file name, and a later one would
+    load the wrong code from it.
+    """
+    from filelock import FileLock
+
+    with suppress(OSError), FileLock(folder / "lock", timeout=60):
+        save(*compiled)
 
 
 def _has_source(module: ModuleType) -> bool:

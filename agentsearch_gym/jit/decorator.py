@@ -3,14 +3,14 @@
 import logging
 import threading
 from collections.abc import Callable
-from functools import cache, cached_property, update_wrapper
+from functools import cache, cached_property, partial, update_wrapper
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 import numba
 from numba.core import event
 
-from agentsearch_gym.jit.cache import open_folder, source_digest
+from agentsearch_gym.jit.cache import open_folder, save_safely, source_digest
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -51,6 +51,7 @@ class Kernel(Generic[P, R]):
                     dispatcher.enable_caching()
                 finally:
                     numba.config.CACHE_DIR = usual
+            dispatcher._cache.save_overload = partial(save_safely, dispatcher._cache.save_overload, folder)
         entry: Callable[P, R] = dispatcher
         return entry
 

@@ -58,7 +58,7 @@ def test_a_picture_shows_dead_cells_where_there_are_any(cli, tmp_path, agent, sh
 def test_an_animation(cli, tmp_path):
     cli("run", DATA / "trap.map", "--start", "0,0", "--goal", "5,0", "--save", tmp_path / "walk.gif")
     with Image.open(tmp_path / "walk.gif") as image:
-        assert image.n_frames == 6  # five moves, and the trial that shows convergence
+        assert image.n_frames == 7  # five moves, and two more trials
 
 
 def test_agents_are_listed_with_parameters_guarantees_and_papers(cli):

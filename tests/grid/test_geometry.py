@@ -37,7 +37,7 @@ def test_costs_are_exact_units(cost, units):
     assert make_movement(cost)[:2] == units
 
 
-@pytest.mark.parametrize("cost", [0.9, 2.1, math.nan, "two", None, True, 1.23456789, 10**400])
+@pytest.mark.parametrize("cost", [0.9, 2.1, math.nan, "two", None, True, 1.00001, pytest.param(10**400, id="huge")])
 def test_other_costs_are_refused(cost):
     with pytest.raises(InputError, match="diagonal_cost"):
         make_movement(cost)

@@ -68,7 +68,7 @@ def test_a_step_limit_too_short_for_any_path_stalls(name, compiled):
 
 
 def test_a_time_limit_added_by_hand_holds_in_the_compiled_loop():
-    result = run_trials(wrappers.TimeLimit(trap(), 5), make_agent("lrta"), max_trials=2)
+    result = run_trials(wrappers.TimeLimit(trap(), 5), make_agent("lrta"), max_trials=2, until_converged=False)
     assert (result.compiled, result.moves.tolist()) == (True, [5, 5])
 
 

@@ -1,0 +1,87 @@
+"""The manual's examples run, from outside the package."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUIDE = ROOT / "docs" / "write-your-own-agent.md"
+BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\n+)?^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def blocks(page, language):
+    """Yield the file name, if the block is one to save, and the text."""
+    for skipped, kind, name, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if kind == language and not skipped:
+            yield name, text
+
+
+def python(folder, *arguments):
+    done = subprocess.run(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env=os.environ | {"MPLBACKEND": "agg"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def save_files(page, folder):
+    for name, text in blocks(page, "python"):
+        if name:
+            (folder / name).write_text(text, encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(blocks(page, "python"))], ids=lambda page: page.name)
+def test_python_examples_run(page, tmp_path, request):
+    script = "\n".join(text for name, text in blocks(page, "python") if not name)
+    for module in ("stable_baselines3", "sb3_contrib", "distributed"):
+        if module in script:
+            pytest.importorskip(module)
+    if '"dao' in script:
+        request.getfixturevalue("movingai")
+    save_files(page, tmp_path)
+    (tmp_path / "example.py").write_text(script, encoding="utf-8")
+    python(tmp_path, "example.py")
+
+
+@pytest.mark.parametrize("page", [GUIDE], ids=lambda page: page.name)
+def test_the_guides_commands_run(page, tmp_path):
+    save_files(page, tmp_path)
+    commands = [shlex.split(text) for _, text in blocks(page, "sh")]
+    assert commands
+    for _, *arguments in commands:
+        assert arguments[-1] in python(tmp_path, "-P", "-m", "agentsearch_gym", *arguments)
+
+
+def test_the_guides_compiled_agent_is_lrta_is_cached_and_can_be_removed(tmp_path):
+    script = """
+import sys, gymnasium as gym
+from agentsearch_gym import make_agent, run_trials
+from numba.core import event
+with event.install_recorder("numba:compile") as compiles:
+    result = run_trials(gym.make("AgentSearch/Grid-v0"), make_agent(sys.argv[1]))
+print(result.compiled, result.trials, result.total_cost, len(compiles.buffer))
+"""
+    save_files(GUIDE, tmp_path)
+    for agent in ("lrta", "fast_lrta:FastLRTA"):
+        python(tmp_path, "-c", script, agent)
+    second = python(tmp_path, "-c", script, "fast_lrta:FastLRTA")
+    (tmp_path / "fast_lrta.py").unlink()
+    assert python(tmp_path, "-c", script, "lrta") == second
+    assert second.split()[::3] == ["True", "0"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []

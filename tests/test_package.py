@@ -1,0 +1,69 @@
+"""The shape of the package: what installs, and which way imports point."""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PACKAGE = "agentsearch_gym"
+SOURCE_FOLDERS = {ROOT / PACKAGE: "", ROOT / "agents": "agents/", ROOT / "scenarios": "scenarios/"}
+
+# A part may import only from those before it.
+LAYERS = ["errors", "folders", "jit", "grid", "scenarios", "envs", "agent", "registry", "trials", "agents", "testing"]
+LAYERS += ["learning", "study", "abstraction_study", "cli", "__main__"]
+MAY_IMPORT_AGENTS = {"agents", "abstraction_study", "cli"}
+
+
+def source_files():
+    """Yield each file, and its place within the installed package."""
+    for folder, prefix in SOURCE_FOLDERS.items():
+        for directory, _, names in os.walk(folder):
+            for name in names if "__pycache__" not in directory else ():
+                yield (path := Path(directory, name)), prefix + path.relative_to(folder).as_posix()
+
+
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        yield from (name.split(".")[1] for name in names if name.startswith(f"{PACKAGE}."))
+
+
+def test_imports_point_one_way():
+    wrong = []
+    for path, place in source_files():
+        part = place.partition("/")[0].removesuffix(".py")
+        if path.suffix == ".py" and part != "__init__":
+            for other in set(imported_parts(path)) - {"__version__"}:
+                if LAYERS.index(other) > LAYERS.index(part) or (other == "agents" and part not in MAY_IMPORT_AGENTS):
+                    wrong.append(f"{place} imports {other}")
+    assert wrong == []
+
+
+@pytest.mark.parametrize("name", ["falcons", "rtaa", "dalss_lrta"])
+def test_the_later_agents_use_only_the_toolkit(name):
+    lines = (ROOT / "agents" / f"{name}.py").read_text(encoding="utf-8").splitlines()
+    assert [line for line in lines if PACKAGE in line] == [f"from {PACKAGE}.agents import toolkit as tk"]
+
+
+def test_a_wheel_holds_every_file_and_runs_outside_the_checkout(tmp_path):
+    copy, site = tmp_path / "copy", tmp_path / "site"
+    shutil.copytree(
+        ROOT, copy, symlinks=True, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+    )
+    install = ["-m", "pip", "install", "--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target"]
+    subprocess.run([sys.executable, *install, site, copy], check=True)
+    assert sorted(each.name for each in site.iterdir() if each.suffix != ".dist-info") == [PACKAGE, "bin"]
+    assert [place for _, place in source_files() if not (site / PACKAGE / place).is_file()] == []
+    script = "import agentsearch_gym.cli as cli; print(cli.__file__); cli.main(['compare', '-a', 'lrta'])"
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    out = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)
+    assert out.startswith(str(site))
+    assert "dungeon-96.map" in out
