@@ -68,6 +68,8 @@ def _print_cells(table: "Table") -> None:
     """Show the intervals if there is room. A table that is still too wide for the screen goes in several parts."""
     out = console()
     headers = ["\n".join(header.rpartition(" ")[::2]) for header in table.headers()]
+    if all(header.startswith("\n") for header in headers):
+        headers = table.headers()
     for rows in (table.texts(), [[value for value, _ in row] for row in table.cells()]):
         columns = zip(headers, *rows, strict=True)
         widths = [2 + max(len(line) for cell in column for line in cell.split("\n")) for column in columns]

@@ -113,6 +113,8 @@ def _parse(text: str) -> dict[str, Any]:
 def _hint(line: str) -> str:
     for pattern, hint in (
         (r"\\", BACKSLASH_HINT),
+        ("\u00a0", "it holds a non-breaking space"),
+        ("^```", "leave out the Markdown fence"),
         ("[\u2018\u2019\u201c\u201d]", "use straight quotes"),
         (r"\b(True|False|TRUE|FALSE)\b", "write true and false in lower case"),
         (r"=\s*\[?\s*(?!true|false)[A-Za-z]", "text needs quotes"),

@@ -1,5 +1,6 @@
 """Our means beside those of a paper."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -44,7 +45,7 @@ def _verdict(gaps: dict[str, float]) -> str:
     far = [
         f"{name} is {abs(gap):.0%} {'higher' if gap > 0 else 'lower'}" for name, gap in gaps.items() if abs(gap) > CLOSE
     ]
-    near = [abs(gap) for gap in gaps.values() if abs(gap) <= CLOSE]
+    near = [math.ceil(1000 * abs(gap)) / 1000 for gap in gaps.values() if abs(gap) <= CLOSE]
     if not far:
         return f"ours are all within {max(near):.1%} of the published figures"
     return f"ours differ. {'; '.join(far)}" + (f"; the rest are within {max(near):.1%}" if near else "")

@@ -13,9 +13,9 @@ from agentsearch_gym.study.report.series import Series
 AGENT = Column("agent")
 MEASURES = {
     "first_cost": Column("first-trial distance", ",.1f"),
-    "first_expansions": Column("first-trial expansions", ",.0f"),
+    "first_expansions": Column("first-trial expansions", ",.1f"),
     "total_cost": Column("total distance", ",.1f"),
-    "total_expansions": Column("total expansions", ",.0f"),
+    "total_expansions": Column("total expansions", ",.1f"),
     "trials": Column("trials", ",.1f"),
 }
 _FURTHER_MEASURES = {
@@ -34,7 +34,8 @@ def main_tables(series: list[Series]) -> Iterator[Block]:
     """Yield the means and the count of how the runs ended, which comes first if any is missing from the means."""
     short = [each for each in series if len(each.complete) < each.planned]
     if short:
-        missing, planned = sum(each.planned - len(each.complete) for each in short), sum(s.planned for s in series)
+        missing = sum(each.planned - len(each.complete) for each in short)
+        planned = sum(each.planned for each in series)
         yield (
             f"{missing:,} of {planned:,} runs were cut off, failed or have yet to run. The totals leave them out, "
             "which flatters an agent that finished only the easy problems."
@@ -79,7 +80,7 @@ def paired_tables(series: list[Series], baseline: str) -> Iterator[Table]:
     if not ratios:
         return
     columns = [AGENT, Column("first-trial pairs", ",d"), Column("complete pairs", ",d")]
-    columns += [MEASURES[key]._replace(format="#.3g") for key in _PAIRED]
+    columns += [MEASURES[key]._replace(format="#.4g") for key in _PAIRED]
     note = "The agent's mean over the baseline's, on the problems where both have the figure. Below 1 is less."
     yield Table("ratios", f"Paired ratios to {baseline}", columns, ratios, note)
     columns = [AGENT, Column("baseline"), *(MEASURES[key]._replace(format="+,.1f") for key in _PAIRED)]
