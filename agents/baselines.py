@@ -94,6 +94,7 @@ def forget_visits(memory: VisitMemory, reached_goal: bool) -> bool:
 class RandomWalk(CompiledAgent[RandomMemory]):
     """Takes a legal move at random."""
 
+    guarantee = "Reaches a reachable goal with probability 1, given steps enough."
     converges = False
     act_kernel = act_at_random
 
@@ -107,6 +108,7 @@ class RandomWalk(CompiledAgent[RandomMemory]):
 class Greedy(CompiledAgent[GreedyMemory]):
     """Takes the move that would be best on an empty map. It remembers nothing, so a wall in its way can hold it."""
 
+    guarantee = "None."
     converges = False
     act_kernel = act_greedily
 

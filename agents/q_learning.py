@@ -96,6 +96,7 @@ class QLearning(CompiledAgent[QMemory]):
     """
 
     paper = "Watkins and Dayan (1992), Q-learning"
+    guarantee = "With its defaults it reaches a reachable goal, and its paths tend to an optimal one."
     converges = False
     act_kernel = act
     review_kernel = review

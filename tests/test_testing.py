@@ -88,6 +88,8 @@ class KeepsOldMemory(Sound):
 
 
 class NeverLearns(Sound):
+    optimal = False
+
     def learn(self, x, y, value):
         pass
 

@@ -22,7 +22,7 @@ def make(map, start, goal, **settings):
 
 def dijkstra_costs(blocked, start, diagonal_cost="sqrt2", connectivity=8, **_):
     """SciPy's distances from the start, indexed [y, x]."""
-    height, width = blocked.shape
+    width = blocked.shape[1]
     free = np.pad(~blocked, 1)
     diagonal = math.sqrt(2) if diagonal_cost == "sqrt2" else diagonal_cost
     edges = [

@@ -42,7 +42,7 @@ def _describe(name: str, entry_point: str) -> dict[str, Any]:
     return about | {
         "summary": (factory.__doc__ or "").strip().partition("\n")[0],
         "parameters": {each.name: _as_written(each.default) for each in named},
-        "guarantee": getattr(factory, "guarantee", ""),
+        "guarantee": getattr(factory, "guarantee", "") or "None stated.",
         "paper": getattr(factory, "paper", ""),
     }
 

@@ -32,7 +32,7 @@ class Briefing:
 
     def seed_from(self, seed: int) -> int:
         """Mix an agent's seed with the problem, so that its luck on one problem says nothing of another."""
-        return int.from_bytes(hashlib.sha256(f"{seed} {self.map_id} {self.start} {self.goal}".encode()).digest()[:8])
+        return int.from_bytes(hashlib.sha256(f"{seed} {self.shape} {self.start} {self.goal}".encode()).digest()[:8])
 
     @cached_property
     def grid(self) -> Lattice:

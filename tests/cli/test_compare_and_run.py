@@ -84,7 +84,7 @@ def test_agents_are_listed_with_parameters_guarantees_and_papers(cli):
         (["--radius", "0"], "sensing_radius must be at least 1"),
         (["--diagonal-cost", "3"], "diagonal_cost"),
         (["--max-trials", "0"], "max_trials"),
-        (["--max-trials", "many"], "'many' is not a valid"),
+        (["--max-trials", "many"], "Invalid value for '--max-trials'"),
         (["--raduis", "3"], "--radius"),
     ],
 )
