@@ -1,12 +1,12 @@
-"""The compiled vector environment against CartPole-v1's native batch and Minigrid: `python -m benchmarks.batches`."""
+"""The compiled vector environment against CartPole-v1's native batch and Minigrid: `python benchmarks/batches.py`."""
 
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from ratios import Ratio, best_cpu_seconds, show
 
 from agentsearch_gym.grid.generators import FAMILIES
-from benchmarks.ratios import Ratio, best_cpu_seconds, show
 
 BATCH = 1024
 MINIGRID = "minigrid:MiniGrid-FourRooms-v0"

@@ -1,0 +1,28 @@
+"""Print every benchmark's ratios: `python benchmarks/run.py SPEED_PROBLEMS.csv`.
+
+It needs the `benchmark` extra, the dao, bg512 and wc3maps512 data sets, and an idle machine.
+"""
+
+from functools import partial
+from pathlib import Path
+
+import batches
+import peers
+import planning
+import realtime
+import scale
+import studies
+import typer
+from ratios import show, yardstick_seconds
+
+
+def main(problems: Path) -> None:
+    """PROBLEMS is a CSV file of the dao problems on which HOG2 was timed."""
+    print(f"One yardstick is {yardstick_seconds():.4f} s here.")
+    parts = [partial(realtime.measure, problems), planning.measure, peers.measure, batches.measure]
+    met = [show(measure()) for measure in (*parts, scale.measure, studies.measure)]
+    raise typer.Exit(not all(met))
+
+
+if __name__ == "__main__":
+    typer.run(main)
