@@ -150,7 +150,8 @@ def as_factory(found: Any, name: str) -> AgentFactory:
 
     def make(**parameters: Any) -> Agent:
         """A function whose first argument is not among the parameters is waiting for an observation."""
-        chosen = factory if first.name in parameters else partial(load_factory(FUNCTION_POLICY), found)
+        is_factory = first.name in parameters.keys() - {"features"}  # a policy's argument may well have that name
+        chosen = factory if is_factory else partial(load_factory(FUNCTION_POLICY), found)
         _check_parameters("function", chosen, parameters)
         return chosen(**parameters)
 

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import spaces
-from gymnasium.utils.env_checker import data_equivalence
 from numpy.typing import NDArray
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.save_util import load_from_zip_file
@@ -24,6 +23,7 @@ from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.catalog import zip_members
 
 _KEYS = {"window", "position", "goal", "visible", "new_trial"}
+_FEWEST_WALLS = 9  # features begin with at least this many
 # Only training needs these. They may be pickled functions, which another version of Python could not load.
 _LEFT_UNREAD = dict.fromkeys(("learning_rate", "lr_schedule", "clip_range", "clip_range_vf", "exploration_schedule"))
 _using_torch = threading.RLock()  # its settings are global, and a Dask worker runs tasks in threads
@@ -36,7 +36,7 @@ class Network:
         features: The settings of its features, or None if it takes the environment's own observations.
     """
 
-    def __init__(self, policy: Any, name: str, normalised: bool) -> None:
+    def __init__(self, policy: Any, name: str, latest_observations: Any) -> None:
         self.policy, self.name = policy, name
         space = policy.observation_space
         try:
@@ -44,7 +44,8 @@ class Network:
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         is_own = isinstance(space, spaces.Dict) and {"window", "position", "goal"} <= space.keys() <= _KEYS
-        if normalised or not (self.features or is_own) or not isinstance(policy.action_space, spaces.Discrete):
+        is_known = bool(self.features or is_own) and isinstance(policy.action_space, spaces.Discrete)
+        if (normalised := is_known and _was_normalised(latest_observations)) or not is_known:
             seen = "observations scaled by VecNormalize" if normalised else " ".join(str(space).split())[:80]
             raise InputError(
                 f"{name} was trained on {seen}, and not on an AgentSearch environment's own observation or that "
@@ -56,7 +57,7 @@ class Network:
     def of(cls, source: Any) -> "Network":
         """Take a model, or the path of a saved one."""
         if isinstance(source, BaseAlgorithm):
-            return cls(source.policy, "the model", _was_normalised(vars(source)))
+            return cls(source.policy, "the model", source._last_obs)
         if not isinstance(source, str | os.PathLike):
             raise InputError(f"expected a Stable-Baselines3 model or the path of one, not {source!r}")
         path = Path(source).expanduser()
@@ -140,10 +141,12 @@ def _load(content: bytes, name: str) -> Network:
         policy.load_state_dict(weights["policy"])
     except Exception as error:  # unpickling can raise anything
         raise InputError(f"{name} cannot be loaded: {type(error).__name__}: {' '.join(str(error).split())}") from error
-    return Network(policy, name, _was_normalised(data))
+    return Network(policy, name, data.get("_last_obs"))
 
 
-def _was_normalised(model: dict[str, Any]) -> bool:
-    """Under VecNormalize a model keeps its latest observation in both forms. The scales are not saved with it."""
-    original = model.get("_last_original_obs")
-    return original is not None and not data_equivalence(original, model["_last_obs"])
+def _was_normalised(latest: Any) -> bool:
+    """Tell from a model's latest observations whether whole numbers were scaled. The scales are not saved with it."""
+    if latest is None:
+        return False
+    whole = latest.values() if isinstance(latest, dict) else [latest[..., :_FEWEST_WALLS]]
+    return any((part % 1).any() for part in whole)

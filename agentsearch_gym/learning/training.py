@@ -1,15 +1,18 @@
 """Training a policy with MaskablePPO, on settings that are known to learn. It needs the `learn` extra."""
 
+import math
 from collections.abc import Callable
 from statistics import fmean
 from typing import Any
 
 import torch
+from gymnasium.spaces import flatdim
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import LinearSchedule
 
 from agentsearch_gym.envs.sb3 import make_sb3_env
+from agentsearch_gym.envs.vector_env import check_memory
 from agentsearch_gym.errors import whole_number
 from agentsearch_gym.learning.models import one_thread
 
@@ -24,9 +27,12 @@ def new_model(ids: str | list[str] = USUAL_IDS, seed: int = 0, **settings: Any) 
     seed = whole_number("seed", seed, 0, 2**24 - 1)
     if "Grid-v0" in str(ids) and settings.get("max_episode_steps") is None:
         settings["max_episode_steps"] = LISTED_STEP_LIMIT
+    env = make_sb3_env(ids, ENVIRONMENTS, **settings)
+    rollout_bytes = 4 * flatdim(env.observation_space) * ENVIRONMENTS * STEPS_A_ROLLOUT
+    check_memory(3 * rollout_bytes, "training at this radius")  # it is copied for the updates, and the network is wide
     return MaskablePPO(
         "MlpPolicy",
-        make_sb3_env(ids, ENVIRONMENTS, **settings),
+        env,
         policy_kwargs={"net_arch": {"pi": [128, 128], "vf": [64, 64]}, "activation_fn": torch.nn.ReLU},
         learning_rate=LinearSchedule(2.5e-3, 0, end_fraction=1),
         n_steps=STEPS_A_ROLLOUT,
@@ -49,7 +55,8 @@ def train(
         progress: Called with the steps taken, the steps in all, and the share of the latest episodes solved.
     """
     rollout = model.n_steps * model.n_envs
-    rollouts = -(-whole_number("steps", USUAL_STEPS if steps is None else steps) // rollout)
+    steps = USUAL_STEPS if steps is None else whole_number("steps", steps)
+    rollouts = max(2, math.ceil(steps / rollout))  # the learning rate is 0 by the last, so one would teach nothing
     with one_thread():
         return model.learn(rollouts * rollout, callback=progress and _Progress(progress, rollouts * rollout))
 

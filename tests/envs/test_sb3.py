@@ -1,0 +1,80 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import data_equivalence
+
+from agentsearch_gym import InputError
+from agentsearch_gym.learning import with_aids
+
+pytest.importorskip("sb3_contrib")
+from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
+from stable_baselines3 import PPO
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+from agentsearch_gym.envs.sb3 import SB3VecEnv, make_sb3_env
+
+ROOMS, TRAPS = "AgentSearch/Rooms-v0", "AgentSearch/Traps-v0"
+
+
+@pytest.mark.parametrize("aids", [True, False])
+@pytest.mark.parametrize("trials", [1, 2])
+def test_it_matches_stable_baselines_own_batch(aids, trials):
+    settings = {"size": 8, "max_episode_steps": 60 * trials, "trials_per_episode": trials}
+    wrap = with_aids if aids else lambda env: env
+    ours = make_sb3_env([ROOMS, TRAPS], 5, aids, **settings)
+    theirs = DummyVecEnv([lambda name=name: wrap(gym.make(name, **settings)) for name in [ROOMS] * 2 + [TRAPS] * 3])
+    ours.seed(4), theirs.seed(4)
+    assert is_masking_supported(ours)
+    assert data_equivalence(ours.reset(), dict(theirs.reset()) if not aids else theirs.reset(), exact=True)
+    lengths, solved = np.zeros(5, int), set()
+    for actions in np.random.default_rng(1).integers(8, size=(500, 5)):
+        assert np.array_equal(get_action_masks(ours), get_action_masks(theirs))
+        mine, expected = ours.step(actions), theirs.step(actions)
+        np.testing.assert_equal(mine[:3], expected[:3])
+        lengths += 1
+        for row in np.flatnonzero(mine[2]):
+            assert mine[3][row].pop("episode")["l"] == lengths[row]
+            solved.add(success := mine[3][row].pop("is_success"))
+            assert success != mine[3][row]["TimeLimit.truncated"]
+            lengths[row] = 0
+        np.testing.assert_equal(mine[3], expected[3])
+    assert solved == {True, False}
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_checker_and_training_on_the_plain_observation_give_no_warnings():
+    check_env(with_aids(gym.make(ROOMS)))
+    env = make_sb3_env(ROOMS, 4, aids=False, max_episode_steps=9)
+    model = PPO("MultiInputPolicy", env, n_steps=16, seed=0).learn(64)
+    assert evaluate_policy(model, env, 4, return_episode_rewards=True)[1] == [9] * 4
+
+
+def test_problems_move_on_by_finished_episodes_however_often_evaluation_resets():
+    settings = {"trials_per_problem": 4, "max_episode_steps": 3}
+    stock = make_vec_env(ROOMS, 1, wrapper_class=with_aids, env_kwargs=settings)
+    for env in (make_sb3_env(ROOMS, 1, **settings), stock):
+        model, seen = PPO("MlpPolicy", env, seed=0), []
+        for _ in range(4):
+            evaluate_policy(model, env, 1)
+            seen += env.get_attr("problem")
+        assert seen[0] == seen[1] == seen[2] != seen[3]
+
+
+def test_attributes_options_and_pictures():
+    env = make_sb3_env([ROOMS, TRAPS], 2, render_mode="rgb_array")
+    env.set_options([{"problem": 5}, {"problem": 6}])
+    env.reset()
+    assert [each.map.name for each in env.get_attr("problem")] == ["rooms-32-train-5.map", "traps-32-train-6.map"]
+    assert env.get_attr("step_limit", 1) == [256]
+    assert not env.has_attr("nothing")
+    assert env.render().shape == (1024, 512, 3)
+
+
+def test_batches_that_would_train_wrongly_are_refused():
+    with pytest.raises(InputError, match="SameStep"):
+        SB3VecEnv(gym.make_vec(ROOMS, 2))
+    with pytest.raises(InputError, match="same observations"):
+        SB3VecEnv(*(gym.make_vec(ROOMS, 2, autoreset_mode="SameStep", sensing_radius=radius) for radius in (1, 2)))

@@ -1,0 +1,152 @@
+import subprocess
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from agentsearch_gym import InputError, Problem, generate_problem, load_map, make_agent, run_trials
+from agentsearch_gym.envs.grid_env import GridEnv
+from agentsearch_gym.learning import FunctionPolicy, record_demonstrations, run_batch_trials, with_aids
+from agentsearch_gym.registry import parse_agent
+from tests.worlds import make
+
+PROBLEMS = [generate_problem("traps", 8 + key % 3, key) for key in range(6)]
+PROBLEMS.append(Problem(load_map(["..", ".."]), (1, 1), (1, 1)))
+
+
+def go_east(observation):
+    return 2
+
+
+def scrambled(features, action_mask):
+    """A legal action that depends on every feature. It takes one observation or a batch."""
+    code = (np.round(features * 1000).astype(int) * np.arange(features.shape[-1])).sum(axis=-1, keepdims=True)
+    return np.argmax(action_mask * (1 + code * np.arange(1, action_mask.shape[-1] + 1) % 101), axis=-1)
+
+
+def make_lss(lookahead):
+    return make_agent("lss-lrta", lookahead=lookahead)
+
+
+PATTERN = FunctionPolicy(go_east)
+
+
+@pytest.mark.parametrize("spec", [go_east, lambda _: np.array(2), f"{__name__}:go_east", f"{__name__}:PATTERN"])
+def test_a_function_is_an_agent_that_claims_nothing(spec):
+    result = run_trials(make(["...."], (0, 0), (3, 0)), make_agent(spec))
+    assert (result.costs.tolist(), result.converged, result.stop) == ([3] * 10, False, "max_trials")
+
+
+def test_a_function_that_makes_an_agent_is_not_taken_for_a_policy():
+    assert make_agent(f"{__name__}:make_lss:lookahead=3").lookahead == 3
+    assert make_agent(f"{__name__}:scrambled:features=true,batched=true").batched
+    with pytest.raises(InputError, match="did you mean 'features'"):
+        make_agent(f"{__name__}:scrambled:feature=true")
+
+
+def test_a_policy_cannot_walk_for_ever_under_default_settings():
+    result = run_trials(gym.make("AgentSearch/Grid-v0"), make_agent(lambda _: 0), max_trials=1)
+    assert (result.moves.tolist(), result.reached.tolist()) == ([96 * 96 // 4], [False])
+
+
+@pytest.mark.parametrize("action", [8, -1, 1.0, None, [1, 2], (2, None)], ids=repr)
+def test_what_is_no_action_is_named(action):
+    with pytest.raises(InputError, match="an action from 0 to 7"):
+        run_trials(make([".."], (0, 0), (1, 0)), make_agent(lambda _: action))
+
+
+@pytest.mark.parametrize("trials", [1, 3])
+@pytest.mark.parametrize(
+    "settings", [{}, {"sensing_radius": None, "connectivity": 4}, {"sensing_radius": 2, "line_of_sight": True}], ids=str
+)
+def test_an_agent_sees_the_features_and_masks_that_it_saw_in_training(settings, trials):
+    in_training, in_play = [], []
+    env = with_aids(
+        GridEnv(scenario=PROBLEMS[:1], trials_per_episode=trials, max_episode_steps=30 * trials, **settings)
+    )
+    for _ in range(3 // trials):
+        features, ended = env.reset()[0], False
+        while not ended:
+            in_training.append((features, env.action_masks()))
+            features, _, terminated, truncated, _ = env.step(scrambled(*in_training[-1]))
+            ended = terminated or truncated
+
+    def policy(features, action_mask):
+        in_play.append((features, action_mask))
+        return scrambled(features, action_mask)
+
+    agent = make_agent(policy, features=True, repeated_trials=trials > 1)
+    run_trials(GridEnv(scenario=PROBLEMS[:1], max_episode_steps=30, **settings), agent, max_trials=3)
+    np.testing.assert_equal(in_play, in_training)
+
+
+@pytest.mark.parametrize("how", [{"batched": True}, {"batched": True, "repeated_trials": True}, {}], ids=str)
+@pytest.mark.parametrize("settings", [{}, {"sensing_radius": None, "line_of_sight": True, "max_episode_steps": 40}])
+def test_a_batch_gives_what_run_trials_gives(how, settings):
+    policy = FunctionPolicy(scrambled, features=True, **how)
+    together = run_batch_trials(PROBLEMS, policy, trials=2, **settings)
+    assert {result.reached[0] for result in together} == {True, False}
+    for problem, result in zip(PROBLEMS, together, strict=True):
+        alone = run_trials(GridEnv(scenario=[problem], **settings), policy, max_trials=2)
+        timeless = [
+            {key: value for key, value in vars(each).items() if "seconds" not in key} for each in (result, alone)
+        ]
+        np.testing.assert_equal(*timeless)
+
+
+@pytest.mark.parametrize(
+    ("spec", "parameters"),
+    [
+        ("p.zip", {"path": "p.zip"}),
+        (r"C:\my runs\lr=1,n=2\P.ZIP:seed=3", {"path": r"C:\my runs\lr=1,n=2\P.ZIP", "seed": 3}),
+        ("policy:path=p.zip,seed=3", {"path": "p.zip", "seed": 3}),
+    ],
+)
+def test_a_zip_file_names_a_saved_policy(spec, parameters):
+    assert parse_agent(spec) == ("policy", parameters)
+    assert parse_agent("mine:Agent:weights=w.zip") == ("mine:Agent", {"weights": "w.zip"})
+
+
+def test_without_pytorch_the_rest_works_and_the_extra_is_named(tmp_path):
+    script = """
+import sys
+sys.modules["torch"] = None
+import agentsearch_gym.learning, agentsearch_gym.study.evaluation
+from agentsearch_gym.cli import main
+for command in (["train"], ["run", "-a", "policy.zip"]):
+    try:
+        main(command)
+    except SystemExit as stopped:
+        print(stopped.code)
+"""
+    script = f"import os, agentsearch_gym; os.chdir({str(tmp_path)!r}){script}"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["2", "2"]
+    assert done.stderr.count("pip install 'agentsearch-gym[learn]'") == 2
+
+
+@pytest.mark.parametrize("aids", [with_aids, lambda env: env])
+@pytest.mark.parametrize("trials", [1, 2])
+def test_demonstrations_replay_exactly(aids, trials):
+    env = aids(gym.make("AgentSearch/Traps-v0", size=12, trials_per_episode=trials))
+    recorded = record_demonstrations(env, make_agent("lss-lrta"), steps=150, seed=1)
+    assert recorded.episode_starts.sum() > 2
+    assert recorded.action_masks[np.arange(150), recorded.actions].all()
+    for step, action in enumerate(recorded.actions):
+        if recorded.episode_starts[step]:
+            observation = env.reset(seed=None if step else 1)[0]
+        seen = recorded.observations
+        np.testing.assert_equal(
+            {key: seen[key][step] for key in seen} if isinstance(seen, dict) else seen[step], observation
+        )
+        observation, reward, *_ = env.step(action)
+        assert reward == recorded.rewards[step]
+
+
+def test_demonstrations_are_the_agents_own_moves_across_trials():
+    env = GridEnv(scenario=PROBLEMS[1:2])
+    moves = run_trials(env, make_agent("lrta"), max_trials=4, until_converged=False, record=True).recorded_moves
+    assert np.array_equal(record_demonstrations(with_aids(env), make_agent("lrta"), len(moves)).actions, moves)
+    stuck = record_demonstrations(make([".."], (1, 0), (0, 0)), make_agent(go_east), 600)
+    assert np.flatnonzero(stuck.episode_starts).tolist() == [0, 256, 512]
