@@ -62,6 +62,9 @@ class Agent(ABC):
     setup_seconds = 0.0
     _in_trial = False
 
+    def __init__(self) -> None:  # noqa: B027
+        """An agent's parameters are those of its constructor. It need not call this one."""
+
     @abstractmethod
     def prepare(self, briefing: Briefing) -> None:
         """Set up an empty memory for a new problem."""

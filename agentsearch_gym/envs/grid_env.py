@@ -26,7 +26,7 @@ from agentsearch_gym.grid.map import Position
 from agentsearch_gym.grid.problem import Problem
 from agentsearch_gym.grid.rng import Stream, new_stream
 from agentsearch_gym.grid.sensing import BLOCKED, HIDDEN, hide_behind_walls
-from agentsearch_gym.jit import Record, kernel
+from agentsearch_gym.jit import kernel
 
 Observation: TypeAlias = dict[str, NDArray[Any]]
 Info: TypeAlias = dict[str, Any]
@@ -171,9 +171,9 @@ class GridEnv(gym.Env[Observation, Any]):
         self._trials_left = self.settings.trials_per_episode - 1
 
     def _go_to_start(self) -> tuple[int, int, int]:
-        walker, legal_moves, last_trial, _ = self.world
-        restart(walker)
-        x, y, legal, *_ = _step(walker, legal_moves, last_trial, _NO_MOVE, self._diagonal_cost)
+        walkers, legal_moves, last_trial, _ = self.world
+        restart(walkers[0])
+        x, y, legal, *_ = _step(walkers, legal_moves, last_trial, _NO_MOVE, self._diagonal_cost)
         return x, y, legal
 
     def _begin_trial(self) -> tuple[Observation, Info]:
@@ -186,9 +186,9 @@ class GridEnv(gym.Env[Observation, Any]):
         except (KeyError, TypeError):
             highest = len(self._moves) - 1
             raise InputError(f"an action must be a whole number from 0 to {highest}, not {action!r}") from None
-        walker, legal_moves, last_trial, _ = self._world or self.world
+        walkers, legal_moves, last_trial, _ = self._world or self.world
         x, y, legal, reward, distance, steps, terminated = _step.entry(
-            walker, legal_moves, last_trial, move, self._diagonal_cost
+            walkers, legal_moves, last_trial, move, self._diagonal_cost
         )
         truncated = self.step_limit is not None and steps >= self.step_limit
         info: Info = {"action_mask": self._masks[legal].copy(), "distance": distance}
@@ -266,13 +266,14 @@ class GeneratedEnv(GridEnv):
 
 @kernel
 def _step(
-    walker: Record,
+    walkers: NDArray[np.void],
     legal_moves: NDArray[np.uint8],
     last_trial: NDArray[np.uint32],
     move: int,
     diagonal_cost: float,
 ) -> tuple[int, int, int, float, float, int, bool]:
     """Move, and return all that `step` needs, since one call is cheaper than reading the record in Python."""
+    walker = walkers[0]
     steps, diagonals = walker.steps, walker.diagonals
     if move != _NO_MOVE and not at_goal(walker):
         take_move(walker, legal_moves, move)

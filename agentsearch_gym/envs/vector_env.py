@@ -176,9 +176,8 @@ class GridVectorEnv(VectorEnv[Observation, Any, Any]):
         problem, settings = self.problem(index), self.settings
         legal_moves = problem.map.legal_moves
         senses = Senses.on(problem.map, settings.sensing_radius, settings.line_of_sight)
-        world = World(
-            self._batch.walkers[index], legal_moves, self._batch.footprints[index, : len(legal_moves)], senses
-        )
+        footprints = self._batch.footprints[index, : len(legal_moves)]
+        world = World(self._batch.walkers[index : index + 1], legal_moves, footprints, senses)
         scene = Scene.of(problem, world)
         return scene.text() if self.render_mode == "ansi" else scene.frame(self.source.shape)
 

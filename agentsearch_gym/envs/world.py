@@ -34,7 +34,7 @@ def new_walker(grid: Lattice, start: tuple[int, int], goal: tuple[int, int]) -> 
 class World(NamedTuple):
     """One problem being played."""
 
-    walker: Record
+    walkers: NDArray[np.void]  # just one; a kernel is called much faster with an array than with a record
     legal_moves: NDArray[np.uint8]  # by cell
     last_trial: NDArray[np.uint32]  # by cell: the latest trial in which the walker stood there, or 0
     senses: Senses
@@ -42,9 +42,13 @@ class World(NamedTuple):
     @classmethod
     def of(cls, problem: Problem, movement: Movement, radius: int | None, line_of_sight: bool) -> "World":
         grid = Lattice.of(problem.map.shape, movement)
-        walker = new_walker(grid, problem.start, problem.goal)
+        walkers = np.array([new_walker(grid, problem.start, problem.goal)])
         senses = Senses.on(problem.map, radius, line_of_sight)
-        return cls(walker, problem.map.legal_moves, grid.zeros(np.uint32), senses)
+        return cls(walkers, problem.map.legal_moves, grid.zeros(np.uint32), senses)
+
+    @property
+    def walker(self) -> Record:
+        return self.walkers[0]
 
 
 @kernel

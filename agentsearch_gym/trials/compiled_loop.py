@@ -64,7 +64,7 @@ def _play(
 
     Return the number of moves, and either _FINE or what the agent gave in place of a move.
     """
-    walker, tally, state = world.walker, memory.tally, ledger.state
+    walker, tally, state = world.walkers[0], memory.tally, ledger.state
     taken = 0
     while work > 0:
         if not at_goal(walker) and walker.steps < min(step_limit, state.moves_left):
