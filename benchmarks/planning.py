@@ -120,7 +120,8 @@ def _memory() -> list[Ratio]:
     _run(GridEnv(sensing_radius=None), "pra")  # and the compiled code
     ratios = []
     for spec, target in (("astar", 32), ("pra", None)):
-        agent, before = make_agent(spec), _resident_bytes()
+        agent = make_agent(spec)  # which lets the one before it go
+        before = _resident_bytes()
         result = run_trials(env, agent)
         used, detail = (_resident_bytes() - before) / blocked.size, f"{result.expansions[0]:,} expansions"
         ratios.append(Ratio(f"Memory of {spec} at {LARGE}", used, target, True, " bytes a cell", detail))
