@@ -1,5 +1,6 @@
 """The `agentsearch` command: a thin layer over the library."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -43,6 +44,8 @@ def main(arguments: list[str] | None = None) -> None:
     # So that `module:Class` finds a user's file here. It goes last, where it can shadow nothing.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot encode every name
+        sys.stdout.reconfigure(errors="replace")
     try:
         with notices_on_stderr():
             sys.exit(app(arguments, prog_name="agentsearch", standalone_mode=False) or 0)

@@ -13,6 +13,7 @@ from typing import Any
 from agentsearch_gym.agent import Agent
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.registry import SAVED_POLICY, AgentFactory, entry_point_of, load_factory, make_agent
+from agentsearch_gym.study.fingerprints import fingerprint
 from agentsearch_gym.study.jobs.attachments import Attachment
 
 _importing = threading.Lock()  # a Dask worker runs tasks in threads
@@ -61,7 +62,7 @@ class PortableAgent:
     def identity(self) -> dict[str, Any]:
         """Return all that decides how it behaves, as JSON values."""
         files = self.code or self.saved
-        code = None if files is None else files.digest
+        code = fingerprint(self.factory()) if files is None else files.digest
         return {"entry_point": self.entry_point, "parameters": self.parameters, "code": code}
 
 

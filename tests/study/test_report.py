@@ -1,5 +1,7 @@
 import csv
+import io
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +46,15 @@ def test_runs_that_were_cut_off_or_failed_are_counted_and_kept_out_of_the_means(
     assert [(row["complete pairs"], row["total distance"]) for row in read_table(out, "ratios")] == [("3", "1.0")]
     assert pl.read_parquet(out / "runs.parquet").equals(load_results(out))
     assert pl.read_csv(out / "runs.csv")["agent"].to_list() == ["'=whole"] * 8 + ["[bold]short"] * 8
+
+
+def test_names_that_the_terminal_cannot_encode_do_not_stop_the_report(corridor, tmp_path, cli, monkeypatch):
+    study = corridor('agents = [{ agent = "walker:Walker", label = "Zo\u00eb" }]')
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "ascii"))
+        assert cli("study", study, "--out", tmp_path / "out", "--workers", 0)[0] == 0
+        assert b"Zo?" in printed.getvalue()
+    assert read_table(tmp_path / "out", "means")[0]["agent"] == "Zo\u00eb"
 
 
 def test_a_study_with_nothing_finished_has_a_report(corridor, tmp_path):

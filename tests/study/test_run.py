@@ -1,6 +1,7 @@
 """Whole studies, on real processes, with real signals."""
 
 import errno
+import inspect
 import os
 import signal
 import subprocess
@@ -164,6 +165,14 @@ def test_a_changed_map_is_a_different_study(corridor, tmp_path):
     study.with_name("corridor.map").write_text("type octile\nheight 1\nwidth 10\nmap\n@.........\n")
     with pytest.raises(InputError, match="differs in problems, maps"):
         run_here(study, tmp_path / "out")
+
+
+def test_a_compiled_agent_in_a_script_is_refused_clearly(corridor):
+    script = corridor('agents = "__main__:RTAAStar"').with_name("script.py")
+    source = inspect.getsource(sys.modules[type(make_agent("rtaa")).__module__])
+    script.write_text(f"{source}\nimport agentsearch_gym\nagentsearch_gym.run_study('mine.toml', workers=1)")
+    ended = subprocess.run([sys.executable, script], cwd=script.parent, capture_output=True, text=True, check=False)
+    assert ended.stderr.strip().endswith("out of the script or notebook, into a module")
 
 
 def test_a_script_needs_no_main_guard_and_may_hold_its_agent(corridor):

@@ -43,7 +43,11 @@ def run_batch(pickled_tasks: bytes, version: str) -> list[Outcome]:
     if version != __version__:
         raise InputError(f"a worker has agentsearch-gym {__version__}, but this is {version}; install the same on all")
     outcomes = []
-    tasks: list[Task] = pickle.loads(pickled_tasks)
+    try:
+        tasks: list[Task] = pickle.loads(pickled_tasks)
+    except (AttributeError, ImportError) as error:
+        advice = "move a compiled agent out of the script or notebook, into a module"
+        raise InputError(f"a worker cannot load its work: {error}; {advice}") from None
     deadline = time.monotonic() + SECONDS_A_BATCH
     for task in tasks:
         try:

@@ -43,7 +43,8 @@ def main_tables(series: list[Series]) -> Iterator[Block]:
         yield _outcomes(series, in_terminal=True)
     note = (
         "Totals are over the complete runs, which converged, and first-trial figures over the runs whose first trial "
-        "reached the goal. Peak expansions are the most for one move in any run. Any ranges are 95% bootstrap intervals."
+        "reached the goal. Peak expansions are the most for one move in any run. "
+        "Any ranges are 95% bootstrap intervals."
     )
     if any(each.settings["fixed_trials"] for each in series):
         note += " With a fixed number of trials, a run is complete if all of them reached the goal."
