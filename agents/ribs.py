@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agent import NO_ROUTE, CompiledAgent
 from agentsearch_gym.agents.search.belief import Belief
-from agentsearch_gym.agents.search.heuristic import move_rank
+from agentsearch_gym.agents.search.heuristic import move_of_rank, move_rank
 from agentsearch_gym.agents.search.pruning import (
     GCosts,
     cheaper_from,
@@ -29,9 +29,9 @@ from agentsearch_gym.agents.search.pruning import (
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import move_cost, neighbour, open_distance
-from agentsearch_gym.grid.moves import DX, DY, INFINITY, octile, opposite
+from agentsearch_gym.grid.moves import INFINITY, octile, opposite, step_of
 from agentsearch_gym.grid.sensing import View
-from agentsearch_gym.jit import Record, bits, kernel, new_record, pair_less, unsigned
+from agentsearch_gym.jit import Record, bits, choose, kernel, new_record, unsigned
 
 _NO_CHILD = -1
 
@@ -74,17 +74,16 @@ def sense_and_pass_g_on(g: GCosts, belief: Belief, view: View) -> None:
 def best_child(memory: RIBSMemory, view: View) -> int:
     """Return the move to the best child within the bound that this round has not entered. Note the others' f."""
     g, grid, state = memory.g, memory.g.grid, memory.state
-    best, best_f, best_tie = _NO_CHILD, INFINITY, 0
+    best, next_bound = INFINITY, state.next_bound
     for move in bits(children(g, view.cell)):
-        cost = move_cost(grid, move)
-        dx, dy = view.x + DX[move] - memory.goal[0], view.y + DY[move] - memory.goal[1]
-        f = g_value(g, view.cell) + cost + octile(grid.straight, grid.diagonal, dx, dy)
-        tie = move_rank(grid, move)
-        state.next_bound = min(state.next_bound, f if f > state.bound else INFINITY)
-        unentered = memory.entered_in[neighbour(grid, view.cell, move)] != unsigned(state.round)
-        if (f <= state.bound) & unentered & pair_less(f, tie, best_f, best_tie):
-            best, best_f, best_tie = move, f, tie
-    return best
+        if memory.entered_in[neighbour(grid, view.cell, move)] != unsigned(state.round):
+            dx, dy = step_of(move)
+            h0 = octile(grid.straight, grid.diagonal, view.x + dx - memory.goal[0], view.y + dy - memory.goal[1])
+            f = g_value(g, view.cell) + move_cost(grid, move) + h0
+            next_bound = min(next_bound, choose(f > state.bound, f, INFINITY))
+            best = min(best, 16 * f + move_rank(grid, move))
+    state.next_bound = next_bound
+    return move_of_rank(best & 15) if best >> 4 <= state.bound else _NO_CHILD
 
 
 @kernel

@@ -10,8 +10,8 @@ from agentsearch_gym.grid.lattice import Lattice, move_cost, neighbour, open_dis
 from agentsearch_gym.grid.moves import INFINITY
 from agentsearch_gym.jit import Record, kernel, unsigned
 
-_IN_CELL_ORDER = np.array([7, 0, 1, 6, 2, 5, 4, 3])  # the moves, by the order of their targets
-_CELL_RANK = np.argsort(_IN_CELL_ORDER)
+# Two tables of eight octal digits, read from the right: the moves in the order of their targets, and its inverse.
+_IN_CELL_ORDER, _CELL_RANK = 0o34526107, 0o03567421
 
 
 class Heuristic(NamedTuple):
@@ -66,7 +66,12 @@ def reset_h(h: Heuristic, cell: int) -> None:
 @kernel
 def move_rank(grid: Lattice, move: int) -> int:
     """Rank moves for breaking ties, from 0 to 15: the dearer move first, and then by its target's cell order."""
-    return int(_CELL_RANK[unsigned(move)] + 8 * (move_cost(grid, move) < grid.diagonal))
+    return (_CELL_RANK >> 3 * move & 7) + 8 * (move_cost(grid, move) < grid.diagonal)
+
+
+@kernel
+def move_of_rank(rank: int) -> int:
+    return _IN_CELL_ORDER >> 3 * (rank & 7) & 7
 
 
 @kernel
@@ -79,4 +84,4 @@ def best_neighbour(h: Heuristic, cell: int, moves: int) -> tuple[int, int]:
     for move in range(8):
         ranked = (move_cost(grid, move) + h_value(h, neighbour(grid, cell, move))) * 16 + move_rank(grid, move)
         best = min(best, ranked if moves >> move & 1 else INFINITY)
-    return _IN_CELL_ORDER[best & 7], best >> 4
+    return move_of_rank(best & 15), best >> 4

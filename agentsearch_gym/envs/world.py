@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.grid.lattice import Lattice
-from agentsearch_gym.grid.moves import DX, DY, Movement
+from agentsearch_gym.grid.moves import Movement, step_of
 from agentsearch_gym.grid.problem import Problem
 from agentsearch_gym.grid.sensing import Senses
 from agentsearch_gym.jit import Record, kernel, new_record, unsigned
@@ -76,7 +76,7 @@ def take_move(walker: Record, legal_moves: NDArray[np.uint8], move: int) -> None
     """Take a move from 0 to 7. An illegal one stays put, at the cost of a straight move."""
     walker.steps += 1
     if legal_here(walker, legal_moves) >> move & 1:
-        dx, dy = DX[unsigned(move)], DY[unsigned(move)]
+        dx, dy = step_of(move)
         walker.x += dx
         walker.y += dy
         walker.cell += dy * walker.stride + dx

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from agentsearch_gym.grid.moves import DX, DY, Movement, octile
+from agentsearch_gym.grid.moves import Movement, octile, step_of
 from agentsearch_gym.jit import choose, kernel, unsigned
 
 MARGIN = 2
@@ -80,7 +80,8 @@ def position_of(grid: Lattice, cell: int) -> tuple[int, int]:
 @kernel
 def neighbour(grid: Lattice, cell: int, move: int) -> int:
     """Return the cell that a move leads to."""
-    return unsigned(cell + DY[unsigned(move)] * grid.stride + DX[unsigned(move)])
+    dx, dy = step_of(move)
+    return unsigned(cell + dy * grid.stride + dx)
 
 
 @kernel

@@ -77,6 +77,15 @@ def _diagonal_ratio(cost: object) -> Fraction:
     return ratio
 
 
+_PACKED_DX, _PACKED_DY = (sum(int(step + 1) << 2 * move for move, step in enumerate(steps)) for steps in (DX, DY))
+
+
+@kernel
+def step_of(move: int) -> tuple[int, int]:
+    """Return (DX[move], DY[move]), from two bits of a constant each, which is quicker than reading the arrays."""
+    return (_PACKED_DX >> 2 * move & 3) - 1, (_PACKED_DY >> 2 * move & 3) - 1
+
+
 @kernel
 def legal_among(free: int) -> int:
     """Given the moves whose targets are free, drop the diagonals that would cut a corner."""
