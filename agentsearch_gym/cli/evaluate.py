@@ -12,7 +12,7 @@ def evaluate(
     agents: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[AGENT]...",
+            metavar="AGENT",
             help="A saved policy such as policy.zip (loading it runs its author's code), module:attribute or a name.",
             show_default=False,
         ),

@@ -25,7 +25,7 @@ def train(
     environments: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[ENV]...",
+            metavar="ENV",
             help="Ids such as AgentSearch/Rooms-v0, or just rooms, maze, caves, traps, random or grid.",
             show_default="rooms traps",
         ),

@@ -1,18 +1,6 @@
 """A flat, egocentric observation for policies. Nothing in it depends on the map's size or on where the agent is.
 
-With `side = 2 × radius + 1`, it holds these float32 values, in this order:
-
-| Values | Meaning | Present |
-|---|---|---|
-| side² | 1 for a wall, line by line from the north-west | always |
-| side² | 1 for a cell in sight | with line of sight |
-| side² | c / (c + 2) for a cell stood on c times in this trial | with `visits` |
-| side² | the same for the episode's earlier trials | with `visits`, in episodes of several trials |
-| 2 | the unit vector (x, y) towards the goal | always |
-| 2 | the offset to the goal over radius + 1, clipped to ±1 | always |
-| 1 | 1 on the first observation of a trial | in episodes of several trials |
-
-Training and evaluation both get it from `Encoder`, which sees observations and never the map.
+docs/learning.md lists its parts. Training and evaluation both get it from `Encoder`, which never sees the map.
 """
 
 from collections.abc import Mapping
@@ -31,7 +19,7 @@ from agentsearch_gym.grid.sensing import LARGEST_RADIUS
 from agentsearch_gym.jit import kernel, unsigned
 
 FORMAT = 1
-"""The version of the table above, and of the label that describes it in a saved policy."""
+"""The version of the features, and of the label that describes them in a saved policy."""
 
 LABEL = "agentsearch_features"
 """The attribute of the observation space that holds the settings. Stable-Baselines3 saves it with a model."""

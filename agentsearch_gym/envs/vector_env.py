@@ -211,6 +211,8 @@ class GridVectorEnv(VectorEnv[Observation, Any, Any]):
             raise InputError(f"give one seed, or one for each of {self.num_envs} environments, not {len(seeds)}")
         given = {row: whole_number("seed", seeds[row], 0, 2**129) for row in rows.tolist() if seeds[row] is not None}
         streams, seats = self._batch.streams, self._batch.seats
+        if isinstance(seeds, range):
+            super().reset(seed=seeds[0])  # for wrappers that draw from `np_random`
         if not self._has_begun:
             streams[:] = self.np_random.integers(2**63, size=self.num_envs)
         for row, number in given.items():
