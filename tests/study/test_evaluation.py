@@ -43,6 +43,7 @@ def test_a_failure_counts_in_every_mean(corridor, cli, tmp_path):
         assert float(scores["flrta"][column]) == 1
         assert float(differences["walks:east"][column]) == pytest.approx(east - 1)
     assert (scores["walks:east"]["expansions a move"], scores["flrta"]["paired SPL"]) == ("", "baseline")
+    assert float(scores["flrta"]["share solved low"]) == pytest.approx(3 / (3 + 1.96**2), abs=1e-4)  # Wilson's
     assert float(scores["walks:east"]["µs a move"]) > 0
     assert (tmp_path / "out" / "figures" / "curves-1.png").is_file()
 

@@ -36,6 +36,13 @@ def median_of(values: ArrayLike) -> Estimate | None:
     return Estimate(value, float(ends.low), float(ends.high)) if np.isfinite(ends).all() else Estimate(value)
 
 
+def share_of(successes: ArrayLike) -> Estimate:
+    """Return the share that are true, with Wilson's interval, which unlike the bootstrap's has width at 0 and at 1."""
+    sample = np.asarray(successes, bool)
+    test: Any = stats.binomtest(int(sample.sum()), len(sample))
+    return Estimate(float(sample.mean()), *map(float, test.proportion_ci(method="wilson")))
+
+
 def paired_difference(values: ArrayLike, baseline: ArrayLike) -> Estimate | None:
     """Return the mean of `values` minus `baseline`, which list the same problems in the same order."""
     return mean_of(np.asarray(values, float) - np.asarray(baseline, float))

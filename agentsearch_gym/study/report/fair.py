@@ -22,6 +22,7 @@ from agentsearch_gym.study.document import (
     paired_difference,
     paired_ratio,
     plain,
+    share_of,
 )
 from agentsearch_gym.study.document.page import Block
 from agentsearch_gym.study.document.table import Cell
@@ -33,7 +34,8 @@ _MEANINGS = (
     "was not solved. In cost over optimal, an unsolved problem counts with the distance walked up to the step limit, "
     "which understates it. Figures are for the first trial unless they say otherwise. The time for a move is the "
     "median over the problems, with the agent's set-up; a policy's is its share of a batch, and far less than one "
-    "decision alone would take. Ranges are 95% intervals over the problems."
+    "decision alone would take. Ranges are 95% intervals over the problems. Paired SPL is better or worse than "
+    "the baseline's if the interval of the difference excludes 0."
 )
 _SCORES = [Column("share solved", ".1%"), Column("SPL", ".3f"), Column("cost over optimal", ".2f")]
 _LAST = Column("last-trial SPL", ".3f")
@@ -99,7 +101,8 @@ def fair_blocks(series: list[Series], curves: pl.LazyFrame, baseline: str) -> It
 def _scores_table(name: str, scenario: str, scores: list[Scores], baseline: Scores) -> Table:
     rows: list[list[Cell]] = []
     for each in scores:
-        means = [None if np.isnan(values).any() else mean_of(values) for values in each.measures()]
+        solved, *others = each.measures()
+        means = [share_of(solved), *(None if np.isnan(values).any() else mean_of(values) for values in others)]
         verdict = "baseline" if each is baseline else _verdict(paired_difference(each.spl[:, 0], baseline.spl[:, 0]))
         rows.append([each.series.agent, *means, *each.effort(), verdict])
     limits = baseline.series.runs["max_episode_steps"].to_numpy()
