@@ -20,7 +20,6 @@ from agentsearch_gym.agents.search.pruning import (
     children,
     g_value,
     is_dead,
-    is_needed,
     kill_if,
     note_new_g,
     sense_with_g,
@@ -35,12 +34,19 @@ from agentsearch_gym.jit import Record, bits, choose, kernel, new_record, unsign
 
 _NO_CHILD = -1
 
+TRAIL = np.dtype(
+    [
+        ("round", np.uint32),  # the latest that entered the cell
+        ("way", np.uint8),  # the move back; once solved, the move onward along the optimal path
+        ("children", np.uint8),  # the moves to its children and maybe to some former ones; 0 until g is passed on
+    ]
+)
+
 
 class RIBSMemory(NamedTuple):
     belief: Belief
     g: GCosts
-    entered_in: NDArray[np.uint32]  # by cell: the latest round that entered it
-    way: NDArray[np.uint8]  # by cell: the move back; once solved, the move onward along the optimal path
+    trail: NDArray[np.void]  # TRAIL, by cell
     start: int
     goal: tuple[int, int]  # (x, y)
     state: Record  # round, bound, next_bound, in_round, solved, and the cell that the last move leads to
@@ -54,55 +60,63 @@ def begin_round(memory: RIBSMemory, bound: int) -> None:
     memory.tally.expansions += 1
     state.round += 1
     state.bound, state.next_bound, state.in_round = bound, INFINITY, True
-    memory.entered_in[unsigned(memory.start)] = state.round
+    memory.trail[unsigned(memory.start)].round = state.round
 
 
 @kernel
-def sense_and_pass_g_on(g: GCosts, belief: Belief, view: View) -> None:
-    """Lower the g of the live neighbours. A cell that is settled has been stood on, and has nothing new for them."""
-    if not g.settled[unsigned(view.cell)]:
-        sense_with_g(g, belief, view)
-        for move in bits(cheaper_from(g, view.cell) & view.legal):
-            other = neighbour(g.grid, view.cell, move)
-            if not is_dead(g, other):
-                set_g(g, other, g_value(g, view.cell) + move_cost(g.grid, move))
-                note_new_g(g, belief, other)
-        g.settled[unsigned(view.cell)] = True
+def pass_g_on(memory: RIBSMemory, view: View) -> None:
+    """Sense, and lower the g of the live neighbours. Until its own g falls, a cell gains no child after this."""
+    g, trail = memory.g, memory.trail
+    sense_with_g(g, memory.belief, view)
+    for move in bits(cheaper_from(g, view.cell) & view.legal):
+        other = neighbour(g.grid, view.cell, move)
+        if not is_dead(g, other):
+            set_g(g, other, g_value(g, view.cell) + move_cost(g.grid, move))
+            note_new_g(g, memory.belief, other)
+            trail[other].children = 0
+    trail[unsigned(view.cell)].children = children(g, view.cell)
 
 
 @kernel
-def best_child(memory: RIBSMemory, view: View) -> int:
-    """Return the move to the best child within the bound that this round has not entered. Note the others' f."""
-    g, grid, state = memory.g, memory.g.grid, memory.state
-    best, next_bound = INFINITY, state.next_bound
-    for move in bits(children(g, view.cell)):
-        if memory.entered_in[neighbour(grid, view.cell, move)] != unsigned(state.round):
+def review_children(memory: RIBSMemory, view: View) -> tuple[bool, int]:
+    """Return whether this cell is needed, and the move to the best child that the round may enter, or _NO_CHILD.
+
+    Each f above the bound is noted for the next round.
+    """
+    g, grid, state, here = memory.g, memory.g.grid, memory.state, memory.trail[unsigned(view.cell)]
+    needed, best = False, INFINITY
+    for move in bits(here.children):
+        child, back = neighbour(grid, view.cell, move), 1 << opposite(move)
+        needed |= g.parents[child] == back
+        if not g.parents[child] & back:
+            here.children &= ~(1 << move)
+        elif memory.trail[child].round != unsigned(state.round):
             dx, dy = step_of(move)
             h0 = octile(grid.straight, grid.diagonal, view.x + dx - memory.goal[0], view.y + dy - memory.goal[1])
             f = g_value(g, view.cell) + move_cost(grid, move) + h0
-            next_bound = min(next_bound, choose(f > state.bound, f, INFINITY))
+            state.next_bound = min(state.next_bound, choose(f > state.bound, f, INFINITY))
             best = min(best, 16 * f + move_rank(grid, move))
-    state.next_bound = next_bound
-    return move_of_rank(best & 15) if best >> 4 <= state.bound else _NO_CHILD
+    return needed, (move_of_rank(best & 15) if best >> 4 <= state.bound else _NO_CHILD)
 
 
 @kernel
 def search_on_foot(memory: RIBSMemory, view: View) -> int:
-    g, state, cell = memory.g, memory.state, unsigned(view.cell)
-    sense_and_pass_g_on(g, memory.belief, view)
+    g, trail, state, cell = memory.g, memory.trail, memory.state, unsigned(view.cell)
+    if trail[cell].children == 0:
+        pass_g_on(memory, view)
     if not state.in_round:
         begin_round(memory, state.bound)
     while True:
-        move = best_child(memory, view)
-        if not is_needed(g, cell):
+        needed, move = review_children(memory, view)
+        if not needed:
             kill_if(g, cell, True)
         elif move != _NO_CHILD:
             child = neighbour(g.grid, cell, move)
-            memory.entered_in[child], memory.way[child] = state.round, opposite(move)
+            trail[child].round, trail[child].way = state.round, opposite(move)
             memory.tally.expansions += 1
             return move
         if cell != memory.start:
-            return np.int64(memory.way[cell])  # type: ignore[return-value]
+            return np.int64(trail[cell].way)  # type: ignore[return-value]
         if is_dead(g, cell) or state.next_bound == INFINITY:
             return NO_ROUTE
         begin_round(memory, state.next_bound)
@@ -110,7 +124,7 @@ def search_on_foot(memory: RIBSMemory, view: View) -> int:
 
 @kernel
 def act(memory: RIBSMemory, view: View) -> int:
-    move = memory.way[unsigned(view.cell)] if memory.state.solved else search_on_foot(memory, view)
+    move = memory.trail[unsigned(view.cell)].way if memory.state.solved else search_on_foot(memory, view)
     memory.state.cell = neighbour(memory.g.grid, view.cell, move & 7)
     return move
 
@@ -118,12 +132,12 @@ def act(memory: RIBSMemory, view: View) -> int:
 @kernel
 def review(memory: RIBSMemory, reached_goal: bool) -> bool:
     """At the goal, turn the ways back into the way there. After a cut, the next trial repeats the round's bound."""
-    state, way = memory.state, memory.way
+    state, trail = memory.state, memory.trail
     if reached_goal and not state.solved and state.cell == memory.g.goal:
-        cell, back = unsigned(memory.g.goal), way[memory.g.goal]
+        cell, back = unsigned(memory.g.goal), trail[memory.g.goal].way
         while cell != memory.start:
             cell, onward = neighbour(memory.g.grid, cell, back), opposite(back)
-            back, way[cell] = way[cell], onward
+            back, trail[cell].way = trail[cell].way, onward
         state.solved = True
     state.in_round, state.cell = False, memory.start
     return bool(reached_goal and state.solved)
@@ -143,7 +157,7 @@ class RIBS(CompiledAgent[RIBSMemory]):
         bound = open_distance(grid, start, briefing.goal_cell)
         state = new_record(round=0, bound=bound, next_bound=0, in_round=False, solved=False, cell=start)
         belief, g = Belief.empty(briefing, tally), GCosts.from_start(briefing, tally)
-        return RIBSMemory(belief, g, grid.zeros(np.uint32), grid.zeros(np.uint8), start, briefing.goal, state, tally)
+        return RIBSMemory(belief, g, grid.zeros(TRAIL), start, briefing.goal, state, tally)
 
     def check_arrival(self, cell: int) -> None:
         if cell != self.memory.state.cell:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.errors import whole_number
 from agentsearch_gym.grid.map import GridMap
-from agentsearch_gym.jit import kernel
+from agentsearch_gym.jit import cut_out, kernel
 
 LARGEST_RADIUS = 1024
 
@@ -51,13 +51,12 @@ def check_radius(radius: object) -> int | None:
 @kernel
 def look(senses: Senses, x: int, y: int, cell: int, legal: int) -> View:
     """Cut the window out of the map. Without line of sight nothing is copied."""
-    rows, columns = senses.pane.shape
     column, row = (x, y) if senses.radius else (0, 0)
     left, top = column - senses.radius, row - senses.radius
-    window = senses.walls[row : row + rows, column : column + columns]
+    window = cut_out(senses.walls, row, column, senses.pane.shape)
     if senses.line_of_sight:
         hide_behind_walls(window, x - left, y - top, senses.pane)
-        window = senses.pane[:, :]
+        window = senses.pane
     return View(window, left, top, x, y, np.int64(cell), np.int64(legal))  # type: ignore[arg-type]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.imputils import RefType, iternext_impl
+from numba.core.imputils import RefType, impl_ret_borrowed, iternext_impl
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 _WORD, _DOUBLE_WORD = ir.IntType(64), ir.IntType(128)
@@ -69,6 +69,11 @@ def copy_word(target: Any, to: int, source: Any, start: int) -> None:
     target[to : to + 8] = source[start : start + 8]
 
 
+def cut_out(array: Any, row: int, column: int, shape: tuple[int, ...]) -> Any:
+    """View a rectangle that lies within a 2-D array. Unlike a slice, it is not clamped, so it is free until read."""
+    return array[row : row + shape[0], column : column + shape[1]]
+
+
 def _trailing_zeros(builder: Any, mask: Any) -> Any:
     return builder.cttz(mask, cgutils.true_bit)
 
@@ -102,6 +107,16 @@ def _copy_word(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
+def _cut_out(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind, row_kind, column_kind, _ = signature.args
+    whole, part = context.make_array(kind)(context, builder, args[0]), context.make_array(signature.return_type)
+    corner = [context.cast(builder, *given, types.intp) for given in ((args[1], row_kind), (args[2], column_kind))]
+    first, view = cgutils.get_item_pointer(context, builder, kind, whole, corner), part(context, builder)
+    kept = {name: getattr(whole, name) for name in ("strides", "itemsize", "meminfo", "parent")}
+    context.populate_array(view, data=first, shape=args[3], **kept)
+    return impl_ret_borrowed(context, builder, signature.return_type, view._getvalue())
+
+
 class _BitsType(types.SimpleIteratorType):  # type: ignore[misc]
     """An iterator that is a pointer to the bits still to come."""
 
@@ -122,6 +137,8 @@ def _next_bit(context: Any, builder: Any, signature: Any, args: Any, result: Any
 
 type_callable(copy_word)(lambda context: lambda target, to, source, start: types.none)
 lower_builtin(copy_word, types.Array, types.Integer, types.Array, types.Integer)(_copy_word)
+type_callable(cut_out)(lambda context: lambda array, row, column, shape: array.copy(layout="A"))
+lower_builtin(cut_out, types.Array, types.Integer, types.Integer, types.UniTuple)(_cut_out)
 register_model(_BitsType)(_BitsModel)
 lower_builtin("iternext", _BitsType)(iternext_impl(RefType.UNTRACKED)(_next_bit))
 _compiled_form(bits, _BitsType("agentsearch_bits", types.int64), 1)(cgutils.alloca_once_value)
