@@ -30,14 +30,16 @@ DEEPEST_LOOKAHEAD = 1_000_000
 NO_NODE, ROOT = 0, 1
 NO_CELL = 0  # a cell of the margin
 
+_EXPANDED = -1
+
 NODE = np.dtype(
     [
         ("local", np.int64),
+        ("to_beat", np.int64),  # local while the node may take a cheaper parent, and _EXPANDED after that
         ("old_h", np.int64),  # kept here while h is being learned
         ("cell", np.uint32),
         ("came_by", np.uint8),  # the move from its parent
         ("moves", np.uint8),  # if expanded: the moves to its neighbours
-        ("expanded", np.bool_),
         ("passed_over", np.bool_),
     ],
     align=True,
@@ -48,7 +50,7 @@ class Lookahead(NamedTuple):
     grid: Lattice
     depth: int  # k: the most nodes that one search may expand
     node_of: NDArray[np.uint32]  # by cell, or NO_NODE
-    nodes: NDArray[np.void]  # NODE records; that of NO_NODE has an infinite local
+    nodes: NDArray[np.void]  # NODE records; that of NO_NODE is beaten by any cost
     interior: NDArray[np.uint32]  # nodes, in the order of expansion
     open: OpenList
     cell_bits: int  # this and the next: see `tie_word`
@@ -64,8 +66,8 @@ class Lookahead(NamedTuple):
         cell_bits = grid.size.bit_length()
         if (reach * grid.diagonal >> shift).bit_length() + cell_bits > 63:
             raise InputError(f"a lookahead of {depth:,} is too deep for a map this large; 30,000 fits every map")
-        nodes = np.empty(min(8 * reach, grid.size) + 2, NODE)
-        nodes[NO_NODE] = (INFINITY, 0, 0, 0, 0, False, False)
+        nodes = np.zeros(min(8 * reach, grid.size) + 2, NODE)
+        nodes["to_beat"][NO_NODE] = INFINITY
         arrays = grid.zeros(np.uint32), nodes, np.empty(reach, np.uint32), OpenList.for_nodes(len(nodes) + 8)
         return cls(grid, depth, *arrays, cell_bits, shift, new_record(nodes=0, interior=0))
 
@@ -92,11 +94,11 @@ def look_ahead(search: Lookahead, belief: Belief, h: Heuristic, here: int) -> in
 def begin_search(search: Lookahead, h: Heuristic, here: int) -> None:
     """Forget the last search, and make `here` the root of a new one. It is the first cell to expand."""
     for node in all_nodes(search):
-        search.node_of[cell_of(search, node)] = NO_NODE
+        search.node_of[cell_of(search, node)], search.nodes[unsigned(node)].passed_over = NO_NODE, False
     search.state.nodes, search.state.interior = ROOT, 0
     clear_open(search.open)
     root = search.nodes[ROOT]
-    root.cell, root.local, root.expanded, root.passed_over = here, 0, False, False
+    root.cell, root.local, root.to_beat = here, 0, 0
     search.node_of[unsigned(here)] = ROOT
     h_value(h, here)
 
@@ -111,7 +113,7 @@ def best_open(search: Lookahead) -> int:
 def expand(search: Lookahead, h: Heuristic, cell: int, moves: int, goes_on: bool) -> None:
     """Generate the targets of `moves`. If the search stops here, the open list is not brought up to date."""
     grid, nodes, node, count = search.grid, search.nodes, search.node_of[cell], search.state.nodes
-    local, nodes[node].expanded, nodes[node].moves = nodes[node].local, True, moves
+    local, nodes[node].to_beat, nodes[node].moves = nodes[node].local, _EXPANDED, moves
     search.interior[unsigned(search.state.interior)] = node
     search.state.interior += 1
     if goes_on:
@@ -119,17 +121,14 @@ def expand(search: Lookahead, h: Heuristic, cell: int, moves: int, goes_on: bool
         remove(search.open, node)
     cheaper = 0
     for move in range(8):
-        cheaper |= (local + move_cost(grid, move) < nodes[search.node_of[neighbour(grid, cell, move)]].local) << move
+        cheaper |= (local + move_cost(grid, move) < nodes[search.node_of[neighbour(grid, cell, move)]].to_beat) << move
     for move in bits(cheaper & moves):
         target, reached_for = neighbour(grid, cell, move), local + move_cost(grid, move)
         known = search.node_of[target]
-        if nodes[known].expanded:
-            continue
         count += known == NO_NODE
         child = search.node_of[target] = unsigned(choose(known, known, count))
         record = nodes[child]
-        record.cell, record.local, record.came_by = target, reached_for, move
-        record.expanded, record.passed_over = False, nodes[known].passed_over
+        record.cell, record.local, record.to_beat, record.came_by = target, reached_for, reached_for, move
         f = reached_for + h_value(h, target)
         if goes_on:
             lower_key(search.open, child, f, tie_word(search, reached_for, target))
@@ -179,7 +178,7 @@ def local_of(search: Lookahead, node: int) -> int:
 
 @kernel
 def in_frontier(search: Lookahead, node: int) -> bool:
-    return not search.nodes[unsigned(node)].expanded
+    return bool(search.nodes[unsigned(node)].to_beat != _EXPANDED)
 
 
 @kernel

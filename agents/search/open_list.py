@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.grid.moves import INFINITY
-from agentsearch_gym.jit import Record, choose, kernel, new_record, pair_less, unsigned
+from agentsearch_gym.jit import Record, kernel, lesser_pair, new_record, unsigned
 
 _EMPTY = 2 * INFINITY
 _FIRST_HEIGHT = 2
@@ -58,7 +58,7 @@ def lower_key(open_list: OpenList, node: int, key: int, tie: int) -> None:
     tree[entry].key, tree[entry].tie = key, tie
     while entry != top:
         entry = unsigned(entry >> 2)
-        tree[entry].key, tree[entry].tie = _lesser((key, tie), (tree[entry].key, tree[entry].tie))
+        tree[entry].key, tree[entry].tie = lesser_pair(key, tie, tree[entry].key, tree[entry].tie)
 
 
 @kernel
@@ -67,7 +67,9 @@ def remove(open_list: OpenList, node: int) -> None:
     tree[entry].key, least = _EMPTY, (_EMPTY, 0)
     while entry != top:
         a, b, c = tree[unsigned(entry ^ 1)], tree[unsigned(entry ^ 2)], tree[unsigned(entry ^ 3)]
-        least = _lesser(least, _lesser(_lesser((a.key, a.tie), (b.key, b.tie)), (c.key, c.tie)))
+        least = lesser_pair(least[0], least[1], c.key, c.tie)
+        key, tie = lesser_pair(a.key, a.tie, b.key, b.tie)
+        least = lesser_pair(least[0], least[1], key, tie)
         entry = unsigned(entry >> 2)
         tree[entry].key, tree[entry].tie = least
 
@@ -82,9 +84,3 @@ def least_tie(open_list: OpenList) -> int:
 @kernel
 def _top(open_list: OpenList) -> int:
     return unsigned(open_list.leaves >> 2 * open_list.state.height)
-
-
-@kernel
-def _lesser(a: tuple[int, int], b: tuple[int, int]) -> tuple[int, int]:
-    first = pair_less(a[0], a[1], b[0], b[1])
-    return choose(first, a[0], b[0]), choose(first, a[1], b[1])

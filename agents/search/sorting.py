@@ -16,11 +16,12 @@ _LAST_CELL = 2**32 - 1
 
 class Sorter(NamedTuple):
     keys: NDArray[np.int64]
+    unsorted: NDArray[np.uint32]
     heap: Heap
 
     @classmethod
     def with_room(cls, count: int) -> "Sorter":
-        return cls(np.empty(_FEW + _BATCH, np.int64), Heap.empty(count))
+        return cls(np.empty(_FEW + _BATCH, np.int64), np.empty(_FEW, np.uint32), Heap.empty(count))
 
 
 @kernel
@@ -38,12 +39,13 @@ def sort_cells(sorter: Sorter, cells: NDArray[np.uint32], values: NDArray[np.int
     keys, count = sorter.keys, len(cells)
     for index in range(count):
         keys[index] = (values[cells[index]] - lowest) * span + last - cells[index]
+        sorter.unsorted[index] = cells[index]
     keys[count : count + _BATCH] = INFINITY
     for index in range(count):
         key, place = keys[index], 0
         for other in range((count + _BATCH - 1) // _BATCH * _BATCH):
             place += keys[other] < key
-        cells[unsigned(place)] = last - key % span
+        cells[unsigned(place)] = sorter.unsorted[index]
 
 
 @kernel(inline=False)

@@ -54,6 +54,11 @@ def pair_less(a: int, a_tie: int, b: int, b_tie: int) -> bool:
     return (a, a_tie) < (b, b_tie)
 
 
+def lesser_pair(a: int, a_tie: int, b: int, b_tie: int) -> tuple[int, int]:
+    """Return the lesser of two pairs. In a tight loop LLVM would turn even `choose` back into a branch."""
+    return min((a, a_tie), (b, b_tie))
+
+
 def product_less(a: int, b: int, c: int, d: int) -> bool:
     """Tell whether a·b < c·d, without overflow."""
     return int(a) * int(b) < int(c) * int(d)
@@ -84,12 +89,21 @@ def _choose(builder: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return chosen
 
 
-def _pair_less(builder: Any, a: Any, a_tie: Any, b: Any, b_tie: Any) -> Any:
-    def joined(high: Any, low: Any) -> Any:
-        shifted = builder.shl(builder.sext(high, _DOUBLE_WORD), _DOUBLE_WORD(64))
-        return builder.or_(shifted, builder.zext(low, _DOUBLE_WORD))
+def _joined(builder: Any, high: Any, low: Any) -> Any:
+    shifted = builder.shl(builder.sext(high, _DOUBLE_WORD), _DOUBLE_WORD(64))
+    return builder.or_(shifted, builder.zext(low, _DOUBLE_WORD))
 
-    return builder.icmp_signed("<", joined(a, a_tie), joined(b, b_tie))
+
+def _pair_less(builder: Any, *words: Any) -> Any:
+    return builder.icmp_signed("<", _joined(builder, *words[:2]), _joined(builder, *words[2:]))
+
+
+def _lesser_pair(builder: Any, *words: Any) -> Any:
+    kind = ir.FunctionType(_DOUBLE_WORD, [_DOUBLE_WORD] * 2)
+    minimum = builder.module.declare_intrinsic("llvm.smin", [_DOUBLE_WORD], kind)
+    least = builder.call(minimum, [_joined(builder, *words[:2]), _joined(builder, *words[2:])])
+    halves = builder.ashr(least, _DOUBLE_WORD(64)), least
+    return cgutils.pack_array(builder, [builder.trunc(half, _WORD) for half in halves])
 
 
 def _product_less(builder: Any, *factors: Any) -> Any:
@@ -147,4 +161,5 @@ _compiled_form(choose, types.int64, 3)(_choose)
 _compiled_form(lowest_bit, types.int64, 1)(_trailing_zeros)
 _compiled_form(count_bits, types.int64, 1)(lambda builder, mask: builder.ctpop(mask))
 _compiled_form(pair_less, types.boolean, 4)(_pair_less)
+_compiled_form(lesser_pair, types.UniTuple(types.int64, 2), 4)(_lesser_pair)
 _compiled_form(product_less, types.boolean, 4)(_product_less)
