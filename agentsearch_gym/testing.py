@@ -74,12 +74,11 @@ def check_agent(
         family, world = FAMILIES[number % len(FAMILIES)], settings or _WORLDS[number % len(_WORLDS)]
         case = _Case(new_agent, generate_problem(family, _SIZE, number), world, max_moves)
         for check in _CHECKS:
+            cause = None
             try:
                 fault = next(check(case), None)
             except Exception as error:
                 fault, cause = f"it raised {type(error).__name__}: {error}", error
-            else:
-                cause = None
             if fault:
                 where = f"generate_problem({family!r}, {_SIZE}, {number}) with {world}"
                 raise AgentCheckError(f"{check.__name__.strip('_').replace('_', ' ')}: {fault}. On {where}.") from cause
@@ -123,11 +122,11 @@ def _pickling(case: _Case) -> Iterator[str]:
     agent.begin_trial(env.briefing)
     _, observation = _drive(env, agent, observation, steps=7)
     try:
-        copies = pickle.loads(pickle.dumps((env, agent, observation)))
+        env_copy, agent_copy = pickle.loads(pickle.dumps((env, agent)))
     except Exception as error:
         yield f"it cannot be pickled in mid-trial ({error})"
         return
-    if _drive(*copies, steps=60)[0] != _drive(env, agent, observation, steps=60)[0]:
+    if _drive(env_copy, agent_copy, observation, steps=60)[0] != _drive(env, agent, observation, steps=60)[0]:
         yield "a copy pickled in mid-trial goes on with other moves"
 
 

@@ -2,13 +2,13 @@
 
 import csv
 import sys
-from functools import partial
+import time
 from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
 import gymnasium as gym
-from ratios import Ratio, best_cpu_seconds, show, yardstick_seconds
+from ratios import Ratio, show, yardstick_seconds
 
 from agentsearch_gym import GridMap, load_map, make_agent, run_trials
 
@@ -37,35 +37,35 @@ def read_cases(problems: Path) -> list[Case]:
     return [Case(load_map(f"dao/{row['map']}"), *pair) for row, pair in zip(rows, ends, strict=True)]
 
 
-def converge(cases: list[Case], agent: str, radius: int | None, expansions: list[int]) -> None:
-    """Do all that a user's run does but read the maps. A copy of each map keeps no work from an earlier repeat."""
-    expansions.clear()
+class Timing(NamedTuple):
+    seconds: float  # CPU time for all that a user's run does but read the maps
+    in_trials: float  # the part without gym.make, whose search for the optimal cost HOG2 has no counterpart of
+    expansions: int
+
+
+def converge(cases: list[Case], agent: str, radius: int | None) -> Timing:
+    """Each map is given as a bare array, so that nothing is kept from an earlier repeat."""
+    began, in_trials, expansions = time.process_time(), 0.0, 0
     for grid_map, start, goal in cases:
         settings = {"start": start, "goal": goal, "sensing_radius": radius, "diagonal_cost": 1.5}
-        env = gym.make("AgentSearch/Grid-v0", map=grid_map.blocked, **settings)
-        result = run_trials(env, make_agent(agent))
+        result = run_trials(gym.make("AgentSearch/Grid-v0", map=grid_map.blocked, **settings), make_agent(agent))
         assert result.converged
-        expansions.append(int(result.expansions.sum()))
-
-
-def timed(cases: list[Case], agent: str, radius: int | None) -> tuple[float, float]:
-    """Return the seconds in all, and for one expansion."""
-    expansions: list[int] = []
-    seconds = best_cpu_seconds(partial(converge, cases, agent, radius, expansions))
-    return seconds, seconds / sum(expansions)
+        in_trials, expansions = in_trials + result.seconds, expansions + int(result.expansions.sum())
+    return Timing(time.process_time() - began, in_trials, expansions)
 
 
 def measure(problems: Path) -> list[Ratio]:
     cases = read_cases(problems)
     against_hog2, against_known = [], []
     for agent, yardsticks in HOG2_YARDSTICKS.items():
-        known, limited = timed(cases, agent, None), timed(cases, agent, 5)
-        seconds, each = timed(cases, agent, 1) if agent == "ribs" else known
-        detail = f"{seconds:.3f} s, {each * 1e9:.1f} ns an expansion"
-        against_hog2.append(
-            Ratio(f"{agent} against HOG2", yardsticks * yardstick_seconds() / seconds, 10, detail=detail)
-        )
-        against_known.append(Ratio(f"{agent}: an expansion at radius 5", limited[1] / known[1], 1.3, at_most=True))
+        radii = (None, 5, 1) if agent == "ribs" else (None, 5)
+        known, limited, *own = (min(converge(cases, agent, radius) for _ in range(4)) for radius in radii)
+        ours, theirs = (own or [known])[0], yardsticks * yardstick_seconds()
+        detail = f"{ours.seconds:.3f} s; {theirs / ours.in_trials:.1f}× in the trials alone"
+        against_hog2.append(Ratio(f"{agent} against HOG2", theirs / ours.seconds, 10, detail=detail))
+        each = [1e9 * timing.seconds / timing.expansions for timing in (limited, known)]
+        work, detail = f"{agent}: an expansion at radius 5", f"{each[0]:.1f} ns against {each[1]:.1f} on the known map"
+        against_known.append(Ratio(work, each[0] / each[1], 1.3, at_most=True, detail=detail))
     mean = Ratio("their geometric mean", geometric_mean(ratio.value for ratio in against_hog2), 15)
     return [*against_hog2, mean, *against_known]
 

@@ -1,6 +1,6 @@
 """The memory and the class that LSS-LRTA* and its relatives share."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -10,7 +10,7 @@ from agentsearch_gym.agents.search.heuristic import Heuristic
 from agentsearch_gym.agents.search.lookahead import Lookahead, check_lookahead
 from agentsearch_gym.agents.search.plan import Plan, review_planner
 from agentsearch_gym.grid.briefing import Briefing
-from agentsearch_gym.jit import Record
+from agentsearch_gym.jit import Kernel, Record
 
 
 class LookaheadMemory(NamedTuple):
@@ -30,7 +30,7 @@ class LookaheadMemory(NamedTuple):
 class LookaheadAgent(CompiledAgent[Any]):
     """An agent with a `lookahead` parameter and a `LookaheadMemory`. It lacks only an `act_kernel`."""
 
-    review_kernel = review_planner
+    review_kernel: ClassVar[Kernel[[Any, bool], bool]] = review_planner
 
     def __init__(self, lookahead: int = 10) -> None:
         self.lookahead = check_lookahead(lookahead)

@@ -58,7 +58,8 @@ class Lattice(NamedTuple):
     def open_distances(self, position: tuple[int, int]) -> NDArray[np.float64]:
         """Return each cell's distance to (x, y) on an empty map, indexed [y, x]."""
         dx, dy = np.abs(np.arange(self.width) - position[0]), np.abs(np.arange(self.height) - position[1])[:, None]
-        return (np.minimum(dx, dy) * self.diagonal + np.abs(dx - dy) * self.straight) / self.straight
+        units: NDArray[np.int64] = np.minimum(dx, dy) * self.diagonal + np.abs(dx - dy) * self.straight
+        return units / self.straight
 
     def as_map(self, values: NDArray[Any]) -> NDArray[Any]:
         """View an array with an entry for each cell as one indexed [y, x]."""
