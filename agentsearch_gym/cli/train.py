@@ -61,7 +61,7 @@ def train(
         task = bar.add_task("", total=None)
 
         def show(taken: int, total: int, solved: float | None) -> None:
-            lately = "" if solved is None else f"; {solved:.0%} of the latest episodes solved"
+            lately = "" if solved is None else f", {solved:.0%} solved lately"
             bar.update(task, completed=taken, total=total, description=f"steps{lately}")
 
         try:
