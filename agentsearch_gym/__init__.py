@@ -63,15 +63,18 @@ def __dir__() -> list[str]:
     return sorted([*globals(), *_HOMES])
 
 
+# The tests run the full `check_env` on every id, so users need not pay for the passive checker in each `gym.make`.
 gym.register(
     "AgentSearch/Grid-v0",
     "agentsearch_gym.envs.grid_env:GridEnv",
     vector_entry_point="agentsearch_gym.envs.vector_env:GridVectorEnv",
+    disable_env_checker=True,
 )
 for _family in ("Rooms", "Maze", "Caves", "Traps", "Random"):
     gym.register(
         f"AgentSearch/{_family}-v0",
         "agentsearch_gym.envs.grid_env:GeneratedEnv",
         vector_entry_point="agentsearch_gym.envs.vector_env:GeneratedVectorEnv",
+        disable_env_checker=True,
         kwargs={"family": _family.lower()},
     )

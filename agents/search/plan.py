@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.agent import NO_ROUTE
 from agentsearch_gym.agents.search.belief import Belief, possible_moves, sense
 from agentsearch_gym.agents.search.lookahead import ROOT, Lookahead
 from agentsearch_gym.grid.lattice import Lattice, neighbour
@@ -53,6 +54,9 @@ def has_plan(plan: Plan, cell: int) -> bool:
 
 @kernel
 def next_move(plan: Plan) -> int:
+    """Take the next move off the plan. An empty plan gives NO_ROUTE."""
+    if plan.state.left <= 0:
+        return NO_ROUTE
     plan.state.left -= 1
     move = int(np.int64(plan.moves[unsigned(plan.state.left)]))
     plan.state.cell = neighbour(plan.grid, plan.state.cell, move)

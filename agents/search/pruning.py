@@ -71,9 +71,12 @@ def sense_with_g(g: GCosts, belief: Belief, view: View) -> None:
     """Sense. A cell that proves free makes the diagonals past it legal, and those may lead to parents."""
     sense(belief, view)
     for index in range(belief.state.fresh):
-        for move in range(2, 8, 4):  # each of those diagonals has an end east or west of the cell
-            beside = neighbour(g.grid, belief.fresh[index], move)
-            if g.worth[beside] > 0:
+        cell = belief.fresh[index]
+        above, below = g.worth[neighbour(g.grid, cell, 0)], g.worth[neighbour(g.grid, cell, 4)]
+        for move in range(2, 8, 4):  # each of those diagonals runs from east or west of the cell to above or below it
+            beside = neighbour(g.grid, cell, move)
+            worth, cost = g.worth[beside], g.grid.diagonal
+            if (abs(worth - above) == cost) | (abs(worth - below) == cost) and worth > 0:
                 _relink(g, beside, certain_moves(belief, beside))
 
 

@@ -1,6 +1,7 @@
 """The settings that all the environments share, checked in one place."""
 
 import inspect
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,10 +74,11 @@ class Settings:
         window = list(shape) if radius is None else [2 * radius + 1] * 2
         # A Box with equal bounds is warned about, so a map one cell wide is given room for two.
         highest = np.maximum(np.array(shape[::-1]) - 1, 1)
+        cell = spaces.Box(0, highest, (2,), np.int64)
         parts: dict[str, spaces.Space[Any]] = {
             "window": spaces.MultiBinary(window),
-            "position": spaces.Box(0, highest, (2,), np.int64),
-            "goal": spaces.Box(0, highest, (2,), np.int64),
+            "position": cell,
+            "goal": copy(cell),
         }
         if self.line_of_sight:
             parts["visible"] = spaces.MultiBinary(window)

@@ -199,3 +199,21 @@ except KeyboardInterrupt:
         child.stdout.readline()
         child.send_signal(signal.SIGINT)
         assert child.communicate(timeout=120)[0] == "interrupted 1\n"
+
+
+@pytest.mark.properties
+@pytest.mark.parametrize("name", [*AGENTS, "falcons", "rtaa", "dalss-lrta"])
+def test_nonsense_observations_give_an_action_or_our_error(name):
+    """A wrapper may add noise or move the agent. With bounds checks on, this shows that no kernel strays."""
+    random, briefing, outcomes = np.random.default_rng(0), trap(6, sensing_radius=2).unwrapped.briefing, set()
+    for _ in range(40):
+        (agent := make_agent(name)).begin_trial(briefing)
+        for _ in range(30):
+            side = random.choice([3, 5])
+            window = random.choice([0, 0, 0, 0, 0, 1, 2, -1], (side, side))
+            try:
+                outcomes.add(agent.act({"window": window, "position": random.integers(6, size=2) * random.integers(2)}))
+            except InputError:
+                agent.begin_trial(briefing)
+    assert outcomes
+    assert outcomes <= set(range(8))
