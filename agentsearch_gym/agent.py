@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -139,11 +139,14 @@ class CompiledAgent(Agent, Generic[M]):
     review_kernel: ClassVar[Kernel[[Any, bool], bool]] = was_quiet
     """Takes the memory and whether the goal was reached, and returns whether the agent has converged."""
 
-    memory: M
-
     @abstractmethod
     def new_memory(self, briefing: Briefing, tally: Record) -> M:
         """Make an empty memory whose `tally` is this one."""
+
+    @cached_property
+    def memory(self) -> M:
+        """What `new_memory` made for the latest problem."""
+        raise InputError(f"{type(self).__name__} has no memory until its first trial")
 
     def prepare(self, briefing: Briefing) -> None:
         self.memory = self.new_memory(briefing, self.tally)

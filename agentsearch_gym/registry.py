@@ -8,6 +8,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from importlib import metadata
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from agentsearch_gym.agent import Agent
@@ -114,8 +115,10 @@ def entry_point_of(name: str) -> str:
     """Return the `module:attribute` that a name stands for."""
     base, colon, rest = name.partition(":")
     if colon:
-        if base in _registered:
+        if base in _registered and not rest.replace(".", "_").isidentifier():
             raise InputError(f"{name!r}: expected parameter=value, not {rest!r}")
+        if base.endswith(".py"):
+            raise InputError(f"{name!r}: name a module without .py, as in {Path(base).stem}:{rest}, from its folder")
         return name
     known = _registered if name in _registered else agent_entry_points()
     if name not in known:
@@ -131,7 +134,10 @@ def load_factory(name: str) -> AgentFactory:
         for part in attribute.split("."):
             found = getattr(found, part)
     except (ImportError, AttributeError, ValueError, TypeError, SyntaxError) as error:
-        raise InputError(f"cannot load the agent {name!r}: {error}") from error
+        hint = f"; parameters of {module_name} are written parameter=value" if module_name in _registered else ""
+        raise InputError(f"cannot load the agent {name!r}: {error}{hint}") from error
+    if inspect.isabstract(found):
+        raise InputError(f"the agent {name!r} must define {' and '.join(sorted(found.__abstractmethods__))}")
     return as_factory(found, name)
 
 

@@ -11,7 +11,8 @@ import numpy as np
 from agentsearch_gym.agent import Agent, CompiledAgent
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.envs.rendering import sensed_cells
-from agentsearch_gym.errors import InputError
+from agentsearch_gym.envs.settings import Settings
+from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.generators import FAMILIES, generate_problem
 from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.moves import MOVE_NAMES
@@ -69,8 +70,13 @@ def check_agent(
         max_moves: The budget within which it must converge on each.
         settings: The one set of environment settings to use, for an agent that supports no others.
     """
-    new_agent = partial(make_agent, factory) if isinstance(factory, str) else factory
-    for number in range(problems):
+    if isinstance(factory, Agent):
+        raise InputError("check_agent needs fresh agents: give it the class, or a function that makes one")
+    new_agent = partial(make_agent, factory)
+    new_agent()  # so that a mistake in the call is not laid at the agent's door
+    if Settings.checked(**settings or {}).max_episode_steps is not None:
+        raise InputError("check_agent sets the step limits itself, so leave max_episode_steps out of the settings")
+    for number in range(whole_number("problems", problems)):
         family, world = FAMILIES[number % len(FAMILIES)], settings or _WORLDS[number % len(_WORLDS)]
         case = _Case(new_agent, generate_problem(family, _SIZE, number), world, max_moves)
         for check in _CHECKS:

@@ -41,12 +41,27 @@ def test_a_comma_within_brackets_belongs_to_the_value():
         ("flrta:weight=nan", "weight must be a number"),
         ("flrta:skip_dead=no", "true or false"),
         ("no_such_module:Agent", "cannot load .* No module named"),
+        ("flrta:skip_dead", "written parameter=value"),
+        ("mine.py:Agent", "without .py, as in mine:Agent"),
+        ("agentsearch_gym:Agent", "must define act and prepare"),
         ("math:pi", "is a float"),
     ],
 )
 def test_bad_agents_name_the_cause(spec, message):
     with pytest.raises(InputError, match=message):
         make_agent(spec)
+
+
+def test_a_module_may_have_the_name_of_an_agent(tmp_path, monkeypatch):
+    (tmp_path / "policy.py").write_text("def act(observation):\n    return 0\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert make_agent("policy:act").function.__module__ == "policy"
+    del sys.modules["policy"]
+
+
+def test_an_agent_that_has_not_played_says_so():
+    with pytest.raises(InputError, match="no memory until its first trial"):
+        make_agent("flrta").learned()
 
 
 def test_registering_a_name(monkeypatch):

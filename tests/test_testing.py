@@ -154,3 +154,18 @@ def test_the_sound_agent_passes():
 def test_broken_agents_are_caught(agent, message):
     with pytest.raises(AgentCheckError, match=message):
         check_agent(agent, max_moves=20_000)
+
+
+@pytest.mark.parametrize(
+    ("factory", "options", "message"),
+    [
+        (Sound(), {}, "needs fresh agents"),
+        ("lrat", {}, "did you mean 'lrta'"),
+        ("lrta", {"settings": {"radius": 1}}, "unknown setting 'radius'"),
+        ("lrta", {"settings": {"max_episode_steps": 9}}, "sets the step limits itself"),
+        ("lrta", {"problems": 0}, "at least 1"),
+    ],
+)
+def test_a_mistake_in_the_call_is_not_blamed_on_the_agent(factory, options, message):
+    with pytest.raises(tk.InputError, match=message):
+        check_agent(factory, **options)

@@ -3,7 +3,6 @@
 import mmap
 import tempfile
 import threading
-import time
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from agentsearch_gym.agents.abstraction.repair import room_for_repairs
 from agentsearch_gym.agents.abstraction.variants import Variant
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.map import GridMap
+from agentsearch_gym.jit import running_seconds
 
 BYTES_KEPT = 2**28
 """Older hierarchies are forgotten once all of them take more than this. The latest is kept whatever its size."""
@@ -39,13 +39,13 @@ def graph_for(briefing: Briefing, variant: Variant, seed: int) -> tuple[Graph, f
     key = (known.digest if known else briefing.shape, briefing.movement, variant.name, seed)
     with _building:
         if key not in _kept:
-            began = time.perf_counter()
+            began = running_seconds()
             grid_map = known or GridMap(np.zeros(briefing.shape, bool))
             graph = build_graph(grid_map, briefing.movement, variant, seed)
             _kept[key] = (lambda: graph) if known else _copier(graph), graph.nbytes
             while len(_kept) > 1 and sum(size for _, size in _kept.values()) > BYTES_KEPT:
                 _kept.popitem(last=False)
-            seconds = time.perf_counter() - began
+            seconds = running_seconds() - began
         _kept.move_to_end(key)
         return _kept[key][0](), seconds
 

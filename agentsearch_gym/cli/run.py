@@ -65,15 +65,15 @@ def run(
             bar.update(task, completed=trials, description=f"trials, {moves:,} moves")
 
         result = run_trials(env, player, max_trials=max_trials, max_moves=max_moves, progress=show)
-        if save is not None:
-            bar.update(task, description="trials; drawing")
-            save_walk(save, env, lambda: make_agent(agent), result, title=agent)
     if json:
         about = {"agent": agent, "settings": settings} | options.describe(chosen)
         print_json(about | result.summary() | {"per_trial": _per_trial(result)})
     else:
         _print_trials(agent, result, every_trial)
     if save is not None:
+        with progress_bar() as bar:
+            bar.add_task("drawing", total=None)
+            save_walk(save, env, lambda: make_agent(agent), result, title=agent)
         say(f"Saved {save}")
 
 

@@ -97,6 +97,7 @@ class GridEnv(gym.Env[Observation, Any]):
         self._moves = {action: settings.movement.move_of(action) for action in range(self.action_space.n)}
         self._masks = list(ACTION_MASKS[settings.movement.connectivity])
         self._diagonal_cost = settings.movement.diagonal_cost
+        self.move_log: list[int] | None = None  # set a list, and `step` adds each move that reaches it
         self._stream: Stream | None = None
         self._world: World | None = None
         self._chosen: int | None = None
@@ -186,6 +187,8 @@ class GridEnv(gym.Env[Observation, Any]):
         except (KeyError, TypeError):
             highest = len(self._moves) - 1
             raise InputError(f"an action must be a whole number from 0 to {highest}, not {action!r}") from None
+        if self.move_log is not None:
+            self.move_log.append(move)
         walkers, legal_moves, last_trial, _ = self._world or self.world
         x, y, legal, reward, distance, steps, terminated = _step.entry(
             walkers, legal_moves, last_trial, move, self._diagonal_cost

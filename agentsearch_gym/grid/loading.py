@@ -10,13 +10,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.errors import InputError
+from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.catalog import DATA_SETS, MissingDataSetError, bundled_files, data_set_files
 from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.map_file import BLOCKED_LETTERS, FREE_LETTERS, map_from_rows, read_map
 from agentsearch_gym.grid.problem import Problem
 from agentsearch_gym.grid.scen_file import ScenRow, read_scen
 from agentsearch_gym.grid.scenario import ROW, Scenario, playable_part
+from agentsearch_gym.grid.suite import SUITE, sets_named, suite_problems
 from agentsearch_gym.grid.text_files import File, excerpt
 
 MapSource: TypeAlias = GridMap | str | os.PathLike[str] | Sequence[Any] | NDArray[Any]
@@ -38,14 +39,20 @@ def load_map(source: MapSource) -> GridMap:
     return GridMap(source)
 
 
-def load_scenario(source: ScenarioSource, buckets: Collection[int] | None = None) -> Scenario:
-    """Load problems from a .scen file, a bundled set, a data set such as `dao`, or `dao/den520d`.
+def load_scenario(source: ScenarioSource, buckets: int | Collection[int] | None = None) -> Scenario:
+    """Load problems from a .scen file, a bundled set, a data set such as `dao`, `dao/den520d`, or `suite-v1`.
 
     Rows that cannot be played are left out, with one `InputWarning` that counts them.
 
     Args:
         buckets: Keep only the rows that list one of these buckets.
     """
+    if buckets is not None:
+        buckets = [
+            whole_number("a bucket", each, 0) for each in (buckets if isinstance(buckets, Collection) else [buckets])
+        ]
+    if isinstance(source, str) and sets_named(source):
+        source = suite_problems(source)
     if not isinstance(source, str | os.PathLike):
         return Scenario.of(source if buckets is None else [each for each in source if each.bucket in buckets])
     files, set_maps = find_scenario(source)
@@ -72,7 +79,11 @@ def names_a_scenario(name: str) -> bool:
     if name.lower().endswith((".scen", ".map")) or _is_file(name):
         return name.lower().endswith(".scen")
     data_set = name.partition("/")[0]
-    return name in (ALL_BUNDLED, *bundled_files(".map.scen"), *DATA_SETS) or bool(data_set_files(data_set, "scen"))
+    return (
+        data_set == SUITE
+        or name in (ALL_BUNDLED, *bundled_files(".map.scen"), *DATA_SETS)
+        or bool(data_set_files(data_set, "scen"))
+    )
 
 
 def find_map(source: str | os.PathLike[str]) -> File:

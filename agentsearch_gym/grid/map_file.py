@@ -42,6 +42,8 @@ def map_from_rows(lines: Iterable[str]) -> GridMap:
 
 def save_map(grid_map: GridMap, path: str | PathLike[str]) -> None:
     """Write a .map file."""
+    if not isinstance(grid_map, GridMap):
+        raise InputError(f"save_map takes a map from load_map, not a {type(grid_map).__name__}")
     letters = np.full((grid_map.height, grid_map.width + 1), ord("\n"), np.uint8)
     letters[:, :-1] = np.where(grid_map.blocked, np.uint8(ord("@")), np.uint8(ord(".")))
     header = f"type octile\nheight {grid_map.height}\nwidth {grid_map.width}\nmap\n"

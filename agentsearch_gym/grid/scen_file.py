@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentsearch_gym.errors import InputError
+from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.problem import Problem
 from agentsearch_gym.grid.text_files import File, excerpt, open_text, read_at_most
 
@@ -52,9 +53,11 @@ def read_scen(file: File) -> list[ScenRow]:
 
 def save_scenario(problems: Iterable[Problem], path: str | PathLike[str]) -> None:
     """Write a .scen file, with computed lengths and buckets. Save each map beside it under the map's name."""
-    lines = ["version 1"]
+    lines, named = ["version 1"], dict[str, GridMap]()
     for problem in problems:
         cost, grid_map = problem.optimal_cost, problem.map
+        if named.setdefault(grid_map.name, grid_map) != grid_map:
+            raise InputError(f"two different maps are named {grid_map.name!r}; set each one's `name` before saving")
         columns = (
             int(cost // 4),
             grid_map.name,

@@ -43,7 +43,7 @@ class Senses(NamedTuple):
 
 def check_radius(radius: object) -> int | None:
     """Return a sensing radius, or None for the whole map, which files and commands write as "all"."""
-    if radius is None or radius == "all":
+    if radius is None or (isinstance(radius, str) and radius == "all"):
         return None
     return whole_number("sensing_radius", radius, highest=LARGEST_RADIUS)
 

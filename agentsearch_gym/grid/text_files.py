@@ -15,6 +15,8 @@ File: TypeAlias = Path | zipfile.Path
 @contextmanager
 def open_text(file: File) -> Iterator[IO[str]]:
     """Open UTF-8 text, with or without a byte-order mark. Whatever goes wrong becomes an `InputError`."""
+    if file.name.lower().endswith(".zip"):
+        raise InputError(f"{file}: put a zipped set in the AGENTSEARCH_DATA folder, and give its name, such as dao")
     try:
         with file.open("r", encoding="utf-8-sig") as stream:
             yield stream

@@ -1,5 +1,6 @@
 """Compiling with numba: the `kernel` decorator, its cache, and the few machine operations that numba lacks."""
 
+from agentsearch_gym.jit.clock import running_seconds
 from agentsearch_gym.jit.decorator import Kernel, kernel
 from agentsearch_gym.jit.intrinsics import (
     bits,
@@ -29,5 +30,6 @@ __all__ = [
     "new_record",
     "pair_less",
     "product_less",
+    "running_seconds",
     "unsigned",
 ]

@@ -2,9 +2,11 @@
 
 Numba watches only the file that defines a function, so it would go on running a cached caller after a callee
 or a constant in another file had changed. Here a module's folder is named by a hash of its own source and of
-all the source that it imports, directly or not. An edit or an upgrade leads to another folder.
+all the source that it imports, directly or not. An edit or an upgrade leads to another folder. Within it, each
+kernel has a subfolder named by the global values that numba freezes into it, which may come from anywhere.
 """
 
+import codecs
 import hashlib
 import re
 import shutil
@@ -12,11 +14,14 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from enum import Enum
 from importlib.util import resolve_name
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
+from typing import Any
 
 import numba
+import numpy as np
 
 from agentsearch_gym.folders import cache_folder
 
@@ -43,6 +48,38 @@ def source_digest(module_name: str) -> str | None:
     for name in sorted(found):
         digest.update(_source(found[name]))
     return digest.hexdigest()[:20]
+
+
+def frozen_digest(function: Any) -> str:
+    """Hash the code of a function and of the compiled functions that it calls, and the global values they read."""
+    digest, seen, waiting = hashlib.sha256(), {function}, [function]
+    while waiting:
+        caller = waiting.pop()
+        for value in _frozen_into(caller.__code__, caller.__globals__):
+            callee = getattr(value, "py_func", None)
+            if callee is not None and callee not in seen:
+                seen.add(callee)
+                waiting.append(callee)
+            digest.update(_as_bytes(value))
+    return digest.hexdigest()[:12]
+
+
+def _frozen_into(code: CodeType, names: dict[str, Any]) -> Iterator[Any]:
+    yield code.co_code
+    for constant in code.co_consts:
+        yield from _frozen_into(constant, names) if isinstance(constant, CodeType) else [constant]
+    for value in (names[name] for name in code.co_names if name in names):
+        yield value
+        if isinstance(value, ModuleType | type) and not value.__name__.startswith("numpy"):
+            yield from (vars(value)[name] for name in code.co_names if name in vars(value))
+
+
+def _as_bytes(value: Any) -> bytes:
+    if isinstance(value, tuple):
+        return b"(" + b",".join(map(_as_bytes, value)) + b")"
+    if isinstance(value, np.ndarray | np.generic):
+        return f"{value.dtype}{value.shape}".encode() + value.tobytes()
+    return repr(value).encode() if isinstance(value, int | float | complex | str | bytes | Enum | None) else b"?"
 
 
 def open_folder(owner: str, digest: str) -> Path | None:
@@ -87,7 +124,7 @@ def _source(module: ModuleType) -> bytes:
 
 
 def _imports(module: ModuleType) -> Iterator[ModuleType]:
-    source = _source(module)
+    source = _source(module).removeprefix(codecs.BOM_UTF8)
     for written in _FROM_IMPORT.findall(source) + _IMPORT.findall(source):
         name = written.decode()
         if module.__package__:

@@ -1,21 +1,20 @@
 """The one place that sets numba's options."""
 
-import logging
 import threading
 from collections.abc import Callable
-from functools import cache, cached_property, partial, update_wrapper
+from functools import cached_property, partial, update_wrapper
+from pathlib import Path
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 import numba
-from numba.core import event
 
-from agentsearch_gym.jit.cache import open_folder, save_safely, source_digest
+from agentsearch_gym.jit.cache import frozen_digest, open_folder, save_safely, source_digest
+from agentsearch_gym.jit.clock import clock_stopped
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_log = logging.getLogger("agentsearch_gym")
 _cache_setting = threading.Lock()
 
 
@@ -35,23 +34,21 @@ class Kernel(Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.entry(*args, **kwargs)
 
+    @property
+    def py_func(self) -> Callable[P, R]:
+        """The function as it was written, under the name that numba's own dispatchers give it."""
+        return self._function
+
     def __reduce__(self) -> str:
         return self.__qualname__
 
     @cached_property
     def entry(self) -> Callable[P, R]:
         """The dispatcher itself. Calling it saves a Python frame."""
-        _announce_compiling()
-        dispatcher = self._dispatcher()
-        folder = self._digest and open_folder(self._function.__module__, self._digest)
-        if folder:
-            with _cache_setting:
-                usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-                try:
-                    dispatcher.enable_caching()
-                finally:
-                    numba.config.CACHE_DIR = usual
-            dispatcher._cache.save_overload = partial(save_safely, dispatcher._cache.save_overload, folder)
+        with clock_stopped():
+            dispatcher = self._dispatcher()
+            if self._digest and (folder := open_folder(self._function.__module__, self._digest)):
+                _cache_in(dispatcher, folder, frozen_digest(self._function))
         entry: Callable[P, R] = dispatcher
         return entry
 
@@ -102,6 +99,16 @@ def kernel(function: Any = None, /, *, inline: bool = True, allocates: bool = Fa
     return compile_lazily if function is None else compile_lazily(function)
 
 
+def _cache_in(dispatcher: Any, folder: Path, subfolder: str) -> None:
+    with _cache_setting:
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder / subfolder)
+        try:
+            dispatcher.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = usual
+    dispatcher._cache.save_overload = partial(save_safely, dispatcher._cache.save_overload, folder)
+
+
 def _module_digest(function: Any) -> str | None:
     """Hash a module's sources once for each import of it."""
     names = function.__globals__
@@ -111,20 +118,3 @@ def _module_digest(function: Any) -> str | None:
         names["__kernel_digest__"] = (names.get("__spec__"), digest)
     result: str | None = digest
     return result
-
-
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    said = False
-
-    def on_start(self, _: object) -> None:
-        if not self.said:
-            self.said = True
-            _log.info("Compiling to machine code. This happens once; later runs start at once.")
-
-    def on_end(self, _: object) -> None:
-        pass
-
-
-@cache
-def _announce_compiling() -> None:
-    event.register("numba:compile", _CompileNotice())

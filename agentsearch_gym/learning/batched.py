@@ -1,6 +1,5 @@
 """`run_batch_trials`: a policy on many problems at once, with the results that `run_trials` would give for each."""
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from agentsearch_gym.envs.visits import Visits
 from agentsearch_gym.envs.wrappers import pick
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.problem import Problem
+from agentsearch_gym.jit import running_seconds
 from agentsearch_gym.learning.policies import Policy
 from agentsearch_gym.trials import Trials
 from agentsearch_gym.trials.ledger import TRIAL
@@ -117,7 +117,7 @@ class _BatchRun:
             if not len(rows):
                 return record, seconds
             seen, masks = pick(observations, rows), info["action_mask"][rows].view(bool)
-            began = time.perf_counter()
+            began = running_seconds()
             actions[rows] = self.policy.act_on_batch(seen, masks, rows)
-            seconds[rows] += (time.perf_counter() - began) / len(rows)
+            seconds[rows] += (running_seconds() - began) / len(rows)
             observations, _, arrived, _, info = env.step(actions)

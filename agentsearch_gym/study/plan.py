@@ -8,6 +8,7 @@ from typing import Any
 
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.study.contenders import contenders
+from agentsearch_gym.study.fingerprints import package_fingerprint
 from agentsearch_gym.study.labels import find_label
 from agentsearch_gym.study.problem_sets import problem_sets
 from agentsearch_gym.study.runs import Runs
@@ -52,6 +53,7 @@ class Plan:
         """Return all that decides the results. Comments, the title and the baseline do not."""
         return {
             "agents": [{"label": each.label} | each.agent.identity() for each in self.contenders],
+            "package code": package_fingerprint(),
             "settings": [each.conditions.columns() for each in self.contenders],
             "problems": [
                 {"scenario": each.name, "count": len(each.problems), "sha256": each.digest()} for each in self.sets

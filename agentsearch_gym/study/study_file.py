@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
+import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from agentsearch_gym.errors import InputError, unknown_name
@@ -80,7 +81,7 @@ class StudyFile:
     def read(cls, source: StudySource) -> "StudyFile":
         """Read a file, a bundled study by name, or a dictionary with a file's keys."""
         if isinstance(source, Mapping):
-            return cls("study", Path.cwd(), _checked(source), None)
+            return cls("study", Path.cwd(), _checked(_without_numpy(source)), None)
         file = _find(os.fspath(source))
         with open_text(file) as stream:
             text = read_at_most(stream, LARGEST_FILE, f"{file}: a study file may hold at most 1 MiB")
@@ -88,6 +89,14 @@ class StudyFile:
             return cls(file.stem, Path(str(file)).absolute().parent, _checked(_parse(text)), text)
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
+
+
+def _without_numpy(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _without_numpy(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_numpy(each) for each in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def _find(name: str) -> File:

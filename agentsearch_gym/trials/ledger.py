@@ -38,6 +38,7 @@ class Ledger(NamedTuple):
             trials_left=max_trials or UNLIMITED,
             moves_left=max_moves or UNLIMITED,  # at the start of this trial
             until_converged=until_converged,
+            repeats=True,  # the same memory gives the same trial, which is not so once a wrapper has altered a move
             rows=0,  # filled on the page
             peak_expansions=0,  # for one move, in this trial
             new_cells=0,  # first stood on in this run
@@ -69,5 +70,5 @@ def enter_trial(ledger: Ledger, walker: Record, tally: Record, reached: bool, co
         state.stop = MAX_TRIALS
     elif state.moves_left <= 0:
         state.stop = MAX_MOVES
-    elif state.until_converged and not tally.changed:  # every later trial would repeat this one
+    elif state.until_converged and state.repeats and not tally.changed:  # every later trial would repeat this one
         state.stop = STALLED

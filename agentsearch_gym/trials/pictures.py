@@ -77,12 +77,14 @@ def save_walk(path: Path, env: GridEnv, new_agent: Callable[[], Agent], result: 
 
 
 def _replay(env: GridEnv, new_agent: Callable[[], Agent], result: Trials, animated: bool) -> Iterator[Moment]:
-    """Agents are deterministic, so a moment within the first trial is a fresh run with a budget of moves."""
+    """The agent must be deterministic, for a moment within the first trial is a fresh run with a budget of moves."""
     first_moves = max(1, int(result.moves[0]))
     stops = np.linspace(first_moves, 1, _FRAMES_OF_FIRST_TRIAL if animated else 1).astype(int)
     for moves in np.unique(stops):
         agent = new_agent()
-        yield _moment(env, agent, 1, run_trials(env, agent, max_trials=1, max_moves=moves, seed=0, record=True))
+        walk = run_trials(env, agent, max_trials=1, max_moves=moves, seed=0, record=True)
+        yield _moment(env, agent, 1, walk)
+    _check_same(walk, result, 1)
     played = 1
     for trial in np.unique(np.geomspace(result.trials, 2, _FRAMES_OF_LATER_TRIALS if animated else 1).round()):
         if played < trial <= result.trials:
@@ -90,7 +92,14 @@ def _replay(env: GridEnv, new_agent: Callable[[], Agent], result: Trials, animat
                 run_trials(env, agent, max_trials=int(trial) - played - 1, until_converged=False)
             played = int(trial)
             moves = max(1, int(result.moves[played - 1]))
-            yield _moment(env, agent, played, run_trials(env, agent, max_trials=1, max_moves=moves, record=True))
+            walk = run_trials(env, agent, max_trials=1, max_moves=moves, record=True)
+            _check_same(walk, result, played)
+            yield _moment(env, agent, played, walk)
+
+
+def _check_same(walk: Trials, result: Trials, trial: int) -> None:
+    if any(getattr(walk, name)[0] != getattr(result, name)[trial - 1] for name in ("costs", "cells", "reached")):
+        raise InputError(f"no picture was saved: replayed, the agent took other moves in trial {trial}; seed it")
 
 
 def _moment(env: GridEnv, agent: Agent, trial: int, walk: Trials) -> Moment:

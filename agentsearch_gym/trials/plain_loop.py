@@ -40,32 +40,45 @@ def play_plain(
     observation: Any,
     ledger: Ledger,
     step_limit: int | None,
-    record: bool,
 ) -> Iterator[NDArray[np.uint8]]:
     """Play a begun trial and those after it. Yield as `play_compiled` does. The limit is besides the environment's."""
+    base.move_log = []
+    try:
+        yield from _play(agent, env, base, observation, ledger, step_limit, base.move_log)
+    finally:
+        base.move_log = None
+
+
+def _play(
+    agent: Agent,
+    env: gym.Env[Any, Any],
+    base: GridEnv,
+    observation: Any,
+    ledger: Ledger,
+    step_limit: int | None,
+    moves: list[int],
+) -> Iterator[NDArray[np.uint8]]:
+    """Moves, distances and arrival come from the world, so wrappers that alter actions or rewards cannot bend them."""
     state, world, movement = ledger.state, base.world, base.settings.movement
     first_trial = int(world.walker.trial)
-    yield np.empty(0, np.uint8)
+    yield _emptied(moves)
     while True:
-        moves: list[int] = []
         steps, peak, allowed = 0, 0, min(int(state.moves_left), step_limit or UNLIMITED)
         ended = at_goal(world.walker)
         while not ended and steps < allowed:
-            before = agent.tally["expansions"]
+            before, logged = agent.tally["expansions"], len(moves)
             action = agent.act(observation)
             peak = max(peak, agent.tally["expansions"] - before)
             observation, _, terminated, truncated, _ = env.step(action)
             ended, steps = terminated or truncated, steps + 1
-            if record:
-                moves.append(movement.move_of(int(action)))
+            if moves[logged:] != [movement.move_of(action)]:
+                state.repeats = False
             if steps % _STEPS_A_YIELD == 0:
-                yield np.array(moves, np.uint8)
-                moves.clear()
-        # Distances and arrival come from the world, so wrappers that change rewards or endings cannot bend them.
+                yield _emptied(moves)
         reached, state.peak_expansions = at_goal(world.walker), peak
         agent.end_trial(reached)
         enter_trial(ledger, world.walker, agent.tally, reached, agent.converged)
-        yield np.array(moves, np.uint8)
+        yield _emptied(moves)
         if state.stop != RUNNING:
             break
         observation, _ = env.reset(options=dict(SAME_PROBLEM))
@@ -73,3 +86,9 @@ def play_plain(
             raise InputError("a wrapper changed the problem between trials; its reset must pass `options` on")
         agent.begin_trial(agent.briefing)
     state.new_cells = np.count_nonzero(world.last_trial >= first_trial) - 1
+
+
+def _emptied(moves: list[int]) -> NDArray[np.uint8]:
+    taken = np.array(moves, np.uint8)
+    moves.clear()
+    return taken

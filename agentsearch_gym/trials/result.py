@@ -36,7 +36,7 @@ class Trials:
     g_updates: NDArray[np.int64]
     total_cells: int  # different ones stood on in all the trials together
     first_seconds: float  # for the first trial, with the agent's set-up
-    seconds: float  # for all of them; compiling is left out where the loop is compiled
+    seconds: float  # for all of them; compiling is left out of both
     setup_seconds: float  # left out of the two above; see `Agent.setup_seconds`
     settled_cost: float | None  # see `Agent.settled_cost`
     compiled: bool  # which loop ran

@@ -1,6 +1,5 @@
 """`run_trials`: choosing a loop, driving it, and gathering the result."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from agentsearch_gym.agent import Agent, CompiledAgent
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.errors import InputError, whole_number
+from agentsearch_gym.jit import running_seconds
 from agentsearch_gym.trials.compiled_loop import play_compiled
 from agentsearch_gym.trials.ledger import STOPS, TRIAL, Ledger
 from agentsearch_gym.trials.limits import USUAL_TRIALS, usual_step_limit
@@ -72,30 +72,30 @@ def run_trials(
     step_limit, own_limit = step_limit_of(env, base), None
     if step_limit is None and not agent.converges:
         step_limit = own_limit = usual_step_limit(base.problem, base.settings.movement)
-    began, agent.setup_seconds = time.perf_counter(), 0.0
+    began, agent.setup_seconds = running_seconds(), 0.0
     agent.begin_trial(briefing)
-    preparing = max(0.0, time.perf_counter() - began - agent.setup_seconds)
+    preparing = max(0.0, running_seconds() - began - agent.setup_seconds)
     if compiled:
         assert isinstance(agent, CompiledAgent)
         play = play_compiled(agent, base.world, ledger, step_limit, record)
     else:
-        play = play_plain(agent, env, base, observation, ledger, own_limit, record)
+        play = play_plain(agent, env, base, observation, ledger, own_limit)
 
     pages, moves = [], [next(play)]
     trials, finished_moves, first_seconds = 0, 0, 0.0
-    began = time.perf_counter() - preparing
+    began = running_seconds() - preparing
     for latest in play:
         if record:
             moves.append(latest)
         if ledger.state.rows:
-            first_seconds = first_seconds or time.perf_counter() - began
+            first_seconds = first_seconds or running_seconds() - began
             pages.append(ledger.collect())
             trials, finished_moves = trials + len(pages[-1]), finished_moves + int(pages[-1]["moves"].sum())
             if progress:
                 progress(trials, finished_moves)
         elif progress:
             progress(trials, finished_moves + int(base.world.walker.steps))
-    seconds = time.perf_counter() - began
+    seconds = running_seconds() - began
 
     rows = np.concatenate(pages, dtype=TRIAL)
     if compiled:

@@ -55,6 +55,14 @@ def test_a_picture_shows_dead_cells_where_there_are_any(cli, tmp_path, agent, sh
     assert (counts.get((0xC7, 0x7D, 0xBB), 0) > 5000) == shows_dead
 
 
+def test_a_run_that_cannot_be_replayed_is_printed_and_not_drawn(cli, tmp_path):
+    agent = "tests.test_testing:Unseeded"
+    status, out, err = cli("run", *TRAP, "-a", agent, "--max-moves", 3000, "--save", tmp_path / "walk.png")
+    assert (status, (tmp_path / "walk.png").exists()) == (2, False)
+    assert "distance" in out
+    assert "took other moves" in err
+
+
 def test_an_animation(cli, tmp_path):
     cli("run", DATA / "trap.map", "--start", "0,0", "--goal", "5,0", "--save", tmp_path / "walk.gif")
     with Image.open(tmp_path / "walk.gif") as image:

@@ -96,7 +96,7 @@ def test_any_file_gives_problems_or_our_error(load, content):
 
 
 def test_buckets_slices_and_samples(load):
-    assert [each.bucket for each in load(CLEAN, buckets=[1])] == [1]
+    assert [each.bucket for each in load(CLEAN, buckets=1)] == [1]
     with pytest.raises(InputError, match="no problem is in bucket 7"):
         load(CLEAN, buckets=[7])
     problems = load_scenario("bundled")
@@ -110,6 +110,17 @@ def test_saved_problems_load(tmp_path):
     save_map(problems[0].map, tmp_path / "maze-32.map")
     save_scenario(problems, tmp_path / "a.scen")
     assert list(load_scenario(tmp_path / "a.scen")) == list(problems)
+
+
+def test_different_maps_of_one_name_are_not_saved_as_one(tmp_path):
+    problems = [Problem(load_map(rows), (0, 0), (1, 1)) for rows in (["..", ".."], ["..", "#."])]
+    with pytest.raises(InputError, match="two different maps are named 'map'"):
+        save_scenario(problems, tmp_path / "a.scen")
+    assert not (tmp_path / "a.scen").exists()
+
+
+def test_the_suite_is_a_scenario():
+    assert len(load_scenario("suite-v1/rooms")) == 500
 
 
 def test_a_list_with_an_unreachable_goal_is_refused():

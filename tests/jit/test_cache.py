@@ -1,12 +1,14 @@
 """Compiled code is reused between processes, and never once its source has changed."""
 
+import itertools
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
-from agentsearch_gym.jit import cache
+from agentsearch_gym.jit import cache, clock, kernel
 
 FILES = {
     "constants.py": "FACTOR = 2\n",
@@ -51,6 +53,31 @@ def test_an_edit_to_a_callee_or_a_constant_recompiles(call, tmp_path):
     assert call() == (31, 0)
     (tmp_path / "inner.py").write_text(FILES["inner.py"].replace("FACTOR * x", "FACTOR + x"))
     assert call() == (14, 0)
+
+
+def test_a_frozen_value_counts_wherever_it_comes_from(call, tmp_path, monkeypatch):
+    guarded = "try:\n    from constants import FACTOR\nexcept ImportError:\n    FACTOR = 0"
+    (tmp_path / "inner.py").write_text(FILES["inner.py"].replace("from constants import FACTOR", guarded))
+    (tmp_path / "constants.py").write_text("import os\nFACTOR = int(os.environ['FACTOR'])")
+    for factor, outcome in (("2", (21, 0)), ("7", (71, 0)), ("2", (21, 1))):
+        monkeypatch.setenv("FACTOR", factor)
+        assert call() == outcome
+
+
+def test_the_clock_stands_still_while_compiling(monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr(clock, "_pauses", clock._Pauses())
+    monkeypatch.setattr(clock, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
+
+    @kernel
+    def double(x):
+        return 2 * x
+
+    double(1)
+    paused = clock._pauses.seconds
+    double(1.5)  # compiles again, for another type
+    assert clock._pauses.seconds > paused
+    assert clock.running_seconds() == next(ticks) - 1 - clock._pauses.seconds
 
 
 def test_an_edit_after_the_import_does_not_file_old_code_under_the_new_source(call):

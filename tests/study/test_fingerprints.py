@@ -55,7 +55,7 @@ def test_other_edits_do_not(fingerprint_of):
     assert fingerprint_of("# moved down\n" + SCRIPT.replace("80", "99")) == fingerprint_of(SCRIPT)
 
 
-def test_an_installed_agent_is_known_by_its_file_and_ours_by_the_version(tmp_path, monkeypatch):
+def test_an_installed_agent_is_known_by_its_file_and_ours_with_the_package(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "installed_agent.py").write_text(SCRIPT)
     factory = type(make_agent("installed_agent:Mine"))

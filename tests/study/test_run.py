@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import gymnasium as gym
+import psutil
 import pytest
 
 from agentsearch_gym import InputError, load_curves, load_results, load_scenario, make_agent, run_study, run_trials
@@ -91,7 +92,6 @@ def test_a_run_that_kills_its_process_fails_alone(corridor, tmp_path):
 
 @pytest.mark.parametrize("how", ["Ctrl-C", "kill -9"])
 def test_a_study_stopped_in_mid_run_resumes(corridor, tmp_path, untimed, snapshot, how):
-    psutil = pytest.importorskip("psutil")
     study, flag = troubled(corridor, "hang", at=6)
     out = tmp_path / "out"
     command = [sys.executable, "-m", "agentsearch_gym", "study", study, "--out", out, "--workers", "1"]

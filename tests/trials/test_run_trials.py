@@ -98,6 +98,14 @@ def test_agents_recover_from_moves_that_a_wrapper_alters(name):
     assert result.reached.all()
 
 
+def test_altered_moves_are_recorded_as_taken_and_are_no_sign_of_stalling():
+    env = wrappers.StickyAction(trap(), 0.3)
+    result = run_trials(env, make_agent("flrta"), max_trials=60, max_moves=10**5, seed=0, record=True)
+    assert result.stop != "stalled"
+    assert {tuple(result.path(trial)[-1]) for trial in range(result.trials)} == {(11, 11)}
+    assert env.unwrapped.move_log is None
+
+
 def test_ribs_refuses_altered_moves():
     with pytest.raises(InputError, match="moves are altered"):
         run_trials(wrappers.StickyAction(trap(), 0.3), make_agent("ribs"), seed=0)

@@ -52,7 +52,9 @@ def run_tasks(
     """
     missing, unfinished = folder.unfinished()
     count = Progress(folder.task_count - missing, 0, folder.task_count)
-    if count.finished:
+    if not missing:
+        log.info("%s is finished already, so nothing was run. To run it afresh, choose another folder.", folder.path)
+    elif count.finished:
         log.info("Resuming in %s, which is %d%% done.", folder.path, 100 * count.finished // count.total)
     if progress:
         progress(count)

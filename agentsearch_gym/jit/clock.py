@@ -1,0 +1,71 @@
+"""A clock for timing agents, which stands still while kernels are compiled or loaded."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+from numba.core import event
+
+_log = logging.getLogger("agentsearch_gym")
+
+
+class _Pauses(threading.local):
+    depth, since, seconds = 0, 0.0, 0.0
+
+    def begin(self) -> None:
+        self.depth += 1
+        if self.depth == 1:
+            self.since = time.perf_counter()
+
+    def end(self) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            self.seconds += time.perf_counter() - self.since
+
+
+_pauses = _Pauses()
+
+
+def running_seconds() -> float:
+    """Read the clock. Only differences between readings in one thread have a meaning."""
+    return time.perf_counter() - _pauses.seconds
+
+
+@contextmanager
+def clock_stopped() -> Iterator[None]:
+    """Stop the clock for this block, and from now on whenever numba compiles or loads code."""
+    _pauses.begin()
+    try:
+        _listen_to_numba()
+        yield
+    finally:
+        _pauses.end()
+
+
+class _Pause(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        _pauses.begin()
+
+    def on_end(self, _: object) -> None:
+        _pauses.end()
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    said = False
+
+    def on_start(self, _: object) -> None:
+        if not self.said:
+            self.said = True
+            _log.info("Compiling to machine code. This happens once; later runs start at once.")
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@cache
+def _listen_to_numba() -> None:
+    event.register("numba:compiler_lock", _Pause())  # held for compiling and for loading from the cache alike
+    event.register("numba:compile", _Notice())
