@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agent import NO_ROUTE, CompiledAgent
 from agentsearch_gym.agents.search.belief import Belief
-from agentsearch_gym.agents.search.heuristic import move_of_rank, move_rank
+from agentsearch_gym.agents.search.heuristic import move_rank
 from agentsearch_gym.agents.search.pruning import (
     GCosts,
     cheaper_from,
@@ -30,7 +30,7 @@ from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import move_cost, neighbour, open_distance
 from agentsearch_gym.grid.moves import INFINITY, octile, opposite, step_of
 from agentsearch_gym.grid.sensing import View
-from agentsearch_gym.jit import Record, bits, choose, kernel, new_record, unsigned
+from agentsearch_gym.jit import Record, bits, kernel, new_record, unsigned
 
 _NO_CHILD = -1
 
@@ -39,7 +39,7 @@ TRAIL = np.dtype(
         ("round", np.uint32),  # the latest that entered the cell
         ("way", np.uint8),  # the move back; once solved, the move onward along the optimal path
         ("children", np.uint8),  # the moves to its children and maybe to some former ones; 0 until g is passed on
-    ]
+    ],
 )
 
 
@@ -84,7 +84,7 @@ def review_children(memory: RIBSMemory, view: View) -> tuple[bool, int]:
     Each f above the bound is noted for the next round.
     """
     g, grid, state, here = memory.g, memory.g.grid, memory.state, memory.trail[unsigned(view.cell)]
-    needed, best = False, INFINITY
+    needed, best, best_f = False, _NO_CHILD, INFINITY
     for move in bits(here.children):
         child, back = neighbour(grid, view.cell, move), 1 << opposite(move)
         needed |= g.parents[child] == back
@@ -94,9 +94,11 @@ def review_children(memory: RIBSMemory, view: View) -> tuple[bool, int]:
             dx, dy = step_of(move)
             h0 = octile(grid.straight, grid.diagonal, view.x + dx - memory.goal[0], view.y + dy - memory.goal[1])
             f = g_value(g, view.cell) + move_cost(grid, move) + h0
-            state.next_bound = min(state.next_bound, choose(f > state.bound, f, INFINITY))
-            best = min(best, 16 * f + move_rank(grid, move))
-    return needed, (move_of_rank(best & 15) if best >> 4 <= state.bound else _NO_CHILD)
+            if f > state.bound:
+                state.next_bound = min(state.next_bound, f)
+            elif best == _NO_CHILD or (f, move_rank(grid, move)) < (best_f, move_rank(grid, best)):
+                best, best_f = move, f
+    return needed, best
 
 
 @kernel
