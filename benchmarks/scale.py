@@ -15,23 +15,25 @@ SMALL, LARGE = 512, 4096
 
 
 def measure() -> list[Ratio]:
-    """The large map is the bundled rooms-512 in a corner of solid wall, so an agent takes the same moves on both."""
+    """The larger maps are the bundled rooms-512 in a corner of solid wall, so an agent takes the same moves on all."""
     rooms = load_scenario("rooms-512")
     small = rooms.maps[0]
-    large = GridMap(np.pad(small.blocked, (0, LARGE - SMALL), constant_values=True))
+    maps = [
+        GridMap(np.pad(small.blocked, (0, side - SMALL), constant_values=True)) for side in (SMALL, LARGE, 2 * LARGE)
+    ]
     (y, x), (goal_y, goal_x) = (np.argwhere(~small.blocked[:side, :side])[-1] for side in (200, 230))
     short, long = (
-        [Problem(each, start, goal) for each in (small, large)]
+        [Problem(each, start, goal) for each in maps]
         for start, goal in (((x, y), (goal_x, goal_y)), (rooms[-1].start, rooms[-1].goal))
     )
     ratios = []
     for agent in AGENTS:
         moves = _run(long[0], agent, 3_000_000)
         times = [1e9 * best_cpu_seconds(partial(_run, problem, agent, moves)) / moves for problem in long]
-        detail = f"{times[0]:.0f} and {times[1]:.0f} ns"
+        detail = f"{times[0]:.0f} and {times[1]:.0f} ns; {times[2]:.0f} on {2 * LARGE}"
         ratios.append(Ratio(f"{agent}: a move, {LARGE} against {SMALL}", times[1] / times[0], 1.5, True, detail=detail))
     for agent in AGENTS:
-        times = [1e3 * best_cpu_seconds(partial(_run, problem, agent, 1000), repeats=20) for problem in short]
+        times = [1e3 * best_cpu_seconds(partial(_run, problem, agent, 1000), repeats=20) for problem in short[:2]]
         detail = f"{times[0]:.2f} and {times[1]:.2f} ms, gym.make included; the map has 64 times the cells"
         ratios.append(
             Ratio(f"{agent}: a short run, {LARGE} against {SMALL}", times[1] / times[0], 4, True, detail=detail)

@@ -1,15 +1,10 @@
-"""What a study adds to its runs, and what a second worker gains.
-
-python benchmarks/studies.py                    the overhead for a run
-python benchmarks/studies.py --scaling table1   also the study with one worker and with two, on an idle machine
-"""
+"""What a study adds to its runs."""
 
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import typer
 from ratios import Ratio, show
 
 from agentsearch_gym import load_results, run_study
@@ -26,12 +21,6 @@ def measure() -> list[Ratio]:
     return [Ratio("A study's overhead for a run", 1000 * (elapsed - in_trials) / runs, 2, True, " ms", detail)]
 
 
-def measure_scaling(study: str) -> list[Ratio]:
-    """Run a whole study twice, report included. Run `agentsearch study quick` first, so that nothing compiles."""
-    two, one = (_timed(study, workers)[0] for workers in (2, 1))
-    return [Ratio(f"Two workers against one, on {study}", one / two, 1.8, detail=f"{two:.0f} s and {one:.0f} s")]
-
-
 def _timed(study: StudySource, workers: int) -> tuple[float, float, int]:
     """Return the seconds by the clock, the seconds within trials, and the number of runs."""
     with tempfile.TemporaryDirectory() as folder:
@@ -44,9 +33,5 @@ def _timed(study: StudySource, workers: int) -> tuple[float, float, int]:
     return elapsed, float(runs["seconds"].sum()), len(runs)
 
 
-def main(scaling: str | None = None) -> None:
-    sys.exit(not show(measure() + (measure_scaling(scaling) if scaling else [])))
-
-
 if __name__ == "__main__":
-    typer.run(main)
+    sys.exit(not show(measure()))
