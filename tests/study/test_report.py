@@ -128,3 +128,16 @@ def test_results_of_format_1_still_open(tmp_path, cli):
     assert "Paired ratios to flrta:lookahead=3" in printed
     with pytest.raises(InputError, match="unknown agent of this study 'ribs'"):
         write_report(folder, baseline="ribs")
+
+
+def test_the_report_says_how_much_longer_final_paths_are(tmp_path):
+    study = {
+        "scenario": "dungeon-96",
+        "sample": 5,
+        "sensing_radius": "all",
+        "agents": ["pra:refinement=simple", "astar"],
+    }
+    said = [each for each in tables.main_tables(series_from(study, tmp_path)) if isinstance(each, str)]
+    runs = load_results(tmp_path).filter(agent="pra:refinement=simple")
+    assert len(said) == 1
+    assert said[0].endswith(f"{runs['final_cost'].sum() / runs['optimal_cost'].sum() - 1:.2%} longer.")

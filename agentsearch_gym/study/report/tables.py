@@ -55,6 +55,14 @@ def main_tables(series: list[Series]) -> Iterator[Block]:
     yield Table("means", "Means", columns, rows, note)
     if not short:
         yield _outcomes(series, in_terminal=False)
+    for each in series:
+        settled = each.runs.filter("converged")
+        if longer := len(settled.filter(~pl.col("final_optimal"))):
+            excess = float(settled["final_cost"].sum()) / float(settled["optimal_cost"].sum()) - 1
+            yield (
+                f"{each.name} settled on a path longer than the optimum in {longer:,} of {len(settled):,} runs. "
+                f"Together its final paths are {excess:.2%} longer."
+            )
 
 
 def further_tables(series: list[Series]) -> Iterator[Table]:
