@@ -15,7 +15,7 @@ _WORLD, _LIMITS = "The world", "Limits"
 Source = Annotated[
     str | None,
     typer.Argument(
-        metavar="[MAP or SCEN]",
+        metavar="MAP or SCEN",
         help="A .map or .scen file, a bundled name such as caves-128, a data set such as dao, or dao/den520d.",
         show_default="a bundled map",
     ),

@@ -41,50 +41,40 @@ def play_plain(
     ledger: Ledger,
     step_limit: int | None,
 ) -> Iterator[NDArray[np.uint8]]:
-    """Play a begun trial and those after it. Yield as `play_compiled` does. The limit is besides the environment's."""
-    base.move_log = []
-    try:
-        yield from _play(agent, env, base, observation, ledger, step_limit, base.move_log)
-    finally:
-        base.move_log = None
+    """Play a begun trial and those after it. Yield as `play_compiled` does. The limit is besides the environment's.
 
-
-def _play(
-    agent: Agent,
-    env: gym.Env[Any, Any],
-    base: GridEnv,
-    observation: Any,
-    ledger: Ledger,
-    step_limit: int | None,
-    moves: list[int],
-) -> Iterator[NDArray[np.uint8]]:
-    """Moves, distances and arrival come from the world, so wrappers that alter actions or rewards cannot bend them."""
+    Moves, distances and arrival come from the world, so wrappers that alter actions or rewards cannot bend them.
+    """
     state, world, movement = ledger.state, base.world, base.settings.movement
     first_trial = int(world.walker.trial)
-    yield _emptied(moves)
-    while True:
-        steps, peak, allowed = 0, 0, min(int(state.moves_left), step_limit or UNLIMITED)
-        ended = at_goal(world.walker)
-        while not ended and steps < allowed:
-            before, logged = agent.tally["expansions"], len(moves)
-            action = agent.act(observation)
-            peak = max(peak, agent.tally["expansions"] - before)
-            observation, _, terminated, truncated, _ = env.step(action)
-            ended, steps = terminated or truncated, steps + 1
-            if moves[logged:] != [movement.move_of(action)]:
-                state.repeats = False
-            if steps % _STEPS_A_YIELD == 0:
-                yield _emptied(moves)
-        reached, state.peak_expansions = at_goal(world.walker), peak
-        agent.end_trial(reached)
-        enter_trial(ledger, world.walker, agent.tally, reached, agent.converged)
+    base.move_log = moves = list[int]()
+    try:
         yield _emptied(moves)
-        if state.stop != RUNNING:
-            break
-        observation, _ = env.reset(options=dict(SAME_PROBLEM))
-        if base.world is not world:
-            raise InputError("a wrapper changed the problem between trials; its reset must pass `options` on")
-        agent.begin_trial(agent.briefing)
+        while True:
+            steps, peak, allowed = 0, 0, min(int(state.moves_left), step_limit or UNLIMITED)
+            ended = at_goal(world.walker)
+            while not ended and steps < allowed:
+                before, logged = agent.tally["expansions"], len(moves)
+                action = agent.act(observation)
+                peak = max(peak, agent.tally["expansions"] - before)
+                observation, _, terminated, truncated, _ = env.step(action)
+                ended, steps = terminated or truncated, steps + 1
+                if moves[logged:] != [movement.move_of(action)]:
+                    state.repeats = False
+                if steps % _STEPS_A_YIELD == 0:
+                    yield _emptied(moves)
+            reached, state.peak_expansions = at_goal(world.walker), peak
+            agent.end_trial(reached)
+            enter_trial(ledger, world.walker, agent.tally, reached, agent.converged)
+            yield _emptied(moves)
+            if state.stop != RUNNING:
+                break
+            observation, _ = env.reset(options=dict(SAME_PROBLEM))
+            if base.world is not world:
+                raise InputError("a wrapper changed the problem between trials; its reset must pass `options` on")
+            agent.begin_trial(agent.briefing)
+    finally:
+        base.move_log = None
     state.new_cells = np.count_nonzero(world.last_trial >= first_trial) - 1
 
 
