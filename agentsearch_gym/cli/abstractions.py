@@ -13,7 +13,7 @@ def abstractions(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SET or MAP]",
+            metavar="SET or MAP",
             help="Data sets, .scen files or maps. `bg512 wc3maps512` reproduces the paper.",
             show_default="the bundled maps",
         ),
