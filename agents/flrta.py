@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agent import NO_ROUTE, CompiledAgent
+from agentsearch_gym.agent import NO_ROUTE, CompiledAgent, was_quiet
 from agentsearch_gym.agents.search.belief import Belief, is_surveyed, possible_moves
 from agentsearch_gym.agents.search.g_pass import GPass, learn_g, prune
 from agentsearch_gym.agents.search.h_pass import learn_h
@@ -173,7 +173,7 @@ def act(memory: FLRTAMemory, view: View) -> int:
 
 @kernel
 def review(memory: FLRTAMemory, reached_goal: bool) -> bool:
-    state, quiet = memory.state, reached_goal and not memory.tally.changed
+    state, quiet = memory.state, was_quiet(memory, reached_goal)
     proved = state.cost == h_value(memory.h, memory.start)
     if quiet and not proved and state.h_weight != state.local_weight:
         state.h_weight = state.local_weight = 1

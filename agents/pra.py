@@ -9,7 +9,7 @@ building and repairing count none.
 from copy import deepcopy
 from typing import NamedTuple
 
-from agentsearch_gym.agent import NEEDS_ROOM, NO_ROUTE, CompiledAgent, was_quiet
+from agentsearch_gym.agent import NEEDS_ROOM, NO_ROUTE, CompiledAgent
 from agentsearch_gym.agents.abstraction.graph import Graph
 from agentsearch_gym.agents.abstraction.hierarchy import Hierarchy
 from agentsearch_gym.agents.abstraction.refinement import CycleGuard, Method, new_journey, plan_route
@@ -18,7 +18,7 @@ from agentsearch_gym.agents.abstraction.search import Search
 from agentsearch_gym.agents.abstraction.store import graph_for
 from agentsearch_gym.agents.abstraction.variants import parse_variant
 from agentsearch_gym.agents.search.belief import SEEN_BLOCKED, Belief
-from agentsearch_gym.agents.search.plan import Plan, drop_plan, next_move, sense_and_check
+from agentsearch_gym.agents.search.plan import Plan, next_move, review_planner, sense_and_check
 from agentsearch_gym.errors import whole_number
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import neighbour
@@ -69,9 +69,8 @@ def _plan_moves(memory: PRAMemory, start: int) -> None:
 
 @kernel
 def review(memory: PRAMemory, reached_goal: bool) -> bool:
-    drop_plan(memory.plan)
     new_journey(memory.guard)
-    return was_quiet(memory, reached_goal)
+    return review_planner(memory, reached_goal)
 
 
 class PRAStar(CompiledAgent[PRAMemory]):

@@ -82,7 +82,7 @@ class Agent(ABC):
         return None
 
     def learned(self) -> dict[str, NDArray[Any]]:
-        """Return what it has learned, as arrays indexed [y, x]. Pictures show "h", "g" and "dead"."""
+        """Return what it has learned, as arrays indexed [y, x]. Pictures show "h" and "dead"."""
         return {}
 
     def begin_trial(self, briefing: Briefing) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agent import NO_ROUTE
+from agentsearch_gym.agent import NO_ROUTE, was_quiet
 from agentsearch_gym.agents.search.belief import Belief, possible_moves, sense
 from agentsearch_gym.agents.search.lookahead import ROOT, Lookahead
 from agentsearch_gym.grid.lattice import Lattice, neighbour
@@ -85,4 +85,4 @@ def sense_and_check(plan: Plan, belief: Belief, view: View) -> bool:
 def review_planner(memory: Planner, reached_goal: bool) -> bool:
     """End a trial of an agent whose memory has a `plan`: drop it, and report convergence after a quiet trial."""
     drop_plan(memory.plan)
-    return reached_goal and not memory.tally.changed
+    return was_quiet(memory, reached_goal)

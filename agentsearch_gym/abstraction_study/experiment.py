@@ -19,11 +19,9 @@ from agentsearch_gym.agents.abstraction.build import check_area
 from agentsearch_gym.agents.abstraction.variants import parse_variant
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.catalog import bundled_files
-from agentsearch_gym.grid.choosing import random_problems
 from agentsearch_gym.grid.downloads import fetching_if_missing
-from agentsearch_gym.grid.loading import load_map, load_scenario, names_a_scenario
+from agentsearch_gym.grid.loading import load_problems
 from agentsearch_gym.grid.map import GridMap
-from agentsearch_gym.grid.scenario import Scenario
 from agentsearch_gym.study.jobs.folder import ResultsFolder
 from agentsearch_gym.study.jobs.pools import check_pool
 from agentsearch_gym.study.jobs.runner import Progress, run_tasks
@@ -68,7 +66,7 @@ class Experiment:
         listed = list(dict.fromkeys(sources))
         ends: dict[tuple[GridMap, str], list[NDArray[np.int32]]] = {}  # by name too: bg512 has one map under two
         for source in listed or [f"{name}.map" for name in bundled_files(".map")]:
-            scenario = fetching_if_missing(partial(_problems_of, source, problems, seed))
+            scenario = fetching_if_missing(partial(load_problems, source, problems, seed))
             for number, grid_map in enumerate(scenario.maps):
                 check_area(grid_map.shape)
                 rows = scenario.rows[scenario.rows["map"] == number]
@@ -127,9 +125,3 @@ def long_problems(optimal_costs: NDArray[np.float64]) -> NDArray[np.bool_]:
     in_bucket = optimal_costs // BUCKET_WIDTH == PAPER_BUCKET
     enough = np.count_nonzero(in_bucket) >= FEWEST_IN_BUCKET
     return np.asarray(in_bucket if enough else optimal_costs >= np.quantile(optimal_costs, 0.9))
-
-
-def _problems_of(source: str, count: int, seed: int) -> Scenario:
-    if names_a_scenario(source):
-        return load_scenario(source)
-    return Scenario.of(random_problems(load_map(source), count, seed))

@@ -66,8 +66,8 @@ def world_settings(
 def problems_from(source: str | None, start: str | None, goal: str | None, count: int, seed: int) -> "Scenario":
     """Return the one problem that is given, the problems of a scenario, or `count` problems drawn on a map."""
     from agentsearch_gym.envs.problem_sources import DEFAULT_MAP
-    from agentsearch_gym.grid.choosing import problem_on, random_problems
-    from agentsearch_gym.grid.loading import load_map, load_scenario, names_a_scenario
+    from agentsearch_gym.grid.choosing import problem_on
+    from agentsearch_gym.grid.loading import load_map, load_problems
     from agentsearch_gym.grid.scenario import Scenario
 
     source = DEFAULT_MAP if source is None else source
@@ -75,9 +75,7 @@ def problems_from(source: str | None, start: str | None, goal: str | None, count
         if source.lower().endswith(".scen"):
             raise InputError(f"--start and --goal go with a map, but {source} is a problem file")
         return Scenario.of([problem_on(load_map(source), _position("--start", start), _position("--goal", goal))])
-    if names_a_scenario(source):
-        return load_scenario(source)
-    return Scenario.of(random_problems(load_map(source), count, seed))
+    return load_problems(source, count, seed)
 
 
 def describe(problem: "Problem") -> dict[str, Any]:

@@ -17,7 +17,7 @@ from agentsearch_gym.envs.world import (
 )
 from agentsearch_gym.grid.lattice import MARGIN, Lattice
 from agentsearch_gym.grid.moves import Movement
-from agentsearch_gym.grid.sensing import BLOCKED, HIDDEN, hide_behind_walls
+from agentsearch_gym.grid.sensing import BLOCKED
 from agentsearch_gym.jit import copy_word, kernel, new_record, unsigned
 
 Rows: TypeAlias = NDArray[np.intp]
@@ -212,16 +212,3 @@ def copy_block(
     for column in range(width if width < 8 else 0):
         for line in range(height):
             target[to + line * target_pitch + column] = source[start + line * source_pitch + column]
-
-
-@kernel
-def hide_unseen(
-    windows: NDArray[np.int8], positions: NDArray[np.int64], radius: int, visible: NDArray[np.int8]
-) -> None:
-    """Apply line of sight: mark what is visible, and clear the rest of each window."""
-    for index in range(len(windows)):
-        window, seen = windows[index], visible[index]
-        hide_behind_walls(window, radius or positions[index, 0], radius or positions[index, 1], seen)
-        for y in range(window.shape[0]):
-            for x in range(window.shape[1]):
-                window[y, x], seen[y, x] = seen[y, x] == BLOCKED, seen[y, x] != HIDDEN

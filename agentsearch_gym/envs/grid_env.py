@@ -25,7 +25,7 @@ from agentsearch_gym.grid.loading import MapSource, ScenarioSource
 from agentsearch_gym.grid.map import Position
 from agentsearch_gym.grid.problem import Problem
 from agentsearch_gym.grid.rng import Stream, new_stream
-from agentsearch_gym.grid.sensing import BLOCKED, HIDDEN, hide_behind_walls
+from agentsearch_gym.grid.sensing import hide_unseen
 from agentsearch_gym.jit import kernel
 
 Observation: TypeAlias = dict[str, NDArray[Any]]
@@ -242,12 +242,8 @@ class GridEnv(gym.Env[Observation, Any]):
             window[: walls.shape[0], : walls.shape[1]] = walls
         observation = {"goal": self._goal.copy(), "position": np.array((x, y)), "window": window}
         if line_of_sight:
-            seen = np.empty_like(window)
-            hide_behind_walls(window, radius or x, radius or y, seen)
-            observation |= {
-                "visible": (seen != HIDDEN).view(np.int8),
-                "window": (seen == BLOCKED).view(np.int8),
-            }
+            observation["visible"] = np.empty_like(window)
+            hide_unseen(window[None], observation["position"][None], radius, observation["visible"][None])
         if self._repeats:
             observation["new_trial"] = np.array([self._world.walker.steps == 0], np.int8)
         return observation

@@ -21,7 +21,6 @@ from agentsearch_gym.envs.batch import (
     advance,
     choose_problems,
     end_trials,
-    hide_unseen,
     observe,
 )
 from agentsearch_gym.envs.grid_env import GridEnv, Info, Observation
@@ -34,7 +33,7 @@ from agentsearch_gym.grid.lattice import Lattice
 from agentsearch_gym.grid.loading import MapSource, ScenarioSource
 from agentsearch_gym.grid.map import Position
 from agentsearch_gym.grid.problem import Problem
-from agentsearch_gym.grid.sensing import Senses
+from agentsearch_gym.grid.sensing import Senses, hide_unseen
 
 MOST_ENVIRONMENTS = 2**20
 MOST_BYTES = 8 * 2**30

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.catalog import DATA_SETS, MissingDataSetError, bundled_files, data_set_files
+from agentsearch_gym.grid.choosing import random_problems
 from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.map_file import BLOCKED_LETTERS, FREE_LETTERS, map_from_rows, read_map
 from agentsearch_gym.grid.problem import Problem
@@ -74,7 +75,14 @@ def load_scenario(source: ScenarioSource, buckets: int | Collection[int] | None 
     return playable_part(Scenario(maps, np.array(table, ROW)), str(source), name_line=len(files) == 1)
 
 
-def names_a_scenario(name: str) -> bool:
+def load_problems(name: str, count: int, seed: int) -> Scenario:
+    """Load the problems that a name stands for or, if it stands for a bare map, draw `count` problems on that."""
+    if _names_a_scenario(name):
+        return load_scenario(name)
+    return Scenario.of(random_problems(load_map(name), count, seed))
+
+
+def _names_a_scenario(name: str) -> bool:
     """Tell whether a name that may stand for a map or for problems has problems of its own."""
     if name.lower().endswith((".scen", ".map")) or _is_file(name):
         return name.lower().endswith(".scen")

@@ -70,6 +70,19 @@ def hide_behind_walls(walls: NDArray[np.int8], x: int, y: int, seen: NDArray[np.
 
 
 @kernel
+def hide_unseen(
+    windows: NDArray[np.int8], positions: NDArray[np.int64], radius: int, visible: NDArray[np.int8]
+) -> None:
+    """Apply line of sight: mark what is visible, and clear the rest of each window."""
+    for index in range(len(windows)):
+        window, seen = windows[index], visible[index]
+        hide_behind_walls(window, radius or positions[index, 0], radius or positions[index, 1], seen)
+        for y in range(window.shape[0]):
+            for x in range(window.shape[1]):
+                window[y, x], seen[y, x] = seen[y, x] == BLOCKED, seen[y, x] != HIDDEN
+
+
+@kernel
 def in_sight(walls: NDArray[np.int8], x: int, y: int, to_x: int, to_y: int) -> bool:
     """Tell whether the line between two cells' centres is clear.
 

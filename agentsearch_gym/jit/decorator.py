@@ -29,15 +29,11 @@ class Kernel(Generic[P, R]):
 
     def __init__(self, function: Callable[P, R], digest: str | None, inline: bool, allocates: bool) -> None:
         update_wrapper(self, function)
-        self._function, self._digest, self._inline, self._allocates = function, digest, inline, allocates
+        self.py_func = function  # under the name that numba's own dispatchers give it
+        self._digest, self._inline, self._allocates = digest, inline, allocates
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.entry(*args, **kwargs)
-
-    @property
-    def py_func(self) -> Callable[P, R]:
-        """The function as it was written, under the name that numba's own dispatchers give it."""
-        return self._function
 
     def __reduce__(self) -> str:
         return self.__qualname__
@@ -47,8 +43,8 @@ class Kernel(Generic[P, R]):
         """The dispatcher itself. Calling it saves a Python frame."""
         with clock_stopped():
             dispatcher = self._dispatcher()
-            if self._digest and (folder := open_folder(self._function.__module__, self._digest)):
-                _cache_in(dispatcher, folder, frozen_digest(self._function))
+            if self._digest and (folder := open_folder(self.py_func.__module__, self._digest)):
+                _cache_in(dispatcher, folder, frozen_digest(self.py_func))
         entry: Callable[P, R] = dispatcher
         return entry
 
@@ -63,7 +59,7 @@ class Kernel(Generic[P, R]):
     def _dispatcher(self, **options: bool) -> Any:
         # `_nrt` is private to numba. Without it, each array passed on is reference-counted: ten times the cost.
         options |= {"nogil": True, "no_cfunc_wrapper": True, "_nrt": self._allocates}
-        return numba.njit(self._function, error_model="numpy", **options)
+        return numba.njit(self.py_func, error_model="numpy", **options)
 
     def calling(self, **callees: "Kernel[..., Any]") -> "Kernel[P, R]":
         """Copy this kernel with some of the global names that it calls bound to other kernels.
@@ -71,7 +67,7 @@ class Kernel(Generic[P, R]):
         Numba cannot cache a function that takes functions as arguments. The copy has a cache of its own,
         beside that of its first callee, so other copies never depend on these callees' modules.
         """
-        template: Any = self._function
+        template: Any = self.py_func
         copy = FunctionType(template.__code__, template.__globals__ | callees, template.__name__)
         copy.__module__ = next(iter(callees.values())).__module__
         copy.__qualname__ = ".".join([template.__name__, *(each.__qualname__ for each in callees.values())])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.envs.world import new_walker, restart, take_move
+from agentsearch_gym.envs.world import distance_walked, new_walker, restart, take_move
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.lattice import Lattice
 from agentsearch_gym.grid.moves import Movement
@@ -100,7 +100,7 @@ class Trials:
         return path
 
     def _distance(self, moves: Any, diagonals: Any) -> Any:
-        return (moves - diagonals) + diagonals * self.movement.diagonal_cost
+        return distance_walked.py_func(moves, diagonals, self.movement.diagonal_cost)  # uncompiled, it takes arrays too
 
     def __repr__(self) -> str:
         costs = self.costs
