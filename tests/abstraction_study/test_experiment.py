@@ -83,3 +83,13 @@ def test_a_folder_of_another_experiment_is_refused(tmp_path):
 def test_twin_maps_count_twice_as_in_the_paper(movingai):
     [(first, _), (second, _)] = Experiment.on(["bg512/AR0331SR", "bg512/AR0526SR"]).maps
     assert first == second
+
+
+def test_an_edit_to_the_package_makes_another_experiment(tmp_path, monkeypatch):
+    before = Experiment.on(["maze-32"], ["SA(2)"])
+    before.run(tmp_path, workers=0)
+    monkeypatch.setattr("agentsearch_gym.abstraction_study.experiment.package_fingerprint", lambda: "edited")
+    after = Experiment.on(["maze-32"], ["SA(2)"])
+    assert after.name != before.name
+    with pytest.raises(InputError, match="differs in package code"):
+        after.run(tmp_path, workers=0)
