@@ -8,7 +8,7 @@ from ratios import Ratio, best_cpu_seconds, show
 
 from agentsearch_gym import Problem, generate_problem
 from agentsearch_gym.grid.generators import FAMILIES
-from agentsearch_gym.learning import with_aids
+from agentsearch_gym.learning import Expert, with_aids
 
 BATCH = 1024
 MINIGRID = "minigrid:MiniGrid-FourRooms-v0"
@@ -28,12 +28,29 @@ def steps_a_second(name: str, steps: int, count: int = BATCH, belief: bool = Fal
     return count * steps / best_cpu_seconds(play)
 
 
+def purposeful_steps_a_second(name: str, steps: int) -> float:
+    """Step a batch with the belief, four moves in five being the expert's. It meets more new cells and new problems."""
+    env, random = with_aids(gym.make_vec(name, BATCH), belief=True), np.random.default_rng(0)
+    env.reset(seed=0)
+    expert, actions = Expert(env), random.integers(env.single_action_space.n, size=(steps, BATCH))
+    for action in actions:
+        np.copyto(action, expert.advise().actions, where=random.random(BATCH) < 0.8)
+        env.step(action)
+
+    def replay() -> None:
+        env.reset(seed=0)
+        for action in actions:
+            env.step(action)
+
+    return BATCH * steps / best_cpu_seconds(replay)
+
+
 def measure(steps: int = 2050) -> list[Ratio]:
     """Take `steps` steps of each batch. The default spans two episodes in a maze, and eight in other families."""
     cartpole = steps_a_second("CartPole-v1", steps)
     minigrid = steps_a_second(MINIGRID, steps // 10, 16, vectorization_mode="sync", agent_view_size=11)
 
-    def ratio(work: str, ours: float, theirs: float, target: float) -> Ratio:
+    def ratio(work: str, ours: float, theirs: float, target: float | None) -> Ratio:
         return Ratio(work, ours / theirs, target, detail=f"{ours:,.0f} steps a second against {theirs:,.0f}")
 
     fixed = steps_a_second("AgentSearch/Grid-v0", steps)
@@ -48,11 +65,13 @@ def measure(steps: int = 2050) -> list[Ratio]:
         steps_a_second("AgentSearch/Grid-v0", steps // 10, belief=True, scenario=_rooms(size)) for size in (64, 2048)
     )
     fresh = steps_a_second("AgentSearch/Rooms-v0", steps // 4, belief=True)
+    purposeful = purposeful_steps_a_second("AgentSearch/Rooms-v0", steps // 4)
     return [
         *ratios,
         ratio(
             f"Batch of {BATCH} with the belief on 32×32 Rooms, against Minigrid's SyncVectorEnv", fresh, minigrid, 50
         ),
+        ratio("The same, heading for the goal", purposeful, minigrid, None),
         ratio(f"Batch of {BATCH} with the belief on a 2048×2048 map, against a 64×64 one", large, small, 0.8),
     ]
 

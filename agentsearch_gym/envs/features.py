@@ -13,7 +13,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from agentsearch_gym.envs.belief import Beliefs, Sensed, as_images, image_shape, view_size
+from agentsearch_gym.envs.belief import Beliefs, Sensed
+from agentsearch_gym.envs.belief_view import as_images, image_shape, view_size
 from agentsearch_gym.envs.episodes import Rows
 from agentsearch_gym.envs.vector_env import check_memory
 from agentsearch_gym.envs.visits import Table, Visits, cell_code, slot_of
@@ -183,7 +184,7 @@ class Encoder(ABC):
 class BeliefEncoder(Encoder):
     def __init__(self, settings: FeatureSettings, count: int) -> None:
         super().__init__(settings, count)
-        self.beliefs = Beliefs(count, settings.sensing_radius, settings.line_of_sight)
+        self.beliefs = Beliefs(count, settings.sensing_radius, settings.line_of_sight, settings.radius)
 
     def forget(self, rows: Rows) -> None:
         self.beliefs.forget(rows)
@@ -202,7 +203,7 @@ class BeliefEncoder(Encoder):
         return self.beliefs.take_in(self._sensed(observations, rows), rows)
 
     def view(self, rows: Rows) -> NDArray[Any]:
-        views = self.beliefs.view(rows, self.settings.radius)
+        views = self.beliefs.view(rows)
         return as_images(views, self.settings.radius) if self.settings.image else views
 
 

@@ -1,6 +1,6 @@
-"""Unbounded grids for many walkers, kept as square tiles that exist only where something has been written."""
+"""Unbounded grids of blocks for many walkers, kept as square tiles that exist only where something is written."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,22 @@ SIDE = 16
 BLANK = 0
 """The tile that stands for all that do not exist. It is never written to."""
 
+Address: TypeAlias = tuple[int, int, int]
+"""Where a block lies in `counts` and `distances`: its tile, and its y and x there."""
+
+_COUNTS = record_type(
+    [
+        ("free", np.uint8),  # how many of the block's cells are known to be
+        ("walls", np.uint8),
+        ("visits", np.uint16),  # in this trial
+    ]
+)
+_DISTANCES = record_type(
+    [
+        ("walked", np.float32),  # the trial's distance at the latest visit
+        ("to_go", np.float32),  # 1 + the least that an earlier trial walked from here to the goal, or 0
+    ]
+)
 _ENTRY = record_type([("cell", np.uint32), ("tile", np.uint32)])  # a place's code or 0, as in `visits.SLOT`
 _BIAS, _GRID_PITCH = 1024, 4096  # in tiles. A window may reach beyond the map, so a place may be negative
 
@@ -23,33 +39,44 @@ class Tiles(NamedTuple):
 
     directories: NDArray[np.void]  # [walker, slot]: a hash table of its tiles, at most half full
     owned: NDArray[np.int64]  # by walker: how many tiles it has
-    pool: NDArray[np.void]  # [tile, y, x]
+    counts: NDArray[np.void]  # [tile, y, x]
+    distances: NDArray[np.void]  # likewise. Few blocks have any, so they are kept out of the way of the counts
     spare: NDArray[np.int64]  # the tiles that nobody has come first; they hold zeros
     state: Record  # spare: how many those are
 
     @classmethod
-    def empty(cls, count: int, cell: np.dtype[np.void]) -> "Tiles":
-        arrays = np.zeros((count, 64), _ENTRY), np.zeros(count, np.int64), np.zeros((1, SIDE, SIDE), cell)
-        return cls(*arrays, np.zeros(1, np.int64), new_record(spare=0))
+    def empty(cls, count: int) -> "Tiles":
+        walkers = np.zeros((count, 64), _ENTRY), np.zeros(count, np.int64)
+        pool = np.zeros((1, SIDE, SIDE), _COUNTS), np.zeros((1, SIDE, SIDE), _DISTANCES)
+        return cls(*walkers, *pool, np.zeros(1, np.int64), new_record(spare=0))
 
     def with_room(self, row: int, tiles: int) -> "Tiles":
         """Return these grids, such that `has_room` holds."""
-        directories, pool, spare = self.directories, self.pool, self.spare
+        directories, counts, distances, spare = self.directories, self.counts, self.distances, self.spare
         if (wanted := 2 * int(self.owned[row] + tiles)) > directories.shape[1]:
             directories = np.zeros((len(directories), 1 << wanted.bit_length()), _ENTRY)
             move_over(self.directories, directories)
         if (left := int(self.state["spare"])) < tiles:
-            size = len(pool) + max(len(pool) // 2, tiles)
-            check_memory(size * pool[0].nbytes, f"the beliefs of {len(directories):,} agents")
-            pool, spare = np.zeros((size, SIDE, SIDE), pool.dtype), np.resize(spare, size)
-            pool.view(np.uint8)[: len(self.pool)] = self.pool.view(np.uint8)
-            self.state["spare"] += size - len(self.pool)
-            spare[left : self.state["spare"]] = np.arange(len(self.pool), size)[::-1]
-        return Tiles(directories, self.owned, pool, spare, self.state)
+            size = len(counts) + max(len(counts) // 2, tiles)
+            check_memory(size * (counts[0].nbytes + distances[0].nbytes), f"the beliefs of {len(directories):,} agents")
+            counts, distances, spare = _extended(counts, size), _extended(distances, size), np.resize(spare, size)
+            self.state["spare"] += size - len(self.counts)
+            spare[left : self.state["spare"]] = np.arange(len(self.counts), size)[::-1]
+        return Tiles(directories, self.owned, counts, distances, spare, self.state)
 
     def release(self, rows: Rows) -> None:
         """Empty the rows' grids."""
-        _release(self, rows, self.pool.view(np.uint8).reshape(len(self.pool), -1))
+        _release(self, rows, _bytes_of(self.counts), _bytes_of(self.distances))
+
+
+def _extended(pool: NDArray[np.void], size: int) -> NDArray[np.void]:
+    larger = np.zeros((size, SIDE, SIDE), pool.dtype)
+    _bytes_of(larger)[: len(pool)] = _bytes_of(pool)
+    return larger
+
+
+def _bytes_of(pool: NDArray[np.void]) -> NDArray[np.uint8]:
+    return pool.view(np.uint8).reshape(len(pool), -1)
 
 
 @kernel
@@ -59,22 +86,22 @@ def has_room(tiles: Tiles, row: int, more: int) -> bool:
 
 
 @kernel
-def tile_at(tiles: Tiles, row: int, grid: int, x: int, y: int) -> int:
-    """Return the tile that holds a cell, or BLANK."""
+def to_read(tiles: Tiles, row: int, grid: int, x: int, y: int) -> Address:
+    """Find a block, which may be in the BLANK tile."""
     directory = tiles.directories[row]
-    return unsigned(directory[slot_of(directory, _place_code(grid, x, y))].tile)
+    return directory[slot_of(directory, _place_code(grid, x, y))].tile, unsigned(y % SIDE), unsigned(x % SIDE)
 
 
 @kernel
-def cell_to_write(tiles: Tiles, row: int, grid: int, x: int, y: int) -> Record:
-    """Return a cell, in a new tile if need be. There must be room."""
+def to_write(tiles: Tiles, row: int, grid: int, x: int, y: int) -> Address:
+    """Find a block, in a new tile if need be. There must be room."""
     directory, code = tiles.directories[row], _place_code(grid, x, y)
     entry = directory[slot_of(directory, code)]
     if entry.tile == BLANK:
         tiles.state.spare -= 1
         tiles.owned[row] += 1
         entry.cell, entry.tile = code, tiles.spare[tiles.state.spare]
-    return tiles.pool[entry.tile, unsigned(y % SIDE), unsigned(x % SIDE)]
+    return entry.tile, unsigned(y % SIDE), unsigned(x % SIDE)
 
 
 @kernel
@@ -83,14 +110,14 @@ def _place_code(grid: int, x: int, y: int) -> int:
 
 
 @kernel
-def _release(tiles: Tiles, rows: Rows, contents: NDArray[np.uint8]) -> None:
+def _release(tiles: Tiles, rows: Rows, counts: NDArray[np.uint8], distances: NDArray[np.uint8]) -> None:
     for row in rows:
         for slot in range(tiles.directories.shape[1]):
             entry = tiles.directories[row, slot]
             if entry.tile != BLANK:
-                content = contents[entry.tile]
-                for at in range(len(content)):
-                    content[at] = 0
+                for content in (counts[entry.tile], distances[entry.tile]):
+                    for at in range(len(content)):
+                        content[at] = 0
                 tiles.spare[tiles.state.spare] = entry.tile
                 tiles.state.spare += 1
                 entry.cell = entry.tile = 0

@@ -123,7 +123,7 @@ def batch_of_one(observation: Observations) -> dict[str, NDArray[Any]]:
 
 
 def pick(observations: Observations, rows: Rows) -> dict[str, NDArray[Any]]:
-    return {key: value[rows] for key, value in observations.items()}
+    return {key: value.take(rows, axis=0) for key, value in observations.items()}
 
 
 def training_maps_of(env: Any) -> TrainingMaps:

@@ -83,6 +83,10 @@ def copy_word(target: Any, to: int, source: Any, start: int) -> None:
     target[to : to + 8] = source[start : start + 8]
 
 
+def prefetch(record: Any) -> None:
+    """Start to bring a record of an array into the processor's cache, and go on without waiting for it."""
+
+
 def cut_out(array: Any, row: int, column: int, shape: tuple[int, ...]) -> Any:
     """View a rectangle that lies within a 2-D array. Unlike a slice, it is not clamped, so it is free until read."""
     return array[row : row + shape[0], column : column + shape[1]]
@@ -126,6 +130,14 @@ def _copy_word(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
+def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    address, number = builder.bitcast(args[0], cgutils.voidptr_t), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+    hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+    builder.call(hint, [address, number(0), number(3), number(1)])  # for reading, into the nearest cache, as data
+    return context.get_dummy_value()
+
+
 def _cut_out(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind, row_kind, column_kind, _ = signature.args
     whole, part = context.make_array(kind)(context, builder, args[0]), context.make_array(signature.return_type)
@@ -156,6 +168,8 @@ def _next_bit(context: Any, builder: Any, signature: Any, args: Any, result: Any
 
 type_callable(copy_word)(lambda context: lambda target, to, source, start: types.none)
 lower_builtin(copy_word, types.Array, types.Integer, types.Array, types.Integer)(_copy_word)
+type_callable(prefetch)(lambda context: lambda record: types.none)
+lower_builtin(prefetch, types.Record)(_prefetch)
 type_callable(cut_out)(lambda context: lambda array, row, column, shape: array.copy(layout="A"))
 lower_builtin(cut_out, types.Array, types.Integer, types.Integer, types.UniTuple)(_cut_out)
 register_model(_BitsType)(_BitsModel)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.envs.belief import Beliefs, Memory
 from agentsearch_gym.envs.features import BeliefEncoder
-from agentsearch_gym.envs.tiles import SIDE, tile_at
+from agentsearch_gym.envs.tiles import SIDE, to_read
 from agentsearch_gym.envs.vector_env import GridVectorEnv, check_memory
 from agentsearch_gym.envs.wrappers import VectorLearningAids
 from agentsearch_gym.errors import InputError, true_or_false, unknown_name
@@ -133,7 +133,7 @@ def _draw_believed_map(
     walls[:, :] = 1
     for top in range(0, height, SIDE):
         for left in range(0, width, SIDE):
-            tile = memory.tiles.pool[tile_at(memory.tiles, row, 0, left, top)]
+            tile = memory.tiles.counts[to_read(memory.tiles, row, 0, left, top)[0]]
             for y in range(min(SIDE, height - top)):
                 line = walls[MARGIN + top + y, MARGIN + left :]
                 for x in range(min(SIDE, width - left)):

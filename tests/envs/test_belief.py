@@ -6,7 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from agentsearch_gym import InputError, Problem, generate_problem, make_agent, run_trials
-from agentsearch_gym.envs.belief import LAYERS, RECENCY, ROUTE, SCALES, UNKNOWN, VECTORS, VISITS, WALLS
+from agentsearch_gym.envs.belief_view import LAYERS, RECENCY, ROUTE, SCALES, UNKNOWN, VECTORS, VISITS
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.learning import Expert, run_batch_trials, with_aids
 
@@ -26,34 +26,79 @@ def wander(env, steps, seed=0):
         yield env.step(random.choice(np.flatnonzero(env.action_masks())))[0]
 
 
-@pytest.mark.parametrize("senses", SENSES, ids=str)
-def test_the_view_is_that_of_a_plain_array_filled_from_the_observations(senses):
-    env, pad = with_aids(GridEnv(scenario=PROBLEMS[:1], **senses), belief=True), 63
-    radius = env.unwrapped.settings.sensing_radius
-    seen, visits = np.full((2, 40 + 2 * pad, 40 + 2 * pad), np.nan)
-    visits[:] = 0
-    if radius is None:
-        seen[:] = 1
+class PlainBelief:
+    """The manual's table of layers, worked out afresh for each view from whole arrays of cells."""
 
-    def check(view):
-        (x, y), window = env.sensed["position"] + pad, env.sensed["window"]
-        top, left = (pad, pad) if radius is None else (y - radius, x - radius)
-        part = seen[top : top + len(window), left : left + len(window)]
-        part[:] = np.where(env.sensed.get("visible", True), window, part)
-        visits[y, x] += 1
-        for scale, shown in zip(SCALES, planes(view), strict=True):
-            top, left = (y // scale - 5) * scale, (x // scale - 5) * scale
-            walls, unknown, counts = (
-                layer[top:, left:][: 11 * scale, : 11 * scale].reshape(11, scale, 11, scale).sum(axis=(1, 3))
-                for layer in (seen == 1, np.isnan(seen), visits)
-            )
-            expected = walls / scale**2, unknown / scale**2, counts / (counts + 2 * scale)
-            np.testing.assert_allclose(shown[[WALLS, UNKNOWN, VISITS]], expected, atol=1e-6)
-        assert view in env.observation_space
+    PAD = 126  # a multiple of every scale
 
-    check(env.reset(seed=0)[0])
-    for view in wander(env, 150):
-        check(view)
+    def __init__(self, size, sensing_radius):
+        shape, self.sensing_radius = (size + 2 * self.PAD,) * 2, sensing_radius
+        self.seen = np.full(shape, np.nan if sensing_radius else 1.0)
+        self.visits, self.walked_at, self.here = np.zeros(shape), np.full(shape, -np.inf), None
+        self.to_go = {scale: np.full(np.floor_divide(shape, scale), np.inf) for scale in SCALES}
+
+    def stand_on(self, position):
+        self.walked = 0 if self.here is None else self.walked + np.hypot(*(position + self.PAD - self.here))
+        x, y = self.here = position + self.PAD
+        self.visits[y, x], self.walked_at[y, x] = self.visits[y, x] + 1, self.walked
+
+    def take_in(self, sensed):
+        self.stand_on(sensed["position"])
+        left, top = self.here - self.sensing_radius if self.sensing_radius else (self.PAD, self.PAD)
+        part = self.seen[top:, left:][: len(sensed["window"]), : len(sensed["window"])]
+        part[:] = np.where(sensed.get("visible", True), sensed["window"], part)
+
+    def end_trial(self, arrived):
+        for scale, to_go in self.to_go.items() if arrived else ():
+            np.minimum(to_go, self.walked - blocks(self.walked_at, scale, 0, 0, len(to_go), np.max), out=to_go)
+        self.visits[:], self.walked_at[:], self.here = 0, -np.inf, None
+
+    def planes(self, scale, radius):
+        (left, top), side = self.here // scale - radius, 2 * radius + 1
+        walls, unknown, visits, walked_at = (
+            blocks(cells, scale, left, top, side, how)
+            for cells, how in [
+                (self.seen, lambda cells, axis: np.mean(cells == 1, axis)),
+                (self.seen, lambda cells, axis: np.mean(np.isnan(cells), axis)),
+                (self.visits, np.sum),
+                (self.walked_at, np.max),
+            ]
+        )
+        to_go = self.to_go[scale][top:, left:][:side, :side]
+        route = 6 * scale / (6 * scale + to_go - min(to_go.min(), 1e9))
+        return walls, unknown, visits / (visits + 2 * scale), 8 * scale / (8 * scale + self.walked - walked_at), route
+
+
+def blocks(cells, scale, left, top, side, how):
+    part = cells[top * scale :, left * scale :][: side * scale, : side * scale]
+    return how(part.reshape(side, scale, side, scale), axis=(1, 3))
+
+
+@pytest.mark.properties
+@pytest.mark.parametrize("radius", [2, 5, 9])
+@pytest.mark.parametrize("senses", [*SENSES, {"sensing_radius": 1}, {"sensing_radius": 20}], ids=str)
+def test_the_view_is_that_of_plain_arrays_filled_from_the_observations(senses, radius):
+    settings = {"scenario": [generate_problem("rooms", 64)], "max_episode_steps": 1000, **senses}
+    envs = gym.make_vec("AgentSearch/Grid-v0", 1, autoreset_mode="Disabled", **settings)
+    env = with_aids(gym.make("AgentSearch/Grid-v0", **settings), belief=True, radius=radius)
+    expert, random, routes = Expert(envs), np.random.default_rng(0), 0
+    plain = PlainBelief(64, env.unwrapped.settings.sensing_radius)
+    for moves in (30, 1000, 1000, 30):  # the first and the last trial are cut short
+        envs.reset()
+        view, arrived = env.reset()[0], False
+        for move in range(moves + 1):
+            plain.take_in(env.sensed)
+            shown = view[: -2 * VECTORS].reshape(len(SCALES), len(LAYERS), 2 * radius + 1, -1)
+            np.testing.assert_allclose(shown, [plain.planes(scale, radius) for scale in SCALES], atol=1e-5)
+            assert view in env.observation_space
+            routes += shown[0, ROUTE].any()
+            if arrived or move == moves:
+                break
+            action = expert.advise().actions[0] if random.random() < 0.6 else random.integers(env.action_space.n)
+            envs.step([action])
+            view, _, arrived, _, _ = env.step(action)
+        plain.end_trial(arrived)
+    assert routes
 
 
 def test_a_wall_that_was_never_sensed_changes_nothing():
@@ -157,7 +202,7 @@ def test_memory_follows_the_walk_and_is_used_again():
             env.reset(seed=seed)
             for _ in range(300):
                 env.step(EAST)
-            yield len(env.aids.encoder.beliefs.memory.tiles.pool)
+            yield len(env.aids.encoder.beliefs.memory.tiles.counts)
 
     assert len({*tiles_after_walks(320), *tiles_after_walks(2000)}) == 1
 

@@ -1,0 +1,177 @@
+"""The view of a belief that a policy gets: planes of blocks round the agent at several scales, and then some vectors.
+
+docs/learning.md lists its parts. The planes are kept drawn, since a move changes few blocks, and a batch's tiles lie
+so far apart in memory that reading them all would take most of a step.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.envs.episodes import Rows
+from agentsearch_gym.envs.vector_env import check_memory
+from agentsearch_gym.jit import Record, kernel, unsigned, wide
+
+SCALES = (1, 3, 9)
+"""The cells along the side of a block. Blocks are fixed to the map, so that a move changes few of them."""
+
+LAYERS = ("walls", "unknown", "visits", "recency", "route")
+WALLS, UNKNOWN, VISITS, RECENCY, ROUTE = range(len(LAYERS))
+
+HEADING_RATES = (1.0, 0.25, 0.03)
+VECTORS = 1 + len(SCALES) + len(HEADING_RATES) + len(SCALES[1:])
+"""The (x, y) pairs that follow the planes. The first is the direction of the goal."""
+
+_NEVER = np.float32(-np.inf)  # as the distance at a visit, it fades to a recency of 0
+_SMALLEST_IMAGE = 36  # pixels a side, for the convolutions of Stable-Baselines3's CnnPolicy
+
+
+class Canvas(NamedTuple):
+    """The blocks in each agent's view. They lie on rings, so that a block keeps its place while the agent moves.
+
+    Recency and the route are relative to the agent, so a block's `walked` and `to_go` stand in for them.
+    """
+
+    planes: NDArray[np.float32]  # [agent, scale, place]: one ring for the layers before the route, in their order
+    routes: NDArray[np.float32]  # a ring of its own, which is not touched until a trial has arrived
+    radius: int
+    all_known: bool  # the first observation shows the whole map, so whatever is not free is a wall
+
+    @classmethod
+    def empty(cls, count: int, radius: int, all_known: bool) -> "Canvas":
+        check_memory(4 * count * view_size(radius), f"the beliefs of {count:,} agents at radius {radius}")
+        planes = np.zeros((count, len(SCALES), ROUTE * (2 * radius + 1) ** 2), np.float32)
+        routes = np.zeros((count, len(SCALES), (2 * radius + 1) ** 2), np.float32)
+        return cls(planes, routes, radius, all_known)
+
+
+def view_size(radius: int) -> int:
+    return len(SCALES) * len(LAYERS) * (2 * radius + 1) ** 2 + 2 * VECTORS
+
+
+@kernel
+def _place_of(ring: NDArray[np.float32], radius: int, x: int, y: int) -> int:
+    """Return where a block lies on a ring. The blocks of any view follow each other there in reading order."""
+    return unsigned((y + radius) * (2 * radius + 1) + x + radius) % unsigned(len(ring))
+
+
+@kernel
+def draw_block(canvas: Canvas, row: int, grid: int, x: int, y: int, counts: Record, distances: Record) -> None:
+    """Draw all but the route of a block that is in view."""
+    scale, ring = SCALES[grid], canvas.planes[row, grid]
+    cells, share, visits = scale * scale, np.float32(1 / scale**2), np.float32(counts.visits)
+    walls = cells - counts.free if canvas.all_known else counts.walls
+    layers = (
+        np.float32(walls) * share,
+        np.float32(cells - counts.free - walls) * share,
+        visits / (visits + np.float32(2 * scale)),
+        distances.walked if counts.visits else _NEVER,
+    )
+    place = wide(_place_of(ring, canvas.radius, x, y))
+    for value in layers:
+        ring[unsigned(place)] = value
+        place += (2 * canvas.radius + 1) ** 2
+        place -= len(ring) * (place >= len(ring))
+
+
+@kernel
+def draw_route(canvas: Canvas, row: int, grid: int, x: int, y: int, distances: Record) -> None:
+    ring = canvas.routes[row, grid]
+    ring[_place_of(ring, canvas.radius, x, y)] = distances.to_go
+
+
+@kernel
+def write_views(
+    canvas: Canvas, walks: NDArray[np.void], headings: NDArray[np.float64], rows: Rows, views: NDArray[np.float32]
+) -> None:
+    radius, plane = canvas.radius, (2 * canvas.radius + 1) ** 2
+    for index, row in enumerate(rows):
+        walk, view = walks[row], views[index]
+        for grid, scale in enumerate(SCALES):
+            planes, left, top = view[grid * len(LAYERS) * plane :], walk.x // scale - radius, walk.y // scale - radius
+            recency, route = planes[RECENCY * plane :][:plane], planes[ROUTE * plane :][:plane]
+            _unroll(canvas.planes[row, grid], radius, left, top, planes)
+            _fade(recency, walk.walked, scale)
+            if walk.has_arrived:
+                _unroll(canvas.routes[row, grid], radius, left, top, route)
+                _rank_route(route, scale)
+            else:
+                route[:] = 0
+        _write_vectors(walk, headings[row], radius, view[len(view) - 2 * VECTORS :])
+
+
+@kernel
+def _unroll(ring: NDArray[np.float32], radius: int, left: int, top: int, out: NDArray[np.float32]) -> None:
+    first = _place_of(ring, radius, left, top)
+    for part, target in ((ring[first:], out), (ring[:first], out[len(ring) - first :])):
+        for at in range(len(part)):
+            target[at] = part[at]
+
+
+@kernel
+def _fade(walked: NDArray[np.float32], now: float, scale: int) -> None:
+    """Turn the distance at each block's latest visit into its recency."""
+    fading = np.float32(8 * scale)
+    for at in range(len(walked)):
+        walked[at] = fading / (fading + (np.float32(now) - walked[at]))
+
+
+@kernel
+def _rank_route(to_go: NDArray[np.float32], scale: int) -> None:
+    """Put 1 on the block in view from which the goal was nearest, and less on those from which it was further."""
+    least = np.inf
+    for value in to_go:
+        if 0 < value < least:
+            least = value
+    for at in range(len(to_go)):
+        if to_go[at]:
+            to_go[at] = 6 * scale / (6 * scale + to_go[at] - least)
+
+
+@kernel
+def _write_vectors(walk: Record, headings: NDArray[np.float64], radius: int, out: NDArray[np.float32]) -> None:
+    length = max(np.hypot(walk.goal_x - walk.x, walk.goal_y - walk.y), 1.0)
+    for axis, (here, goal) in enumerate(((walk.x, walk.goal_x), (walk.y, walk.goal_y))):
+        out[axis], at = (goal - here) / length, axis + 2
+        for scale in SCALES:
+            out[at], at = min(max((goal - here) / (scale * (radius + 1)), -1), 1), at + 2
+        for heading in headings:
+            out[at], at = min(max(heading[axis], -1), 1), at + 2
+        for scale in SCALES[1:]:
+            out[at], at = (here % scale) / (scale // 2) - 1, at + 2
+
+
+def image_shape(radius: int) -> tuple[int, int, int]:
+    side = 2 * radius + 1
+    pixels = side * math.ceil(_SMALLEST_IMAGE / side)
+    return len(SCALES) * len(LAYERS) + 1, pixels, pixels
+
+
+def as_images(views: NDArray[np.float32], radius: int) -> NDArray[np.uint8]:
+    """Give each plane a channel, in which a block is a square of pixels. The vectors repeat through a last one."""
+    images = np.empty((len(views), *image_shape(radius)), np.uint8)
+    _paint(views, 2 * radius + 1, images)
+    return images
+
+
+@kernel
+def _paint(views: NDArray[np.float32], side: int, images: NDArray[np.uint8]) -> None:
+    _, channels, pixels, _ = images.shape
+    zoom, vectors_at = pixels // side, (channels - 1) * side * side
+    for index in range(len(views)):
+        for channel in range(channels):
+            for y in range(side):
+                line = images[index, channel, y * zoom]
+                for x in range(side):
+                    at = (channel * side + y) * side + x
+                    if at < vectors_at:
+                        value = views[index, unsigned(at)]
+                    else:
+                        value = (views[index, vectors_at + (at - vectors_at) % (2 * VECTORS)] + 1) / 2
+                    line[x * zoom : (x + 1) * zoom] = int(255 * value + 0.5)
+                for below in range(1, zoom):
+                    copy = images[index, channel, y * zoom + below]
+                    for x in range(pixels):
+                        copy[x] = line[x]
