@@ -41,7 +41,7 @@ def train(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="belief: imitate replanning A* on the agent's own map. ppo: MaskablePPO on its window.",
+            help="belief: imitate a planner, from the agent's own map. ppo: MaskablePPO on its window.",
             show_default="belief; ppo on terrain",
         ),
     ] = None,
@@ -50,7 +50,8 @@ def train(
     resume: Annotated[bool, typer.Option("--resume", help="Go on from this command's checkpoint.")] = False,
     device: Annotated[str, typer.Option(help="Where PyTorch trains, such as cuda.")] = "cpu",
     steps: Annotated[
-        int | None, typer.Option(help="Steps of experience.", show_default="1,000,000; 2,000,000 for ppo")
+        int | None,
+        typer.Option(help="Steps of experience.", show_default="8,000,000; 2,000,000 with ENV, --scenario or ppo"),
     ] = None,
     seed: Annotated[int, typer.Option(help="For the network, its exploration and the maps.")] = 0,
     size: Annotated[int | None, typer.Option(help="Cells a side of generated maps.", show_default="32")] = None,
@@ -83,9 +84,11 @@ def train(
     recipe = recipe or ("ppo" if "AgentSearch/Terrain-v0" in ids else "belief")
     if recipe not in _RECIPES:
         raise unknown_name("recipe", recipe, _RECIPES)
-    steps = None if steps is None else whole_number("steps", steps)
+    method = dagger if recipe == "belief" else training
+    usual_steps = dagger.STEPS_FOR_NAMED_IDS if method is dagger and ids else method.USUAL_STEPS
+    steps = usual_steps if steps is None else whole_number("steps", steps)
     problems = _problem_settings(ids, size, scenario, map_folder, whole_number("--seed", seed, 0, 2**24 - 1))
-    path, method = _free_path(out, overwrite, resume), dagger if recipe == "belief" else training
+    path = _free_path(out, overwrite, resume)
     model = method.new_model(ids, seed, check_device(device), **world, **problems)
     arguments = {"recipe": recipe, "ENV": ids, "steps": steps, "seed": seed, "size": size, "scenario": scenario}
     journal = Journal(model, path, arguments | world)

@@ -1,10 +1,11 @@
 """Training a network on the belief by DAgger (Ross, Gordon and Bagnell, 2011). It needs the `learn` extra.
 
-The network walks, and replanning A* prices every action on the network's own belief. So the teacher knows no wall
-that the learner has not seen. It also charges for cells that were stood on, which teaches the way out of a loop.
-Once a trial has arrived it keeps to what has been seen, which teaches the use of the route.
+The network walks, and a teacher prices every action by the mean of two distances. Replanning A*'s, on the network's
+own belief, teaches the use of what has been seen. The true one teaches what unseen space tends to hold. The teacher
+also charges for cells that were stood on, which teaches the way out of a loop. In play the network has only its belief.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -27,15 +28,15 @@ from agentsearch_gym.learning.network import BeliefNetwork, BeliefPolicy
 from agentsearch_gym.learning.policies import SavedPolicy
 from agentsearch_gym.learning.progress import Progress, Scores
 
-USUAL_STEPS = 1_000_000
-ENVIRONMENTS = 384
+USUAL_STEPS, STEPS_FOR_NAMED_IDS = 8_000_000, 2_000_000
+ENVIRONMENTS = 384  # in all, for ids that are named
 
 # The usual mix. Each entry ends with its number of environments, and the trials that a problem gets there.
 _FAMILIES = (
     ("Rooms", 20, 1),
     ("Caves", 16, 1),
     ("Traps", 28, 2),
-    ("Maze", 60, 1),
+    ("Maze", 600, 1),
     ("Maze", 12, 3),
     ("Random", 100, 1),
     ("Random", 20, 3),
@@ -50,13 +51,15 @@ _LANDSCAPES = (  # maps of a family and size, enlarged by these scales and rotat
 _LANDSCAPE_SIZE, _MAPS_A_LANDSCAPE = 80, 100
 
 _WIDTH, _BLOCKS = 192, 2
-_VISIT_COST, _RECENCY_COST = 0.4, 1.5  # that the teacher adds
+_VISIT_COST, _RECENCY_COST = 1.2, 3.0  # that the teacher adds
 _TEMPERATURE, _MOST_REGRET = 0.4, 4  # as distances
-_REMEMBERED, _BATCH, _USES = 100_000, 256, 2.5  # examples kept, in an update, and the updates that each is in
+_REMEMBERED, _BATCH, _USES = 200_000, 256, 2.5  # examples kept, in an update, and the updates that each is in
+_KEPT_IF_SURE, _KEPT_A_DOUBT = 0.08, 5  # the chance that an example is kept, and its rise with the network's doubt
 _LEARNING_RATE, _WEIGHT_DECAY = 3e-3, 0.05
 _LED = 1 / 8  # the share of the training over which the teacher hands the walking over
 _SHARPNESS = 3  # of the learner's draws in training
 _MOST_VALIDATION_PROBLEMS = 240
+_MOST_CELLS_FOR_TRUE_DISTANCES = 256 * 256  # they take 8 bytes a cell in each environment
 
 
 def new_model(ids: list[str] | None = None, seed: int = 0, device: str = "cpu", **settings: Any) -> MaskablePPO:
@@ -79,7 +82,7 @@ def new_model(ids: list[str] | None = None, seed: int = 0, device: str = "cpu", 
         n_epochs=2,
         gamma=0.97,
         gae_lambda=0.9,
-        seed=seed * ENVIRONMENTS,
+        seed=seed * ENVIRONMENTS % 2**32,  # NumPy takes no more, and no two seeds meet
         device=device,
     )
 
@@ -104,10 +107,9 @@ def _batches(ids: list[str] | None, split: str, settings: dict[str, Any]) -> lis
     return batches
 
 
-def train(model: MaskablePPO, steps: int | None = None, progress: Progress | None = None) -> MaskablePPO:
+def train(model: MaskablePPO, steps: int = USUAL_STEPS, progress: Progress | None = None) -> MaskablePPO:
     """Go on until the model has taken `steps` steps, rounded up to one for every environment."""
-    steps = USUAL_STEPS if steps is None else whole_number("steps", steps)
-    total = -(-steps // model.n_envs) * model.n_envs
+    total = -(-whole_number("steps", steps) // model.n_envs) * model.n_envs
     with one_thread():
         trainer = _Trainer(model, total)
         while model.num_timesteps < total:
@@ -124,9 +126,10 @@ def choose_play(model: MaskablePPO, ids: list[str] | None = None, **settings: An
     A scenario has no such maps, so its own problems serve.
     """
     problems: list[Problem] = []
-    for batch in _batches(ids, "validation", settings):
+    batches = _batches(ids, "validation", settings)
+    for batch in batches:
         source: Any = batch.unwrapped.source  # type: ignore[attr-defined]
-        count = -(-batch.num_envs * _MOST_VALIDATION_PROBLEMS // ENVIRONMENTS)
+        count = -(-batch.num_envs * _MOST_VALIDATION_PROBLEMS // sum(each.num_envs for each in batches))
         problems += [source.problem(key % source.count) for key in range(len(problems), len(problems) + count)]
     world = {key: settings[key] for key in settings.keys() - {"size", "scenario"}}
     scores = {}
@@ -143,17 +146,27 @@ class _Examples(NamedTuple):
     regrets: Tensor  # by action of the turned view: its cost less the least, or inf if it is illegal
 
 
+class _Teacher:
+    def __init__(self, batch: Any) -> None:
+        self.experts = [Expert(batch, knows="belief", cautious=True)]
+        if math.prod(batch.unwrapped.source.shape) <= _MOST_CELLS_FOR_TRUE_DISTANCES:
+            self.experts.append(Expert(batch, knows="map"))
+
+    def action_costs(self) -> Any:
+        return np.mean([expert.advise().action_costs for expert in self.experts], axis=0)
+
+
 class _Trainer:
     def __init__(self, model: MaskablePPO, total: int) -> None:
         self.model, self.total, self.scores = model, total, Scores()
         self.network: BeliefNetwork = model.policy.mlp_extractor  # type: ignore[assignment]
         self.batches = model.env.batches  # type: ignore[union-attr]
-        self.experts = [Expert(batch, knows="belief", cautious=True) for batch in self.batches]
+        self.teachers = [_Teacher(batch) for batch in self.batches]
         self.firsts = np.cumsum([batch.num_envs for batch in self.batches])[:-1]
         seeds = np.random.SeedSequence([model.seed or 0, model.num_timesteps]).generate_state(1 + len(self.batches))
         self.random = torch.Generator(model.device).manual_seed(int(seeds[0]))
         self.views = [batch.reset(seed=int(seed) << 20)[0] for batch, seed in zip(self.batches, seeds[1:], strict=True)]
-        room = min(total, _REMEMBERED // model.n_envs * model.n_envs)
+        room = min(total, _REMEMBERED)
         self.examples = _Examples(
             torch.zeros(room, len(self.network.mean), dtype=torch.half, device=model.device),
             torch.zeros(room, self.network.latent_dim_pi, device=model.device),
@@ -162,33 +175,42 @@ class _Trainer:
 
     @torch.no_grad()
     def walk(self) -> None:
-        """Keep an example from each environment, and take a step in it."""
+        """Take a step in each environment, and remember what the teacher made of it."""
         network, model = self.network, self.model
         views = self._joined(self.views)
         if not model.num_timesteps:
             network.mean += network.turn(views)[0].mean(0)
         (inputs, actions), (visits, recency) = network.turn(views), network.beside(views)
-        costs = self._joined([expert.advise().action_costs for expert in self.experts])
+        costs = self._joined([teacher.action_costs() for teacher in self.teachers])
         costs = costs + _VISIT_COST * visits + _RECENCY_COST * recency
         regrets = (costs - costs.amin(1, keepdim=True)).gather(1, actions)
-        for kept, new in zip(self.examples, (inputs, regrets), strict=True):
-            kept[self.gathered % len(kept) :][: len(new)] = new
+        own_logits = network.actor(network.hidden(inputs)).masked_fill(regrets.isinf(), -torch.inf)
+        self._remember(_Examples(inputs.half(), regrets), doubts=1 - own_logits.softmax(1).amax(1))
 
         is_led = self._uniform(len(views), 1) > model.num_timesteps / (_LED * self.total)
-        logits = torch.where(is_led, -regrets / _TEMPERATURE, network.actor(network.hidden(inputs)))
-        chances = (_SHARPNESS * logits).masked_fill(regrets.isinf(), -torch.inf).softmax(1)
+        logits = torch.where(is_led, -regrets / _TEMPERATURE, own_logits)
+        chances = (_SHARPNESS * logits).softmax(1)
         chosen = actions.gather(1, chances.multinomial(1, generator=self.random))[:, 0].cpu().numpy()
         for index, part in enumerate(np.split(chosen, self.firsts)):
             self.views[index], *_, info = self.batches[index].step(part)
             for row in np.flatnonzero(info.get("_final_info", ())):
                 self.scores.add(*(info["final_info"][key][row] for key in Scores.KEYS))
-        self.gathered += len(views)
         model.num_timesteps += len(views)
 
+    def _remember(self, new: _Examples, doubts: Tensor) -> None:
+        """Keep mainly the examples that the network is unsure of: a junction teaches more than a corridor."""
+        is_kept = self._uniform(len(doubts)) < _KEPT_IF_SURE + _KEPT_A_DOUBT * doubts
+        count = int(is_kept.sum())
+        places = torch.arange(self.gathered, self.gathered + count, device=doubts.device) % len(self.examples.inputs)
+        for kept, offered in zip(self.examples, new, strict=True):
+            kept[places] = offered[is_kept]
+        self.gathered += count
+        # The first few would only be learned by heart.
+        self.owed += _USES * count * (self.gathered > len(self.examples.inputs) / 12)
+
     def fit(self) -> None:
-        """Update the network as often as the new examples call for. The first few would only be learned by heart."""
+        """Update the network as often as the new examples call for."""
         done, optimizer = self.model.num_timesteps / self.total, self.model.policy.optimizer
-        self.owed += _USES * self.model.n_envs * (self.gathered > len(self.examples.inputs) / 12)
         while self.owed > 0:
             self.owed -= _BATCH
             drawn = (self._uniform(_BATCH) * min(self.gathered, len(self.examples.inputs))).long()

@@ -56,6 +56,32 @@ def test_a_seed_gives_one_policy():
     assert not torch.equal(first, other)
 
 
+@pytest.mark.parametrize("recipe", ["belief", "ppo"])
+def test_the_highest_seed_trains(recipe, cli):
+    assert cli("train", "traps", "--size", 8, "--recipe", recipe, "--steps", 1, "--seed", 2**24 - 1)[0] == 0
+
+
+@pytest.mark.parametrize(("side", "price"), [(256, 11), (257, 10)])
+def test_the_teacher_adds_half_of_an_unseen_detour_unless_the_map_is_large(side, price):
+    walls = np.zeros((side, side), bool)
+    walls[0, 8] = True  # out of sight, and it makes the 10 steps 12
+    envs = gym.make_vec("AgentSearch/Grid-v0", 1, scenario=[Problem(walls, (0, 0), (10, 0))], connectivity=4)
+    envs = with_aids(envs, belief=True)
+    envs.reset(seed=0)
+    assert dagger._Teacher(envs).action_costs().min() == price
+
+
+@pytest.mark.parametrize(("bias", "share"), [(0, 1), (1000, 0.08)])
+def test_a_network_that_is_sure_keeps_few_examples(bias, share):
+    model = dagger.new_model(TRAPS, size=12)
+    actor = model.policy.mlp_extractor.actor
+    actor.weight.data[:], actor.bias.data[:] = 0, bias * torch.arange(8)
+    trainer = dagger._Trainer(model, 10_000)
+    for _ in range(5):
+        trainer.walk()
+    assert trainer.gathered / model.num_timesteps == pytest.approx(share, abs=0.02)
+
+
 @pytest.mark.parametrize("connectivity", [4, 8])
 def test_the_network_walks_a_mirrored_problem_in_the_mirror(connectivity):
     def path(walls, start, goal):
