@@ -100,7 +100,8 @@ def train(
         if method is dagger:
             scores = dagger.choose_play(model, ids, **world, **problems)
             chosen = "draw its actions" if model.policy.draws else "take the likeliest action"
-            say(f"Validation SPL: {scores['likeliest']:.3f} likeliest, {scores['drawn']:.3f} drawn. It will {chosen}.")
+            maps = "its training problems" if "scenario" in problems else "validation maps"
+            say(f"SPL on {maps}: {scores['likeliest']:.3f} likeliest, {scores['drawn']:.3f} drawn. It will {chosen}.")
     except KeyboardInterrupt:
         journal.save(checkpoint_of(path))
         _finish(journal, "Interrupted after", world)

@@ -58,7 +58,9 @@ def test_a_seed_gives_one_policy():
 
 @pytest.mark.parametrize("recipe", ["belief", "ppo"])
 def test_the_highest_seed_trains(recipe, cli):
-    assert cli("train", "traps", "--size", 8, "--recipe", recipe, "--steps", 1, "--seed", 2**24 - 1)[0] == 0
+    status, *said = cli("train", "traps", "--size", 8, "--recipe", recipe, "--steps", 1, "--seed", 2**24 - 1)
+    assert status == 0
+    assert ("SPL on validation maps" in "".join(said)) == (recipe == "belief")
 
 
 @pytest.mark.parametrize(("side", "price"), [(256, 11), (257, 10)])
@@ -177,7 +179,8 @@ def test_a_model_records_the_maps_that_it_could_draw():
 
 
 def test_the_report_says_what_each_agent_sees_and_which_maps_were_not_new(cli):
-    cli("train", "--scenario", "maze-32", "--steps", 1, "--max-steps", 5, "-o", "maze.zip")
+    _, *said = cli("train", "--scenario", "maze-32", "--steps", 1, "--max-steps", 5, "-o", "maze.zip")
+    assert "SPL on its training problems" in "".join(said)
     agents = ["maze.zip:deterministic=true", "--against", "flrta", "--against", "lrta"]
     sets = ["--on", "maze-32", "--on", "suite-v1/rooms", "-n", 3, "--trials", 1, "--max-steps", 5]
     status, out, _ = cli("evaluate", *agents, *sets, "-j", 0, "-o", "out")
