@@ -107,7 +107,7 @@ def _batches(ids: list[str] | None, split: str, settings: dict[str, Any]) -> lis
     return batches
 
 
-def train(model: MaskablePPO, steps: int = USUAL_STEPS, progress: Progress | None = None) -> MaskablePPO:
+def train(model: MaskablePPO, steps: int, progress: Progress | None = None) -> MaskablePPO:
     """Go on until the model has taken `steps` steps, rounded up to one for every environment."""
     total = -(-whole_number("steps", steps) // model.n_envs) * model.n_envs
     with one_thread():
@@ -127,9 +127,10 @@ def choose_play(model: MaskablePPO, ids: list[str] | None = None, **settings: An
     """
     problems: list[Problem] = []
     batches = _batches(ids, "validation", settings)
+    environments = sum(batch.num_envs for batch in batches)
     for batch in batches:
         source: Any = batch.unwrapped.source  # type: ignore[attr-defined]
-        count = -(-batch.num_envs * _MOST_VALIDATION_PROBLEMS // sum(each.num_envs for each in batches))
+        count = -(-batch.num_envs * _MOST_VALIDATION_PROBLEMS // environments)
         problems += [source.problem(key % source.count) for key in range(len(problems), len(problems) + count)]
     world = {key: settings[key] for key in settings.keys() - {"size", "scenario"}}
     scores = {}

@@ -46,10 +46,10 @@ def new_model(ids: str | list[str] | None = None, seed: int = 0, device: str = "
     )
 
 
-def train(model: MaskablePPO, steps: int | None = None, progress: Progress | None = None) -> MaskablePPO:
+def train(model: MaskablePPO, steps: int, progress: Progress | None = None) -> MaskablePPO:
     """Go on to a fixed number of steps, rounded up to whole rollouts, so that a seed gives one policy at any load."""
     rollout = model.n_steps * model.n_envs
-    steps = USUAL_STEPS if steps is None else whole_number("steps", steps)
+    steps = whole_number("steps", steps)
     total = rollout * max(2, math.ceil(steps / rollout))  # the learning rate is 0 by the last, so one teaches nothing
     if taken := model.num_timesteps // rollout * rollout:  # it is resumed, and must not meet the same maps again
         model.set_random_seed(int(np.random.SeedSequence([model.seed or 0, taken]).generate_state(1)[0]) >> 1)
