@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from threading import get_ident
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.briefing import BaseBriefing
@@ -124,6 +125,10 @@ class Agent(ABC):
     def learned(self) -> dict[str, NDArray[Any]]:
         """Return what it has learned, as arrays indexed [y, x] or by node. Pictures show "h", "dead", "sectors"."""
         return {}
+
+    def believed_map(self) -> NDArray[np.int8] | None:
+        """On a grid, return what it takes each cell for, indexed [y, x]: 0 free, 1 blocked, 2 unknown. Or None."""
+        return None
 
     def memory_bytes(self) -> int | None:
         """Return the bytes that its attributes occupy, by the rule of `occupied_bytes`, or None if that is unknown.

@@ -26,6 +26,8 @@ class BaseBriefing(ABC):
         map_id: Text that tells maps apart, and says nothing of what is on them.
         known_map: The map if the agent is given all of it, and otherwise None.
         estimate: The agent's own first estimate, h0, where `HeuristicAgent` has set one.
+        changing: Whether walls and costs may change. It does not say when or where.
+        slippery: Whether a move may go astray.
         kind: One of `ALL_SPACES`.
         extent: The shape of an array that has an entry for each place, as users index it.
         start_cell: The start's number in the space.
@@ -38,6 +40,8 @@ class BaseBriefing(ABC):
     map_id: str
     known_map: Any
     estimate: Any = field(default=None, compare=False, kw_only=True)
+    changing: bool = field(default=False, kw_only=True)
+    slippery: bool = field(default=False, kw_only=True)
     kind: str = field(init=False, repr=False, compare=False)
     extent: tuple[int, ...] = field(init=False, repr=False, compare=False)
     start_cell: int = field(init=False, repr=False, compare=False)

@@ -26,7 +26,7 @@ class Briefing(BaseBriefing):
     Attributes:
         start: The start, as (x, y).
         goal: The goal, as (x, y).
-        known_map: The map, if every observation shows all of it, and otherwise None.
+        known_map: The map, if it cannot change and every observation shows all of it, and otherwise None.
         shape: The map's height and width.
         movement: The rules of movement.
         line_of_sight: Whether walls hide what lies behind them.
@@ -52,12 +52,19 @@ class Briefing(BaseBriefing):
         vars(self).update(grid=grid, kind=kind, extent=self.shape, start_cell=start, goal_cell=goal)
 
     @classmethod
-    def of(cls, problem: GridProblem, movement: Movement, radius: int | None, line_of_sight: bool) -> "Briefing":
+    def of(
+        cls,
+        problem: GridProblem,
+        movement: Movement,
+        radius: int | None,
+        line_of_sight: bool,
+        changing: bool = False,
+        slippery: bool = False,
+    ) -> "Briefing":
         grid_map = problem.map
-        known_map = grid_map if radius is None and not line_of_sight else None
-        ends = problem.start, problem.goal
-        terrain = grid_map.costs is not None
-        return cls(*ends, radius, grid_map.digest, known_map, grid_map.shape, movement, line_of_sight, terrain)
+        known_map = grid_map if radius is None and not (line_of_sight or changing) else None
+        world = grid_map.digest, known_map, grid_map.shape, movement, line_of_sight, grid_map.costs is not None
+        return cls(problem.start, problem.goal, radius, *world, changing=changing, slippery=slippery)
 
     @cached_property
     def space(self) -> Space:
