@@ -20,7 +20,14 @@ from agentsearch_gym import (
 )
 from agentsearch_gym.core.registry import parse_agent
 from agentsearch_gym.envs.grid_env import GridEnv
-from agentsearch_gym.learning import FunctionPolicy, Policy, record_demonstrations, run_batch_trials, with_aids
+from agentsearch_gym.learning import (
+    FunctionPolicy,
+    Policy,
+    features_for,
+    record_demonstrations,
+    run_batch_trials,
+    with_aids,
+)
 from tests.worlds import make
 
 PROBLEMS = [generate_problem("traps", 8 + key % 3, key) for key in range(6)]
@@ -91,6 +98,36 @@ def test_an_agent_sees_the_features_and_masks_that_it_saw_in_training(settings, 
     agent = make_agent(policy, features=True, repeated_trials=trials > 1)
     run_trials(GridEnv(scenario=PROBLEMS[:1], max_episode_steps=30, **settings), agent, max_trials=3)
     np.testing.assert_equal(in_play, in_training)
+
+
+@pytest.mark.parametrize("aids", [{}, {"radius": 2, "visits": False}, {"belief": True}], ids=str)
+@pytest.mark.parametrize("said_by", ["attribute", "features_for", "both"])
+@pytest.mark.parametrize("in_a_batch", [False, True])
+def test_a_class_made_for_repeated_trials_sees_the_episode_that_it_saw_in_training(aids, said_by, in_a_batch):
+    env = with_aids(GridEnv(scenario=PROBLEMS[:1], trials_per_episode=3, max_episode_steps=90), **aids)
+    features, ended, in_training = env.reset()[0], False, []
+    while not ended:
+        in_training.append((features, not in_training))
+        features, _, terminated, truncated, _ = env.step(scrambled(features, env.action_masks()))
+        ended = terminated or truncated
+
+    class Watching(Policy):
+        repeated_trials = said_by != "features_for"
+
+        def begin_problems(self, briefings):
+            self.seen = []
+            return features_for(briefings, **aids, **{} if said_by == "attribute" else {"repeated_trials": True})
+
+        def choose(self, inputs, masks, rows, fresh):
+            self.seen.append((inputs[0], fresh))
+            return scrambled(inputs, masks)
+
+    policy = Watching()
+    if in_a_batch:
+        run_batch_trials(PROBLEMS[:1], policy, trials=3, max_episode_steps=30)
+    else:
+        run_trials(GridEnv(scenario=PROBLEMS[:1], max_episode_steps=30), policy, max_trials=3)
+    np.testing.assert_equal(policy.seen, in_training)
 
 
 @pytest.mark.parametrize("how", [{"batched": True}, {"batched": True, "repeated_trials": True}, {}], ids=str)

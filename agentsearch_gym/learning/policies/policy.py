@@ -40,8 +40,9 @@ class Policy(Agent):
 
     Attributes:
         batched: Whether it may be given more than one problem at a time.
-        repeated_trials: Whether it was made for episodes of several trials. It then gets `new_trial` in its
-            observations, and keeps its state and its visit counts between the trials of a problem.
+        repeated_trials: Whether it was made for episodes of several trials. It then gets the observations or the
+            features of such episodes, and keeps its state and its visit counts between the trials of a problem.
+            Asking `features_for` for those features sets it too.
         training_maps: What it was trained on, so that a report can tell which problems were not new to it.
         work: What the latest `choose` reported through `count_work`, indexed [row, counter], or None.
     """
@@ -129,7 +130,9 @@ class Policy(Agent):
     def prepare_batch(self, briefings: Sequence[BaseBriefing]) -> None:
         """Do for a batch of problems what `prepare` does for one."""
         vars(self).pop("briefing", None)  # so that the next problem that it plays alone is a new one
-        features = self.begin_problems(briefings)
+        if features := self.begin_problems(briefings):
+            self.repeated_trials = self.repeated_trials or features.repeated_trials
+            features = features._replace(repeated_trials=bool(self.repeated_trials))
         self._encoder = new_encoder(features, len(briefings)) if features else None
         self._everyone, self._in_view = np.arange(len(briefings)), briefings[0].in_view
         self._has_moved = self._is_new_trial = self._arrived = False
@@ -249,9 +252,7 @@ class FunctionPolicy(Policy):
         return policy
 
     def begin_problems(self, briefings: Sequence[BaseBriefing]) -> FeatureSettings | None:
-        if not self.features:
-            return None
-        return features_for(briefings, repeated_trials=self.repeated_trials, **self._aids)
+        return features_for(briefings, **self._aids) if self.features else None
 
     def choose(self, inputs: Any, masks: NDArray[np.bool_], rows: Rows, fresh: bool) -> ArrayLike:
         if not self.batched:
@@ -366,7 +367,8 @@ def features_for(briefings: Sequence[BaseBriefing], **aids: Any) -> FeatureSetti
 
     Args:
         briefings: Those that `begin_problems` got. They must be of a grid.
-        **aids: `radius`, `visits`, `belief` and `image`, as for `with_aids`; and `repeated_trials`.
+        **aids: `radius`, `visits`, `belief` and `image`, as for `with_aids`; and `repeated_trials`, which a policy
+            whose attribute of that name is true need not give.
 
     Returns:
         The settings of the features that `with_aids` gives with these arguments.
