@@ -26,6 +26,9 @@ Picture: TypeAlias = str | NDArray[np.uint8]
 
 NO_MOVE = -1
 
+ILLEGAL_ACTION = 127
+"""An action that is illegal everywhere, even in an open cell. It is for an agent whose reply named no move."""
+
 
 class Problems(Protocol):
     """The problems that an environment draws from."""
@@ -102,7 +105,9 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
 
     def step(self, action: SupportsIndex) -> Step:
         try:
-            move = self.moves[operator.index(action)]
+            index = operator.index(action)
+            # No grid has a move 8, and a node's edges are numbered below its graph's count of actions.
+            move = max(8, len(self.moves)) if index == ILLEGAL_ACTION else self.moves[index]
         except (KeyError, TypeError):
             highest = len(self.moves) - 1
             raise InputError(f"an action must be a whole number from 0 to {highest}, not {action!r}") from None
