@@ -14,7 +14,7 @@ from agentsearch_gym.core.registry import agent_entry_points, make_agent
 from agentsearch_gym.testing import AgentCheckError, check_agent
 from tests.worlds import STEPS
 
-OUR_AGENTS = sorted(agent_entry_points().keys() - {"policy"})  # a policy needs a file
+OUR_AGENTS = sorted(agent_entry_points().keys() - {"policy", "neural"})  # these need the senses of their training
 
 
 def our_agents_in(space):

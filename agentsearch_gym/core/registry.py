@@ -43,6 +43,7 @@ _registered = {
     "greedy": "agentsearch_gym.agents.baselines:Greedy",
     "least-visited": "agentsearch_gym.agents.baselines:LeastVisited",
     "q-learning": "agentsearch_gym.agents.q_learning:QLearning",
+    "neural": "agentsearch_gym.learning:NeuralPolicy",
     "policy": SAVED_POLICY,
 }
 _signature_of_class: Callable[[type], inspect.Signature] = lru_cache(maxsize=64)(inspect.signature)
@@ -196,7 +197,9 @@ def as_factory(found: object, name: str) -> AgentFactory:
 
     def make(**parameters: object) -> Agent:
         """Call the function if its first argument is among the parameters. If not, it is a policy, so wrap it."""
-        is_factory = first.name in parameters.keys() - {"features"}  # a policy's argument may well have that name
+        # A policy's argument may well be named for what it asks to be shown.
+        is_shown = first.name == "features" or (first.name == "text" and parameters.get("text") is True)
+        is_factory = first.name in parameters and not is_shown
         chosen = factory if is_factory else partial(load_factory(FUNCTION_POLICY), found)
         _check_parameters("function", chosen, parameters)
         return chosen(**parameters)

@@ -5,6 +5,7 @@ Nothing that this module imports needs PyTorch.
 
 from agentsearch_gym.learning.aids.wrappers import with_aids as with_aids
 from agentsearch_gym.learning.policies.batched import run_batch_trials as run_batch_trials
+from agentsearch_gym.learning.policies.neural import NeuralPolicy as NeuralPolicy
 from agentsearch_gym.learning.policies.policy import FunctionPolicy as FunctionPolicy
 from agentsearch_gym.learning.policies.policy import Policy as Policy
 from agentsearch_gym.learning.policies.policy import SavedPolicy as SavedPolicy

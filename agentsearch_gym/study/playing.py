@@ -10,7 +10,7 @@ import numpy as np
 from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.problem import BaseProblem
 from agentsearch_gym.learning.policies.batched import run_batch_trials
-from agentsearch_gym.learning.policies.policy import Policy
+from agentsearch_gym.learning.policies.policy import FunctionPolicy, Policy
 from agentsearch_gym.study.jobs.task import Outcome, Row, Tables, Task
 from agentsearch_gym.study.plan.run_settings import RunSettings
 from agentsearch_gym.study.store.keys import problem_key
@@ -38,15 +38,18 @@ class PlayRuns(Task):
     batched: bool
 
     def compute(self, progress: ShowProgress | None = None) -> dict[str, list[Row]]:
-        """Return a row and a curve for each wanted problem, and the user's files that the agent has read."""
+        """Return a row and a curve for each wanted problem, the user's files that were read, and any notices."""
         with self.agent.in_use() as loaded:
             problems = list(self.problems.values())
-            results = self._play(loaded.make(problem_key(problems[0])), problems, progress)
+            agent, notices = loaded.make(problem_key(problems[0])), list[Row]()
+            if isinstance(agent, FunctionPolicy):  # Each run has a new agent, and the study passes on one notice.
+                agent.notify = lambda text: notices.append({"text": text})
+            results = self._play(agent, problems, progress)
         played = dict(zip(self.problems, results, strict=True))
         results = [played[number] for number in self.wanted]
         rows = [self._describe(each.problem) | _measures(each) for each in results]
         curves = [{"trial": np.arange(1, each.trials + 1)} | each.curve() for each in results]
-        return {"runs": rows, "curves": curves, "files": [dict(loaded.watch.files)]}
+        return {"runs": rows, "curves": curves, "files": [dict(loaded.watch.files)], "notices": notices}
 
     def rows_on_failure(self, error: str) -> Tables:
         failure = {"converged": False, "first_solved": False, "final_optimal": False, "stop": "failed", "error": error}

@@ -81,16 +81,25 @@ def play_in_memory(plan: StudyPlan, progress: Callable[[int, str, int, int], obj
         progress: Called with the number of runs finished, and the agent, trials and moves of the run under way.
     """
     (chosen,) = plan.sets
-    count, series = len(chosen.problems), []
+    count, series, noticed = len(chosen.problems), [], set[str]()
     for number, record in enumerate(plan.records):
         rows: list[Row] = []
         for task in map(plan.task, plan.divide([(number, np.arange(count))])):
             shown = partial(progress, number * count + len(rows), record.agent)
             shown(0, 0)
-            rows += task.compute(shown)["runs"]
+            tables = task.compute(shown)
+            rows += tables["runs"]
+            _pass_on_first(tables["notices"], record.agent, noticed)
         runs = chosen.table.hstack(pl.DataFrame(rows, plan.columns["runs"]))
         series.append(Series(chosen.name, count, runs, pl.LazyFrame(), FORMAT_VERSION, {}, **vars(record)))
     return with_recipes(series)
+
+
+def _pass_on_first(notices: list[Row], label: str, noticed: set[str]) -> None:
+    """Log an agent's notice, unless its label is among those that have been `noticed` already."""
+    if notices and label not in noticed:
+        noticed.add(label)
+        log.warning("%s: %s", label, notices[0]["text"])
 
 
 class _CirclingError(Exception):
@@ -146,13 +155,14 @@ def _play(
     plan: StudyPlan, keys: NDArray[np.int64], missing: NDArray[np.bool_], pool: Pool, versions: Versions
 ) -> Iterator[Outcomes]:
     """Play the missing runs, and yield their outcomes by key. Both arrays are indexed [configuration, problem]."""
-    tasks = plan.divide(enumerate(map(np.flatnonzero, missing)))
+    tasks, noticed = plan.divide(enumerate(map(np.flatnonzero, missing))), set[str]()
     for finished in Dispatcher(pool, plan.package, tasks, plan.task):
         by_key: Outcomes = {}
         for (configuration, problems), outcome in finished.items():
             chosen = plan.configurations[configuration]
             if chosen.on_trust and rows_of(outcome, "runs")[0]["stop"] == "stalled":
                 raise _CirclingError(chosen.label)  # The run is not stored, so a repeat also stalls and sets the limit.
+            _pass_on_first(rows_of(outcome, "notices"), chosen.label, noticed)
             for files in rows_of(outcome, "files"):
                 if differing := versions.note(configuration, files):
                     error = f"{differing} changed during the study, or a worker has another copy of it"

@@ -10,7 +10,7 @@ from agentsearch_gym import make_agent, run_trials
 from agentsearch_gym.core.registry import agent_entry_points
 
 drawing = ["S....#..", ".###.#..", "...#....", "##.####.", ".....#.G"]
-for name in sorted(agent_entry_points().keys() - {"policy"}):
+for name in sorted(agent_entry_points().keys() - {"policy", "neural"}):  # these need the senses of their training
     for env in (
         gym.make("AgentSearch/Grid-v0", map=drawing, sensing_radius=None),
         gym.make("AgentSearch/Grid-v0", map=drawing, sensing_radius=2, line_of_sight=True),

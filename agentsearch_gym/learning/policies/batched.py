@@ -35,7 +35,8 @@ def run_batch_trials(
     """Play a policy on many problems at once, each from an empty memory.
 
     Up to 250 problems go in a batch, and the time of each decision is shared among those that it served. A function
-    joins in only with `batched=True`, since it may keep state. Problems on graphs are played in turn.
+    joins in only with `batched=True`, since it may keep state. Problems on graphs are played in turn, and so are
+    those of a policy with counters of its own.
 
     Sums round differently in batches of other sizes, which can flip a near tie, and drawn actions depend on the batch
     too. A study's batches are fixed, so its results do not depend on the workers. It plays a policy that draws its
@@ -62,7 +63,7 @@ def run_batch_trials(
     groups: dict[object, dict[int, Problem]] = {}
     results: dict[int, Trials] = {}
     for index, problem in enumerate(problems):
-        if has_batch(problem):
+        if has_batch(problem) and not policy.counters:
             groups.setdefault((index // size, by_shape and problem.map.shape), {})[index] = problem
         else:
             vars(policy).pop("briefing", None)  # so that the problem is a new one, even if it has just played it

@@ -25,6 +25,7 @@ from agentsearch_gym.graph.briefing import GraphBriefing
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.learning.aids.features import FeatureSettings
 from agentsearch_gym.learning.policies.model_file import NeedsTrustError, read_policy
+from agentsearch_gym.learning.policies.policy import check_senses
 from agentsearch_gym.problems.datasets.catalog import zip_members
 
 _OPTIONAL_KEYS = {"visible", "new_trial", "costs"}
@@ -68,16 +69,14 @@ class LoadedModel:
     def check(self, senses: dict[str, Any], shape: tuple[int, ...]) -> None:
         """Refuse to play on a map of this shape with other senses than those of its training."""
         if self.features:
-            trained = {name: getattr(self.features, name) for name in senses}
+            trained = self.features._asdict()
         else:
             parts, radius = self._parts, senses["sensing_radius"]
             trained = {"line_of_sight": "visible" in parts, "connectivity": self.actions}
             trained["terrain"] = "costs" in parts
             window = shape if radius is None else (2 * radius + 1, 2 * radius + 1)
             trained["window"], senses = parts["window"].shape, senses | {"window": window}
-        if differing := [name for name in trained if trained[name] != senses[name]]:
-            then, now = (", ".join(f"{name}={each[name]}" for name in differing) for each in (trained, senses))
-            raise InputError(f"{self.name} was trained with {then}, and cannot play with {now}")
+        check_senses(self.name, trained, senses)
 
 
 class Player:

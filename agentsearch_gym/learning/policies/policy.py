@@ -4,8 +4,9 @@ import inspect
 import os
 import pickle
 import threading
+import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import copy
 from functools import partial
@@ -18,18 +19,21 @@ from numpy.typing import ArrayLike, NDArray
 from agentsearch_gym.core.agent import Agent, Observation
 from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.core.space import ALL_SPACES, GRAPH, GRID, TERRAIN
+from agentsearch_gym.envs.base import ILLEGAL_ACTION
 from agentsearch_gym.envs.episodes import ONE_ROW, Rows
 from agentsearch_gym.envs.provenance import UNKNOWN_MAPS
-from agentsearch_gym.errors import InputError, true_or_false, whole_number
+from agentsearch_gym.errors import InputError, InputWarning, true_or_false, whole_number
 from agentsearch_gym.learning.aids.features import Features, FeatureSettings
 from agentsearch_gym.learning.aids.rules import new_encoder
 from agentsearch_gym.learning.aids.wrappers import batch_of_one
+from agentsearch_gym.learning.policies.text import Prompt, quoted
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
 _registering = threading.Lock()  # cloudpickle's list of modules is global
 WORK = ("expansions", "generated", "updates")
+INVALID_REPLIES = "invalid_replies"  # the counter of a function that is shown text
 
 
 class Policy(Agent):
@@ -155,10 +159,13 @@ class Policy(Agent):
         self.work, self._choosing_for = None, len(rows)
         chosen = self.choose(inputs, masks, rows, fresh)
         self._has_moved, self._is_new_trial = True, False
+        return self._as_actions(chosen, masks)
+
+    def _as_actions(self, chosen: ArrayLike, masks: NDArray[np.bool_]) -> NDArray[np.int64]:
         actions = np.asarray(chosen)
         if (
             actions.dtype.kind not in "iu"
-            or actions.size != len(rows)
+            or actions.size != len(masks)
             or not 0 <= actions.min() <= actions.max() < masks.shape[1]
         ):
             given = " ".join(repr(chosen).split())
@@ -219,6 +226,11 @@ class FunctionPolicy(Policy):
         terrain: It was written for terrain, and plays only there. Its input then has the costs.
         belief: Give it the belief of `with_aids` as its features.
         image: Give it that belief as an image.
+        text: Give it the observation as text, in any space, and take the name of a move back. Any other reply is
+            played as an illegal move, and counted in `invalid_replies`.
+
+    Attributes:
+        notify: Is given a message about the first invalid reply. By default it warns.
     """
 
     def __init__(
@@ -233,8 +245,11 @@ class FunctionPolicy(Policy):
         terrain: bool = False,
         belief: bool = False,
         image: bool = False,
+        text: bool = False,
     ) -> None:
-        self.spaces = (TERRAIN if true_or_false("terrain", terrain) else GRID,)  # type: ignore[misc]
+        self.text = true_or_false("text", text)
+        spaces = (TERRAIN,) if true_or_false("terrain", terrain) else ALL_SPACES if text else (GRID,)
+        vars(self).update(spaces=spaces, counters=(INVALID_REPLIES,) if text else ())
         self.function = function
         belief, image = true_or_false("belief", belief), true_or_false("image", image)
         self._aids = {"radius": radius, "visits": visits, "belief": belief, "image": image}
@@ -242,6 +257,10 @@ class FunctionPolicy(Policy):
         self.batched = true_or_false("batched", batched)
         self.repeated_trials = true_or_false("repeated_trials", repeated_trials)
         self._parameters = list(inspect.signature(function).parameters)[1:]
+        if text and (self.features or batched):
+            raise InputError("text=True shows one observation at a time, so it takes no features, belief or batched")
+        self.notify: Callable[[str], object] = partial(warnings.warn, category=InputWarning)
+        self._quoted: set[str] = set()  # the copies that `apart` makes share this, so that only one gives notice
 
     def apart(self) -> Self:
         """A function that is not told when a problem begins would carry its state over, so a copy of it plays."""
@@ -257,8 +276,24 @@ class FunctionPolicy(Policy):
     def choose(self, inputs: Any, masks: NDArray[np.bool_], rows: Rows, fresh: bool) -> ArrayLike:
         if not self.batched:
             inputs, masks = inputs[0] if self.features else {key: inputs[key][0] for key in inputs}, masks[0]
+        if self.text:
+            self._prompt = Prompt.of(inputs, masks, self.briefing)
+            inputs = self._prompt.text
         told = {"action_mask": masks, "new_problem": not self._has_moved, "new_trial": self._is_new_trial, "rows": rows}
         return self.function(inputs, **{name: told[name] for name in self._parameters if name in told})
+
+    def _as_actions(self, chosen: ArrayLike, masks: NDArray[np.bool_]) -> NDArray[np.int64]:
+        if not self.text:
+            return super()._as_actions(chosen, masks)
+        if (action := self._prompt.action_named(chosen)) is None:
+            action = ILLEGAL_ACTION
+            self.tally[INVALID_REPLIES] += 1
+            if not self._quoted:
+                self._quoted.add(reply := quoted(chosen))
+                self.notify(
+                    f"the reply {reply} names no move. Such replies are illegal moves, counted as {INVALID_REPLIES}"
+                )
+        return np.array([action])
 
 
 class SavedPolicy(Policy):
@@ -333,6 +368,13 @@ class SavedPolicy(Policy):
                 f"and cannot play on one with up to {masks.shape[1]}"
             )
         return self._player.predict(inputs, masks, rows, fresh)
+
+
+def check_senses(name: str, trained: Mapping[str, object], senses: Mapping[str, object]) -> None:
+    """Refuse to let a network play with other senses than those of its training."""
+    if differing := [key for key in trained if key in senses and trained[key] != senses[key]]:
+        then, now = (", ".join(f"{key}={each[key]}" for key in differing) for each in (trained, senses))
+        raise InputError(f"{name} was trained with {then}, and cannot play with {now}")
 
 
 def copy_with_state(function: Callable[..., ArrayLike]) -> Callable[..., ArrayLike]:

@@ -61,6 +61,10 @@ def cautions(groups: list[Group]) -> Iterator[str]:
         rule = "Each counts as at least what it spent, and ≥ or ≤ marks a bound."
         failing = listed([*dict.fromkeys(each.series.agent for each in entries if each.failures)], most=3)
         yield f"Of {planned:,} runs: {listed(parts)}. {rule}{shared}" + f" Runs failed for {failing}." * bool(failed)
+    for each in entries:
+        if invalid := np.nansum(each.column("total_invalid_replies")):
+            share = f"{invalid:,.0f} of the {np.nansum(each.column('total_moves')):,.0f} replies of {each.name.printed}"
+            yield f"On {each.series.scenario}, {share} named no move, and were played as illegal moves."
     yield from about_few_maps(groups)
     if not all(each.independent for each in entries):
         yield "An agent that keeps what it learned has no intervals, since its runs on a map are not independent."

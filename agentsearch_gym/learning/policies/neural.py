@@ -1,0 +1,118 @@
+"""`neural`: the bundled network of `agentsearch train`, played without PyTorch.
+
+`neural.npz` holds the tensors of a `BeliefNetwork` under their own names, and `neural.json` its training record.
+benchmarks/bundle.py writes both. `logits_of` repeats that network's `forward`, and a test holds the two together.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.core.agent import Agent
+from agentsearch_gym.core.briefing import BaseBriefing
+from agentsearch_gym.envs.episodes import Rows
+from agentsearch_gym.envs.provenance import TrainingMaps
+from agentsearch_gym.jit import kernel
+from agentsearch_gym.learning.aids.belief_view import LAYERS, ROUTE, SCALES, VECTORS, VISITS
+from agentsearch_gym.learning.aids.features import FeatureSettings
+from agentsearch_gym.learning.policies.policy import Policy, check_senses
+
+Floats: TypeAlias = NDArray[np.float32]
+Tensors: TypeAlias = Mapping[str, NDArray[np.float32 | np.int64]]
+
+
+class NeuralPolicy(Policy):
+    """The default network of `agentsearch train`, bundled. It needs no PyTorch.
+
+    It takes its likeliest legal move. It plays only with the senses of its training: a sensing radius of 5, eight
+    moves, and no line of sight. A problem's moves are the same in any batch.
+
+    Attributes:
+        record: How it was trained: the command's `arguments`, the learning `curve`, the `maps` and the `system`.
+    """
+
+    printed_name = "Neural"
+    files = Path(__file__).with_suffix("")  # the path of its two files, without their suffixes
+
+    def __init__(self) -> None:
+        self.record = json.loads(self.files.with_suffix(".json").read_text(encoding="utf-8"))
+        self._features, maps = FeatureSettings(**self.record["features"]), self.record["maps"]
+        self.training_maps = TrainingMaps(frozenset(maps["families"]), maps["maps"], maps["is_whole"])
+        self._tensors = load_tensors(self.files)
+
+    def check_space(self, kind: str) -> None:
+        """Refuse a graph as well as terrain, where other policies for plain grids may try a graph."""
+        Agent.check_space(self, kind)
+
+    def begin_problems(self, briefings: Sequence[BaseBriefing]) -> FeatureSettings:
+        check_senses("neural", self._features._asdict(), briefings[0].senses())
+        return self._features
+
+    def choose(self, inputs: Floats, masks: NDArray[np.bool_], rows: Rows, fresh: bool) -> NDArray[np.intp]:
+        return np.where(masks, logits_of(inputs, self._tensors), -np.inf).argmax(axis=1)
+
+
+@cache
+def load_tensors(files: Path) -> Tensors:
+    """Read the network. Each matrix of weights is indexed [input, output], which is PyTorch's transposed."""
+    with np.load(files.with_suffix(".npz")) as stored:
+        return dict(stored)
+
+
+def logits_of(views: Floats, tensors: Tensors) -> Floats:
+    """Return the network's logit for each of the world's actions, from a batch of beliefs."""
+
+    def linear(name: str, inputs: Floats) -> Floats:
+        outputs = np.empty((len(inputs), len(tensors[f"{name}.bias"])), np.float32)
+        _linear(inputs, tensors[f"{name}.weight"], tensors[f"{name}.bias"], outputs)
+        return outputs
+
+    def normalised(name: str, state: Floats) -> Floats:
+        centred = state - state.mean(axis=1, keepdims=True)
+        spread = np.sqrt((centred * centred).mean(axis=1, keepdims=True) + 1e-5)
+        return centred / spread * tensors[f"{name}.weight"] + tensors[f"{name}.bias"]
+
+    inputs, actions = _turned(views, tensors)
+    state = linear("first", inputs)
+    for block in (name.removesuffix(".0.bias") for name in tensors if name.startswith("blocks") and ".0.bias" in name):
+        state += linear(f"{block}.3", np.maximum(linear(f"{block}.1", normalised(f"{block}.0", state)), 0))
+    logits = linear("actor", np.maximum(normalised("last.0", state), 0))
+    return np.take_along_axis(logits, actions.argsort(axis=1), axis=1)
+
+
+def _turned(views: Floats, tensors: Tensors) -> tuple[Floats, NDArray[np.int64]]:
+    """Do as `BeliefNetwork.turn`, but leave the mean in. The first bias allows for it, so most inputs stay 0."""
+    planes = views[:, : -2 * VECTORS].reshape(len(views), len(SCALES) * len(LAYERS), -1)
+    east, south = views[:, -2 * VECTORS], views[:, 1 - 2 * VECTORS]
+    symmetries = (east < 0) + 2 * (south < 0) + 4 * (abs(south) > abs(east))
+    rows, actions = np.arange(len(views))[:, None], tensors["actions"][symmetries]
+    turned = views[rows, tensors["order"][symmetries]] * tensors["gains"][symmetries]
+    beside = tensors["neighbours"][actions]
+    visits, here = (
+        2 * each / (1 - each) for each in (planes[rows, VISITS, beside], planes[rows, VISITS, [planes.shape[2] // 2]])
+    )
+    differences, route = ((visits - here).clip(-3, 3) + 1) * (visits > 0), planes[rows, ROUTE, beside]
+    ranks = 2 * (route / np.maximum(route.max(axis=1, keepdims=True), 1e-9)) ** 8
+    return np.concatenate([turned, differences, ranks], axis=1), actions
+
+
+@kernel
+def _linear(inputs: Floats, weights: Floats, bias: Floats, outputs: Floats) -> None:
+    """Apply a layer, skipping the inputs that are 0.
+
+    NumPy's own product would start threads that compete with a study's workers, and round differently in each batch.
+    """
+    for row in range(len(inputs)):
+        sums = outputs[row]
+        for output in range(len(sums)):
+            sums[output] = bias[output]
+        for index in range(len(weights)):
+            value = inputs[row, index]
+            if value != 0:
+                for output in range(len(sums)):
+                    sums[output] += value * weights[index, output]
