@@ -21,7 +21,7 @@ gym.register(
 gym.register(
     "AgentSearch/Graph-v0", "agentsearch_gym.envs.graph_env:GraphEnv", disable_env_checker=True, **limit_arguments()
 )
-for _family in ("Rooms", "Maze", "Caves", "Traps", "Random", "Terrain"):
+for _family in ("Rooms", "Maze", "Caves", "Traps", "Random", "Terrain", "Doors"):
     gym.register(
         f"AgentSearch/{_family}-v0",
         "agentsearch_gym.envs.grid_env:GeneratedEnv",

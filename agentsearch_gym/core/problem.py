@@ -1,5 +1,6 @@
 """The interface of a problem, which is all that trials, studies and commands know of one, and its rules of movement."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from typing import ClassVar, NamedTuple, Protocol
@@ -33,6 +34,14 @@ class Movement(NamedTuple):
 
     def action_of(self, move: int) -> int:
         return move // (8 // self.connectivity)
+
+
+class Luck(NamedTuple):
+    """What decides the doors and the slips of one trial."""
+
+    slip: float = 0.0  # the chance that a move goes astray
+    seed: int = 0
+    played: int = 0  # the number of earlier trials
 
 
 class BaseMap(Protocol):
@@ -100,6 +109,11 @@ class BaseProblem(ABC):
         return self.space != GRID
 
     @property
+    def has_doors(self) -> bool:
+        """Whether its map has doors that open and shut, so that no agent can converge on it."""
+        return False
+
+    @property
     def optimal_cost(self) -> float:
         """The cost of a cheapest path, which on a grid has eight moves and √2 diagonals."""
         return self.optimal_cost_under(None)
@@ -107,6 +121,13 @@ class BaseProblem(ABC):
     @abstractmethod
     def optimal_cost_under(self, movement: Movement | None) -> float:
         """Return the cost of a cheapest path, or raise `UnreachableGoalError` if there is none."""
+
+    def least_cost_under(self, movement: Movement | None) -> float:
+        """Return the cost of a cheapest path, or infinity if a change to the map has left none."""
+        try:
+            return self.optimal_cost_under(movement)
+        except UnreachableGoalError:
+            return math.inf
 
     def optimal_steps(self, movement: Movement | None) -> float:
         """Return the optimal cost, counted in steps that each cost `step_cost`."""
@@ -137,7 +158,7 @@ class BaseProblem(ABC):
         return {}
 
     @abstractmethod
-    def places_along(self, moves: NDArray[np.uint8], movement: Movement | None) -> NDArray[np.int64]:
+    def places_along(self, moves: NDArray[np.uint8], movement: Movement | None, luck: Luck) -> NDArray[np.int64]:
         """Return the places that these moves lead through, from the start on: rows of (x, y), or nodes' numbers."""
 
     def as_path(self, places: NDArray[np.int64]) -> NDArray[np.int64] | list[Hashable]:

@@ -13,7 +13,7 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.briefing import BaseBriefing
-from agentsearch_gym.core.problem import BaseProblem, Movement
+from agentsearch_gym.core.problem import BaseProblem, Luck, Movement
 from agentsearch_gym.core.world import World, put_on_start
 from agentsearch_gym.envs.episodes import ONE_ROW, UNLIMITED, Episodes, end_trial
 from agentsearch_gym.envs.settings import RENDER_MODES, EpisodeSettings
@@ -54,6 +54,7 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
     movement: Movement | None = None
     move_log: list[int] | None = None
     _spec: EnvSpec | None = None
+    _changed_problem: BaseProblem | None = None
     _has_begun = False
 
     def _set_up_episodes(self, problems: Problems, settings: EpisodeSettings, moves: Sequence[int]) -> None:
@@ -95,9 +96,31 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
         raise gym.error.ResetNeeded("call reset() first")
 
     @property
+    def present_problem(self) -> BaseProblem:
+        """The problem on its map as it now is. This is `problem` itself, unless the map has been changed."""
+        return self._changed_problem or self.problem
+
+    @property
+    def can_converge(self) -> bool:
+        """Whether an agent can settle on one path here. Under doors or slips it cannot."""
+        return self.settings.can_converge
+
+    @property
+    def luck(self) -> Luck:
+        """What decides this trial's doors and slips."""
+        return Luck()
+
+    @property
     def optimal_cost(self) -> float:
-        """The cost of a cheapest path, which is worked out when it is first asked for or `step` ends an episode."""
-        return self.problem.optimal_cost_under(self.movement)
+        """The cost of a cheapest path on the map as it now is, with every door open, or infinity if there is none.
+
+        It is worked out when it is first asked for, or when `step` ends an episode.
+        """
+        return self.present_problem.least_cost_under(self.movement)
+
+    def is_shut_out(self) -> bool:
+        """Tell whether changes to the map have left no way from the agent to the goal."""
+        return False
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
         self._begin_episode(seed, options or {})
@@ -181,7 +204,7 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
         episodes.begin(ONE_ROW, np.array([self._steps_taken()]), keys, bool(options.get("same_problem")))
         if (episode := episodes.records[0])["is_new"]:
             self.problem = self.source.problem(int(episode["key"]))
-            self.world = self._new_world()
+            self.world, self._changed_problem = self._new_world(), None
             episode["is_new"], self._has_begun = False, True
 
     def _after_trial(

@@ -2,6 +2,8 @@
 
 from typing import Any, TypeGuard
 
+import numpy as np
+
 from agentsearch_gym.core.problem import BaseProblem
 from agentsearch_gym.core.space import GRAPH
 from agentsearch_gym.envs.graph_env import GraphEnv
@@ -10,9 +12,12 @@ from agentsearch_gym.problems.problem import Problem
 
 
 def env_for(problem: BaseProblem, **settings: Any) -> GridEnv | GraphEnv:
-    """Make the environment that plays just this problem."""
+    """Make the environment that plays just this problem. Its slips are those of seed 0, so its runs repeat."""
     settings["scenario"] = [problem]
-    return GraphEnv(**settings) if problem.space == GRAPH else GridEnv(**settings)
+    env = GraphEnv(**settings) if problem.space == GRAPH else GridEnv(**settings)
+    if settings.get("slip"):
+        env.np_random = np.random.default_rng(0)
+    return env
 
 
 def own_class_of(env: object) -> type[GridEnv | GraphEnv]:

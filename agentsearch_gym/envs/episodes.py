@@ -29,6 +29,7 @@ EPISODE = new_record(
     ended=False,  # the episode is over, and the environment has yet to be reset
     key=NO_KEY,  # the key of the current problem
     is_new=False,  # the problem has changed, and its world has yet to be made
+    luck=0,  # the seed of the slips on the current problem
     chosen=NO_KEY,  # the key that the options of `reset` asked for
     finished=0,  # episodes on this problem that the environment ended
     interrupted=0,  # episodes on this problem that a reset broke off after at least one step
@@ -157,11 +158,13 @@ def _begin(
         episode.interrupted += not episode.ended and episode.steps + steps[row] > 0
         played = episode.finished + (0 if episode.ran_to_limit else episode.interrupted)
         is_due = problems > 1 and played >= episodes_each and not same_problem
+        luck = np.int64(streams[row] >> np.uint64(1))  # it takes no draw, so slips do not alter the problems drawn
         if episode.chosen != NO_KEY:
             if episode.chosen != episode.key:
                 _change_problem(episode, episode.chosen)
         elif episode.key == NO_KEY or is_due:
             _change_problem(episode, np.int64(random_word(streams[row : row + 1]) % np.uint64(problems)))
+        episode.luck = luck if episode.is_new else episode.luck
         episode.trials_left, episode.steps, episode.ended = trials, 0, False
 
 

@@ -103,6 +103,8 @@ class GraphEnv(SearchEnv):
         sensing_radius: int | None = 1,
         **others: Any,
     ) -> None:
+        if others.pop("changing", False) or others.pop("slip", 0):
+            raise InputError("changing and slip go with a grid; a graph stays fixed, and no move on it goes astray")
         check_names(others, ["graph", "start", "goal", "scenario", "cost", "undirected"])
         settings = EpisodeSettings(sensing_radius, **others)
         if (radius := settings.sensing_radius) not in (1, None):

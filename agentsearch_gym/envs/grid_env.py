@@ -1,5 +1,6 @@
 """The environments on grids, for one agent at a time."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,9 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.core.agent import sole_use
+from agentsearch_gym.core.paths import is_reachable
+from agentsearch_gym.core.problem import Luck
 from agentsearch_gym.core.world import leave_footprint
 from agentsearch_gym.envs.base import NO_MOVE, Observation, Picture, SearchEnv
 from agentsearch_gym.envs.episodes import ONE_ROW, answer_step
@@ -20,11 +24,15 @@ from agentsearch_gym.envs.problem_sources import (
     ProblemSource,
 )
 from agentsearch_gym.envs.settings import Settings
+from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.changes import Cells, changed_map, lay_map
+from agentsearch_gym.grid.hazards import Hazards, show_doors
 from agentsearch_gym.grid.map import Position
 from agentsearch_gym.grid.moves import Movement
 from agentsearch_gym.grid.sensing import BLOCKED
-from agentsearch_gym.grid.world import GridGround, GridWorld, distance_of, legal_here
+from agentsearch_gym.grid.terrain import check_exact
+from agentsearch_gym.grid.world import GridWorld, HazardGround, distance_of, legal_now
 from agentsearch_gym.jit import kernel
 from agentsearch_gym.problems.costs import CostSource
 from agentsearch_gym.problems.maps import MapSource
@@ -61,6 +69,9 @@ class GridEnv(SearchEnv):
     - `costs`: makes the maps terrain; see `load_map`. With no map or scenario, an array of costs is the map.
     - `map_folder`: where a problem file's maps are, if not in a usual place.
     - `sensing_radius` (5), `line_of_sight` (False), `diagonal_cost` ("sqrt2"), `connectivity` (8).
+    - `changing` (False): allow `change`. The briefing then says that the world may change, but not when or where.
+    - `slip` (0): the chance that a move is replaced by the next to its left or right, legal or not. The draws follow
+      the seed, the problem, the trial and the move.
     - `trials_per_problem`: keep each problem for this many episodes. By default every reset draws. An episode without
       a step never counts. One that a reset breaks off does, since a `TimeLimit` may have ended it. But once an episode
       has run to the environment's own limit, only those that the environment ends count, until the next seed.
@@ -73,6 +84,13 @@ class GridEnv(SearchEnv):
 
     Sight is mutual, and the same under the grid's eight symmetries. Making an environment only proves the goal
     reachable, by a search that heads straight for it; the optimal cost is worked out when it is first needed.
+
+    ## Doors
+    A map may have doors; see `GridMap`. A shut door is a wall in the window, and pushing against it is a wait that
+    costs 1. Each door's time is cut into spells of 32 moves, and it is shut in one of four, as drawn from its own
+    seed and the trial. A door's cell stays open while the agent stands on it, and for good if it is the goal. The
+    optimal cost is that with every door open. For doors and slips, trials are counted from when the problem was drawn
+    or seeded, and those without a move are left out.
 
     ## Exact costs
     Costs are whole units, so no comparison needs a tolerance. A diagonal of 1.5 is 3 units to a straight move's 2. For
@@ -91,6 +109,7 @@ class GridEnv(SearchEnv):
     settings: Settings
     source: ProblemSource
     problem: Problem
+    present_problem: Problem
     world: GridWorld
     movement: Movement
 
@@ -114,7 +133,7 @@ class GridEnv(SearchEnv):
         self._set_up(source, checked)
 
     def _set_up(self, source: ProblemSource, settings: Settings) -> None:
-        settings, self.movement = replace(settings, terrain=source.terrain), settings.movement
+        settings, self.movement = replace(settings, terrain=source.terrain, doors=source.doors), settings.movement
         moves = [self.movement.move_of(action) for action in range(self.movement.connectivity)]
         self._set_up_episodes(source, settings, moves)
         self._masks = list((np.arange(256)[:, None] >> moves & 1).astype(np.int8))  # by the set of legal moves
@@ -129,32 +148,72 @@ class GridEnv(SearchEnv):
     @property
     def briefing(self) -> Briefing:
         """What an agent may know before its first move."""
-        settings = self.settings
-        return Briefing.of(self.problem, settings.movement, settings.sensing_radius, settings.line_of_sight)
+        return self.settings.briefing_on(self.problem)
+
+    @property
+    def luck(self) -> Luck:
+        return Luck(self.settings.slip, int(self.world.walker["luck"]), int(self.world.walker["played"]))
+
+    def change(self, blocked: Cells = (), free: Cells = (), costs: Mapping[Position, int] | None = None) -> None:
+        """Alter cells, between trials or in one, in time that grows with the map. The next observation shows it.
+
+        The problem and the briefing stay the same, so agents and aids keep their memory. The change lasts until
+        another problem is drawn, or `reset` is given a seed. It may leave the goal out of reach.
+
+        Args:
+            blocked: The cells that become walls, each as (x, y).
+            free: The cells that become free. On terrain, a wall that goes costs what it did at first, or else 1.
+            costs: On terrain, the new costs of free cells, as in `{(3, 4): 9}`.
+
+        Raises:
+            InputError: Without `changing=True`, or for a cell off the map, a door, or a wall on the agent, the start
+                or the goal. Nothing is then changed.
+        """
+        if not self.settings.changing:
+            raise InputError("make the environment with changing=True, so that agents are told that it may change")
+        with sole_use(self):
+            walker, problem = self.world.walker, self.problem
+            new_map = changed_map(self.present_problem.map, problem.map, blocked, free, {} if costs is None else costs)
+            for role, (x, y) in {"start": problem.start, "goal": problem.goal, "agent": (walker.x, walker.y)}.items():
+                if new_map.blocked[y, x]:
+                    raise InputError(f"({x}, {y}) cannot be blocked, since the {role} is there")
+            check_exact(new_map, self.movement)
+            self._changed_problem = Problem(new_map, problem.start, problem.goal, problem.bucket, index=problem.index)
+            lay_map(self.world, new_map)
+            self._walls = self.world.senses.walls.ravel()
+
+    def is_shut_out(self) -> bool:
+        if self._changed_problem is None:
+            return False
+        grid, known, _, goal, _ = self._changed_problem.search_task(self.movement)
+        return not is_reachable(grid, known, int(self.world.walker["cell"]), goal)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Mark the legal actions. MaskablePPO looks for a method of this name."""
-        return np.array(self._masks[legal_here(self.world.walker, self.world.ground.legal_moves)], bool)
+        return np.array(self._masks[legal_now(self.world.ground, self.world.walker)], bool)
 
     def render(self) -> Picture | None:
         from agentsearch_gym.grid import rendering
 
         if self.render_mode is None:
             return None
-        scene = rendering.Scene(self.problem, self.world)
+        scene = rendering.Scene(self.present_problem, self.world)
         return scene.text() if self.render_mode == "ansi" else scene.frame(self.source.shape)
 
     def _new_world(self) -> GridWorld:
-        world = self.problem.new_world(self.movement, self.settings.sensing_radius, self.settings.line_of_sight)
+        settings = self.settings
+        senses = self.movement, settings.sensing_radius, settings.line_of_sight
+        world = self.problem.new_world(*senses, settings.changing, settings.slip)
+        world.walkers["luck"] = self.episodes.records["luck"]
         self._goal, self._walls = np.array(self.problem.goal, np.int64), world.senses.walls.ravel()
         return world
 
     def _move(self, move: int) -> tuple[Observation, NDArray[np.int8], float, float, int, bool, bool]:
         world = self.world
-        walkers, (legal_moves, costs, radius), last_trial = world.walkers, world.ground, world.last_trial
+        walkers, (legal_moves, costs, radius, hazards), last_trial = world.walkers, world.ground, world.last_trial
         window = np.empty(self._window, np.int8)
         x, y, legal, reward, distance, steps, terminated, truncated = _step.entry(
-            walkers, legal_moves, last_trial, self._walls, costs, radius, window, move, self._steps_allowed
+            walkers, legal_moves, last_trial, self._walls, costs, radius, hazards, window, move, self._steps_allowed
         )
         observation = {"goal": self._goal.copy(), "position": np.array((x, y)), "window": window}
         if self._has_optional_parts:
@@ -186,6 +245,7 @@ def _step(
     walls: NDArray[np.int8],
     costs: NDArray[np.uint8] | None,
     radius: int,
+    hazards: Hazards | None,
     window: NDArray[np.int8],
     move: int,
     step_limit: int,
@@ -195,9 +255,11 @@ def _step(
     It takes and returns plain arrays and numbers, because named tuples and records are slow to pass to and from Python.
     """
     walker, reward, terminated, truncated = walkers[0], 0.0, False, False
+    ground = HazardGround(legal_moves, costs, radius, hazards)
     if move != NO_MOVE:
-        reward, terminated, truncated = answer_step(GridGround(legal_moves, costs, radius), walker, move, step_limit)
+        reward, terminated, truncated = answer_step(ground, walker, move, step_limit)
         leave_footprint(walker, last_trial)
     cut_window(walker, walls, radius, window.shape, window.reshape(window.size), 0, BLOCKED)
-    legal, distance = legal_here(walker, legal_moves), distance_of(walker)
+    show_doors(hazards, walker, radius, window)
+    legal, distance = legal_now(ground, walker), distance_of(walker)
     return walker.x, walker.y, legal, reward, distance, walker.steps, terminated, truncated

@@ -11,7 +11,7 @@ from agentsearch_gym.grid.map import Position
 from agentsearch_gym.grid.moves import Movement
 from agentsearch_gym.grid.terrain import check_exact
 from agentsearch_gym.problems.costs import CostSource
-from agentsearch_gym.problems.generators.workshop import LARGEST_SIZE, MAZE, TERRAIN, Workshop
+from agentsearch_gym.problems.generators.workshop import LARGEST_SIZE, MAZE, Workshop
 from agentsearch_gym.problems.maps import DEFAULT_MAP, MapSource, load_playable_map
 from agentsearch_gym.problems.problem import Problem
 from agentsearch_gym.problems.scenario import Folder, Scenario, ScenarioSource, load_scenario
@@ -52,10 +52,12 @@ class ListedProblems:
             self.problems[0].check_reachable()
             self.maps = [self.problems[0].map]
         self.count, self.terrain = len(self.problems), self.maps[0].costs is not None
+        self.doors = self.maps[0].doors is not None
         for each in self.maps:
-            if (each.costs is not None) != self.terrain:
+            if (each.costs is not None, each.doors is not None) != (self.terrain, self.doors):
+                what = "doors" if (each.costs is not None) == self.terrain else "costs"
                 raise InputError(
-                    f"either all of a scenario's maps have costs or none, unlike {self.maps[0]} and {each}"
+                    f"either all of a scenario's maps have {what} or none, unlike {self.maps[0]} and {each}"
                 )
             check_exact(each, movement)
         self.shape = max(each.height for each in self.maps), max(each.width for each in self.maps)
@@ -72,7 +74,7 @@ class GeneratedProblems:
     def __init__(self, family: str, size: int, split: str, movement: Movement) -> None:
         self.workshop = Workshop.of(family, size, split, movement)
         size = len(self.workshop.spare)
-        self.shape, self.terrain = (size, size), self.workshop.family == TERRAIN
+        self.shape, self.terrain, self.doors = (size, size), family == "terrain", family == "doors"
         # The one route through a maze can pass half of its cells.
         self.step_limit: int | None = size * size if self.workshop.family == MAZE else 8 * size
 
@@ -83,7 +85,7 @@ class GeneratedProblems:
 class OwnProblems:
     """Problems from a user's generator. A problem's key is the seed of the random numbers that it is made from."""
 
-    count, terrain = 2**63 - 1, False
+    count, terrain, doors = 2**63 - 1, False, False
 
     def __init__(self, generator: ProblemGenerator | str, movement: Movement, *others: object) -> None:
         """`others` are the environment's other arguments that give problems, all of which must be None."""
@@ -110,10 +112,10 @@ class OwnProblems:
 
     def _made(self, key: int) -> Problem:
         problem = self._generator(np.random.default_rng(key))
-        if not isinstance(problem, Problem) or problem.map.costs is not None:
-            raise InputError(f"a generator must return a Problem on a map without costs, not {problem!r:.80}")
+        if not isinstance(problem, Problem) or problem.map.costs is not None or problem.has_doors:
+            raise InputError(f"a generator must return a Problem on a map without costs or doors, not {problem!r:.80}")
         return problem
 
 
 ProblemSource: TypeAlias = ListedProblems | GeneratedProblems | OwnProblems
-"""The `Problems` of an environment on grids. All their maps fit in `shape`, and `terrain` says if they have costs."""
+"""The `Problems` of an environment on grids. Their maps fit in `shape`; `terrain` and `doors` say what all have."""

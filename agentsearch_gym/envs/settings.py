@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from numbers import Real
 from typing import Any
 
 from agentsearch_gym.envs.step_limits import UsualLimit
 from agentsearch_gym.errors import InputError, true_or_false, unknown_name, whole_number
+from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.moves import Movement, make_movement
+from agentsearch_gym.grid.problem import GridProblem
 from agentsearch_gym.grid.sensing import check_radius
 
 RENDER_MODES = ["rgb_array", "ansi"]
@@ -48,6 +51,11 @@ class EpisodeSettings:
         each = None if self.trials_per_problem is None else whole_number("trials_per_problem", self.trials_per_problem)
         vars(self).update(trials_per_problem=each, trials_per_episode=trials, max_episode_steps=limit)
 
+    @property
+    def can_converge(self) -> bool:
+        """Whether trials can settle on one path. Under doors or slips they cannot."""
+        return True
+
     def step_limit(self, usual: int | None) -> int | None:
         """Return the limit on each trial, given the problems' own. An episode's trials share `max_episode_steps`."""
         if self.max_episode_steps is None:
@@ -65,17 +73,33 @@ class Settings(EpisodeSettings):
     """The settings of a grid environment. `GridEnv` says what each means."""
 
     movement: Movement
-    line_of_sight: bool
-    terrain: bool = False  # whether the maps have costs; the environment sets this, not the user
+    line_of_sight: bool = False
+    changing: bool = False
+    slip: float = 0.0
+    terrain: bool = False  # whether the maps have costs; the environment sets this and the next, not the user
+    doors: bool = False
 
     @classmethod
-    def checked(
-        cls, line_of_sight: bool = False, diagonal_cost: float | str = "sqrt2", connectivity: int = 8, **others: Any
-    ) -> "Settings":
+    def checked(cls, diagonal_cost: float | str = "sqrt2", connectivity: int = 8, **others: Any) -> "Settings":
         """Check the user's settings, and fill in the defaults."""
-        check_names(others, ["line_of_sight", "diagonal_cost", "connectivity"])
-        movement = make_movement(diagonal_cost, connectivity)
-        return cls(movement=movement, line_of_sight=true_or_false("line_of_sight", line_of_sight), **others)
+        check_names(others, ["line_of_sight", "diagonal_cost", "connectivity", "changing", "slip"])
+        return cls(movement=make_movement(diagonal_cost, connectivity), **others)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.slip, bool) or not isinstance(self.slip, Real) or not 0 <= self.slip <= 1:
+            raise InputError(f"slip must be a chance from 0 to 1, not {self.slip!r}")
+        flags = {name: true_or_false(name, getattr(self, name)) for name in ("line_of_sight", "changing")}
+        vars(self).update(flags, slip=float(self.slip))
+
+    @property
+    def can_converge(self) -> bool:
+        return not (self.doors or self.slip)
+
+    def briefing_on(self, problem: GridProblem) -> Briefing:
+        """Return what an agent may know before its first move on a problem."""
+        senses = self.movement, self.sensing_radius, self.line_of_sight
+        return Briefing.of(problem, *senses, changing=self.changing or problem.has_doors, slippery=self.slip > 0)
 
     def window_shape(self, largest: tuple[int, int]) -> tuple[int, int]:
         """Return the window's shape on maps that fit in `largest`."""

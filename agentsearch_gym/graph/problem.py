@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.paths import NO_PATH, is_reachable
-from agentsearch_gym.core.problem import BaseProblem, Movement, SearchTask
+from agentsearch_gym.core.problem import BaseProblem, Luck, Movement, SearchTask
 from agentsearch_gym.core.space import GRAPH
 from agentsearch_gym.core.world import replay
 from agentsearch_gym.errors import InputError
@@ -86,7 +86,7 @@ class GraphProblem(BaseProblem):
         radius = None if sensing_radius is None else 1
         return {"sensing_radius": radius, "line_of_sight": None, "diagonal_cost": None, "connectivity": None}
 
-    def places_along(self, moves: NDArray[np.uint8], movement: Movement | None) -> NDArray[np.int64]:
+    def places_along(self, moves: NDArray[np.uint8], movement: Movement | None, luck: Luck) -> NDArray[np.int64]:
         world, nodes = GraphWorld.of(self.network, self.start_node, self.goal_node), np.empty(len(moves) + 1, np.int64)
         replay(world.ground, world.walker, moves, nodes)
         return nodes

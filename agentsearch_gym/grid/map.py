@@ -34,7 +34,7 @@ def check_shape(shape: tuple[int, ...], where: str) -> None:
 
 
 class GridMap:
-    """An unchanging map. Two are equal if the same cells are blocked, and the others cost the same.
+    """An unchanging map. Two are equal if they have the same walls, costs and doors.
 
     A cell that is masked, in the map or in its costs, is blocked. So is one whose cost is infinite.
 
@@ -44,6 +44,8 @@ class GridMap:
         marks: The positions of a drawing's S and G, under "start" and "goal". At most two of each are kept.
         costs: On terrain, a read-only uint8 array like `blocked`, with 0 for a blocked cell. Otherwise None.
         letters: If the map was read from letters, their ASCII codes, to which a table of costs can be applied.
+        doors: If it has doors, a read-only uint16 array with the seed of each one's schedule, and 0 elsewhere.
+            Otherwise None. Cells with the same seed open and shut together. A door counts as free in `blocked`.
         shape: The height and the width.
         size: The number of cells.
     """
@@ -57,6 +59,7 @@ class GridMap:
         marks: dict[str, list[Position]] | None = None,
         costs: ArrayLike | None = None,
         letters: NDArray[np.uint8] | None = None,
+        doors: ArrayLike | None = None,
     ) -> None:
         try:
             cells = _with_its_mask(blocked)
@@ -68,6 +71,7 @@ class GridMap:
         if self.costs is not None:
             self.blocked = self.costs == 0
         self.blocked.flags.writeable = False
+        self.doors = None if doors is None else _checked_doors(np.asarray(doors), self.blocked, name)
         self.name = name
         self.marks = marks or {}
         self.height, self.width = self.shape = (int(cells.shape[0]), int(cells.shape[1]))
@@ -85,15 +89,16 @@ class GridMap:
         return hash(self.digest)
 
     def __reduce__(self) -> tuple[object, ...]:
-        layers = (None if each is None else zlib.compress(each.data, 1) for each in (self.costs, self.letters))
-        return _unpack, (np.packbits(self.blocked).tobytes(), self.shape, self.name, self.marks, *layers)
+        layers = (self.costs, self.letters, self.doors)
+        packed = (None if each is None else zlib.compress(each.data, 1) for each in layers)
+        return _unpack, (np.packbits(self.blocked).tobytes(), self.shape, self.name, self.marks, *packed)
 
     @cached_property
     def digest(self) -> str:
-        """The SHA-256 of the size, the blocked cells and any costs, so it does not depend on how a file was saved."""
+        """The SHA-256 of the size, the walls, costs and doors, so it does not depend on how a file was saved."""
         size = f"{self.width}x{self.height}:".encode()
-        costs = b"" if self.costs is None else self.costs.tobytes()
-        return hashlib.sha256(size + np.packbits(self.blocked).tobytes() + costs).hexdigest()
+        layers = b"".join(each.tobytes() for each in (self.costs, self.doors) if each is not None)
+        return hashlib.sha256(size + np.packbits(self.blocked).tobytes() + layers).hexdigest()
 
     @cached_property
     def surcharge(self) -> NDArray[np.uint8]:
@@ -140,6 +145,10 @@ class GridMap:
             self._costs_within = {margin: (padded := np.pad(self.costs, margin))}
         return padded
 
+    def doors_within(self, margin: int) -> NDArray[np.uint16]:
+        """Return the doors as `Hazards` holds them, for walls with this margin."""
+        return np.zeros(0, np.uint16) if self.doors is None else np.pad(self.doors, margin).ravel()
+
 
 def _with_its_mask(cells: ArrayLike) -> NDArray[np.generic]:
     """Return an array that keeps any mask. A plain array stays plain, since masked ones are slow to work on."""
@@ -183,6 +192,15 @@ def _checked_costs(costs: NDArray[Any], blocked: NDArray[np.bool_], name: str) -
     return checked
 
 
+def _checked_doors(doors: NDArray[np.integer], blocked: NDArray[np.bool_], name: str) -> NDArray[np.uint16]:
+    """Return the doors, with none on a blocked cell."""
+    if doors.shape != blocked.shape or doors.dtype.kind not in "iu" or not 0 <= doors.min() <= doors.max() < 2**16:
+        raise InputError(f"{name}: doors must be whole numbers from 0 to 65,535, in the map's shape {blocked.shape}")
+    checked = np.ascontiguousarray(doors * ~blocked, np.uint16)
+    checked.flags.writeable = False
+    return checked
+
+
 def _first_misfit(fits: NDArray[np.bool_], strip: NDArray[np.generic], top: int) -> tuple[Position, str] | None:
     """Return the place and the value of the first cell that does not fit, in a strip that begins at row `top`."""
     if fits.all():
@@ -195,7 +213,8 @@ def _unpack(
     packed: bytes, shape: tuple[int, int], name: str, marks: dict[str, list[Position]], *layers: bytes | None
 ) -> GridMap:
     cells = np.unpackbits(np.frombuffer(packed, np.uint8), count=shape[0] * shape[1])
-    unpacked = (each and np.frombuffer(zlib.decompress(each), np.uint8).reshape(shape) for each in layers)
+    typed = zip(layers, (np.uint8, np.uint8, np.uint16), strict=False)  # an older pickle has no layer of doors
+    unpacked = (each and np.frombuffer(zlib.decompress(each), kind).reshape(shape) for each, kind in typed)
     return GridMap(cells.view(bool).reshape(shape), name, marks, *unpacked)  # type: ignore[arg-type]
 
 

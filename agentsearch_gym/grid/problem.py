@@ -1,21 +1,23 @@
 """A problem on a grid: a map, a start and a goal."""
 
+from copy import copy
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.paths import NO_PATH, KnownMoves, is_reachable
-from agentsearch_gym.core.problem import BaseProblem, SearchTask
+from agentsearch_gym.core.problem import BaseProblem, Luck, SearchTask
 from agentsearch_gym.core.space import GRID, TERRAIN
 from agentsearch_gym.core.world import replay
 from agentsearch_gym.errors import InputError, UnreachableGoalError, whole_number
+from agentsearch_gym.grid.hazards import Hazards
 from agentsearch_gym.grid.lattice import MARGIN, Lattice
 from agentsearch_gym.grid.map import GridMap, Position
 from agentsearch_gym.grid.moves import Movement, make_movement
 from agentsearch_gym.grid.sensing import Senses
 from agentsearch_gym.grid.terrain import Terrain, check_exact
-from agentsearch_gym.grid.world import GridGround, GridWorld, TerrainWorld, new_walker
+from agentsearch_gym.grid.world import GridWorld, HazardGround, TerrainWorld, new_walker
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class GridProblem(BaseProblem):
     @property
     def space(self) -> str:
         return GRID if self.map.costs is None else TERRAIN
+
+    @property
+    def has_doors(self) -> bool:
+        return self.map.doors is not None
 
     def optimal_cost_under(self, movement: Movement | None) -> float:
         movement = movement or make_movement()
@@ -62,17 +68,26 @@ class GridProblem(BaseProblem):
     def unreachable(self) -> UnreachableGoalError:
         return UnreachableGoalError(f"{super().unreachable()}{unplayable_hint(self.map)}")
 
-    def places_along(self, moves: NDArray[np.uint8], movement: Movement | None) -> NDArray[np.int64]:
+    def places_along(self, moves: NDArray[np.uint8], movement: Movement | None, luck: Luck) -> NDArray[np.int64]:
         grid, cells = Lattice.of(self.map.shape, movement or make_movement()), np.empty(len(moves) + 1, np.int64)
-        replay(GridGround(self.map.legal_moves, None, 0), new_walker(grid, self.start, self.goal), moves, cells)
+        walker, hazards = new_walker(grid, self.start, self.goal), Hazards(self.map.doors_within(0), luck.slip)
+        walker.luck, walker.played = luck.seed, luck.played
+        replay(HazardGround(self.map.legal_moves, None, 0, hazards), walker, moves, cells)
         return np.column_stack([cells % grid.stride, cells // grid.stride]) - MARGIN
 
-    def new_world(self, movement: Movement, radius: int | None, line_of_sight: bool) -> GridWorld:
+    def new_world(
+        self, movement: Movement, radius: int | None, line_of_sight: bool, changing: bool = False, slip: float = 0.0
+    ) -> GridWorld:
+        """Make a world. It shares the map's arrays, unless it may change or has doors."""
         grid_map, grid, border = self.map, Lattice.of(self.map.shape, movement), radius or 0
         window = grid_map.shape if radius is None else (2 * radius + 1, 2 * radius + 1)
         costs = None if grid_map.costs is None else grid_map.costs_within(border)
-        senses = Senses(grid_map.walled(border), border, line_of_sight, np.zeros(window, np.int8), costs)
-        ground = GridGround(grid_map.legal_moves, None if costs is None else costs.ravel(), border)
+        walls, legal_moves = grid_map.walled(border), grid_map.legal_moves
+        if changing := changing or self.has_doors:
+            walls, legal_moves, costs = walls.copy(), legal_moves.copy(), copy(costs)
+        hazards = Hazards(grid_map.doors_within(border), slip) if changing or slip else None
+        senses = Senses(walls, border, line_of_sight, np.zeros(window, np.int8), costs)
+        ground = HazardGround(legal_moves, None if costs is None else costs.ravel(), border, hazards)
         walkers = np.array([new_walker(grid, self.start, self.goal)])
         kind = GridWorld if costs is None else TerrainWorld
         return kind(walkers, ground, grid.zeros(np.uint32), senses)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.world import World, cost_so_far, leave_footprint, put_on_start, sense_around, take_move
+from agentsearch_gym.grid.hazards import Hazards, past_doors, place_in_layer, show_doors, slipped
 from agentsearch_gym.grid.lattice import Lattice
 from agentsearch_gym.grid.moves import step_of
 from agentsearch_gym.grid.sensing import Senses, View, look
@@ -38,21 +39,37 @@ def new_walker(grid: Lattice, start: tuple[int, int], goal: tuple[int, int]) -> 
         diagonal_surcharge=0,
         trial=0,
         cells=0,
+        played=0,  # the earlier trials in which it moved; doors and slips follow this, so an idle reset changes nothing
+        luck=0,  # the seed of its slips
     )
 
 
-class GridGround(NamedTuple):
+class HazardGround(NamedTuple):
     """What decides where a move on a grid leads, and what it costs."""
 
     legal_moves: NDArray[np.uint8]  # the set of legal moves from each cell
     costs: NDArray[np.uint8] | None  # on terrain, flat; a walker's map begins at its `walls_at`
     border: int  # how many cells of padding surround each map in `costs`
+    hazards: Hazards | None
+
+
+class GridGround(NamedTuple):
+    """A `HazardGround` without hazards, as a batch has."""
+
+    legal_moves: NDArray[np.uint8]
+    costs: NDArray[np.uint8] | None
+    border: int
+
+
+@take_move.on(GridGround)
+def _take_safe_move(ground: GridGround, walker: Record, move: int) -> float:
+    return _take_move(HazardGround(ground.legal_moves, ground.costs, ground.border, None), walker, move)
 
 
 class GridWorld(World):
     """The `World` of a problem on a grid."""
 
-    ground: GridGround
+    ground: HazardGround
     senses: Senses
 
 
@@ -60,11 +77,12 @@ class TerrainWorld(GridWorld):
     """A grid world whose cells have costs, which the walker senses along with the walls."""
 
 
-@take_move.on(GridGround)
-def _take_move(ground: GridGround, walker: Record, move: int) -> float:
+@take_move.on(HazardGround)
+def _take_move(ground: HazardGround, walker: Record, move: int) -> float:
     """A move from 0 to 7 costs its length times the mean of its two cells' costs. An illegal one costs 1."""
+    move, legal = slipped(ground.hazards, walker, move), legal_now(ground, walker)
     walker.steps += 1
-    if not legal_here(walker, ground.legal_moves) >> move & 1:
+    if not legal >> move & 1:
         return 1.0
     surcharge = _surcharge_underfoot(walker, ground.costs, ground.border)
     dx, dy = step_of(move)
@@ -83,7 +101,7 @@ def _surcharge_underfoot(walker: Record, costs: NDArray[np.uint8] | None, border
     """Return the cost of the walker's cell, less 1. On a plain grid this compiles to 0, and so takes no time."""
     if costs is None:
         return 0
-    return wide(costs[walker.walls_at + (walker.y + border) * (walker.width + 2 * border) + walker.x + border]) - 1
+    return wide(costs[place_in_layer(walker, border, walker.x, walker.y)]) - 1
 
 
 @kernel
@@ -94,8 +112,15 @@ def legal_here(walker: Record, legal_moves: NDArray[np.uint8]) -> int:
 
 
 @kernel
+def legal_now(ground: HazardGround, walker: Record) -> int:
+    """Return the set of legal moves from the walker's cell."""
+    return past_doors(ground.hazards, walker, ground.border, legal_here(walker, ground.legal_moves))
+
+
+@kernel
 def restart(walker: Record) -> None:
     """Put a walker back on the start, for its next trial."""
+    walker.played += walker.steps > 0
     walker.x, walker.y, walker.cell = walker.start_x, walker.start_y, walker.start
     walker.steps = walker.diagonals = walker.straight_surcharge = walker.diagonal_surcharge = walker.cells = 0
     walker.trial += 1
@@ -124,8 +149,11 @@ def _cost_so_far(world: GridWorld) -> float:
 
 @kernel
 def _sense_walls(world: GridWorld) -> View:
-    walker = world.walkers[0]
-    return look(world.senses, walker.x, walker.y, walker.cell, legal_here(walker, world.ground.legal_moves))
+    """Doors are written into the world's own copy of the walls as they come into the window."""
+    walker, ground, senses = world.walkers[0], world.ground, world.senses
+    column, row = (walker.x, walker.y) if senses.radius else (0, 0)
+    show_doors(ground.hazards, walker, ground.border, cut_out(senses.walls, row, column, senses.pane.shape))
+    return look(senses, walker.x, walker.y, walker.cell, legal_now(ground, walker))
 
 
 sense_around.on(GridWorld)(_sense_walls)

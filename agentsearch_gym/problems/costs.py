@@ -88,7 +88,7 @@ def with_costs(grid_map: GridMap, costs: Costs) -> GridMap:
     if costs is None:
         return grid_map
     if not isinstance(costs, dict):
-        return GridMap(grid_map.blocked, grid_map.name, grid_map.marks, costs)
+        return GridMap(grid_map.blocked, grid_map.name, grid_map.marks, costs, doors=grid_map.doors)
     if grid_map.letters is None:
         cause = "is not drawn in letters" if grid_map.costs is None else "has its costs already"
         raise InputError(f"{grid_map.name}: this map {cause}, so a table does not fit; give costs as an array [y, x]")

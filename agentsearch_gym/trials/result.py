@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.core.problem import BaseProblem
+from agentsearch_gym.core.problem import BaseProblem, Luck
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.moves import Movement
 
@@ -18,7 +18,7 @@ class Trials:
     """The record of one call of `run_trials`. Each array has an entry for each trial.
 
     Attributes:
-        problem: The problem that was played.
+        problem: The problem that was played, on its map as the run left it.
         movement: The rules of movement, or None on a graph.
         converged: Whether the agent claimed convergence after its last trial.
         stop: Why the run ended: "converged", "max_trials", "max_moves", or "stalled" if the agent had not converged
@@ -51,6 +51,7 @@ class Trials:
         memory_bytes: In a study, what `Agent.memory_bytes` gave at the end of the run. `run_trials` leaves it None,
             since weighing can take as long as a short run.
         counted_before: Whether the agent counted its work in an earlier run.
+        luck: What decided the first trial's doors and slips. It is None if the map was changed during the run.
     """
 
     problem: BaseProblem
@@ -83,6 +84,7 @@ class Trials:
     cpu_seconds: float | None = None
     memory_bytes: int | None = None
     counted_before: bool = False
+    luck: Luck | None = field(default_factory=Luck)
 
     def __post_init__(self) -> None:
         if self.work is None:
@@ -90,8 +92,11 @@ class Trials:
 
     @cached_property
     def optimal_cost(self) -> float:
-        """The cost of a cheapest path. It is found on first use, since that can take longer than the run."""
-        return self.problem.optimal_cost_under(self.movement)
+        """The cost of a cheapest path on the map as the run left it, with every door open, or infinity if none is left.
+
+        It is found on first use, since that can take longer than the run.
+        """
+        return self.problem.least_cost_under(self.movement)
 
     @property
     def trials(self) -> int:
@@ -183,9 +188,12 @@ class Trials:
         """As `path`, but with the nodes' numbers in place of their ids."""
         if self.recorded_moves is None:
             raise InputError("paths are kept only by run_trials(..., record=True)")
+        if self.luck is None:
+            raise InputError("the map was changed during this run, so its moves no longer tell where the agent stood")
         end = int(np.cumsum(self.moves)[trial])
         moves = self.recorded_moves[end - self.moves[trial] : end]
-        return self.problem.places_along(moves, self.movement)
+        luck = self.luck._replace(played=self.luck.played + range(self.trials)[trial])
+        return self.problem.places_along(moves, self.movement, luck)
 
     def __repr__(self) -> str:
         costs = self.costs

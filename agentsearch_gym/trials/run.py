@@ -25,7 +25,11 @@ from agentsearch_gym.trials.plain_loop import SAME_PROBLEM, play_plain
 from agentsearch_gym.trials.result import Trials
 
 USUAL_TRIALS = 10
-"""The trials of an agent that makes no claim to converge, and that might therefore walk for ever."""
+"""The trials of an agent that makes no claim to converge, and that might therefore walk for ever, and of any agent
+under doors or slips."""
+
+MOVES_SHUT_OUT = 100_000
+"""A run that no limit would end has stalled once a change to the map has kept it from the goal for this many moves."""
 
 AUTO = "auto"
 """The word that asks for `usual_step_limit`, in place of a number of steps."""
@@ -53,7 +57,9 @@ def run_trials(
     Called again with the same agent and problem, it carries on from what the agent has learned.
 
     An agent that makes no claim to converge, such as a policy, plays `max_trials` trials, or 10. If the environment
-    has no step limit, each of them is cut off at `usual_step_limit`.
+    has no step limit, each of them is cut off at `usual_step_limit`. Under doors or slips nothing converges, so every
+    agent plays that many trials. If a change has put the goal out of reach and no limit ends the run, it stops as
+    "stalled" after about 100,000 moves.
 
     Args:
         env: One of this package's environments, under any wrappers.
@@ -85,7 +91,7 @@ def run_trials(
     work_per_move = None if work_per_move is None else whole_number("work_per_move", work_per_move)
     if base.settings.trials_per_episode > 1:
         raise InputError("run_trials repeats the trials itself, so leave trials_per_episode out of the environment")
-    if not agent.converges:
+    if not (agent.converges and base.can_converge):
         max_trials, until_converged = max_trials or USUAL_TRIALS, False
     if not until_converged and max_trials is None:
         raise InputError("until_converged=False needs max_trials")
@@ -131,29 +137,35 @@ def _play(
     else:
         play = play_plain(agent, env, base, observation, log, own_limit)
 
+    first_problem, luck, last_look, last_in_reach = base.present_problem, base.luck, 0, 0
+    is_endless = log.state.moves_left == UNLIMITED and (step_limit is None or log.state.trials_left == UNLIMITED)
     pages, moves = list[NDArray[np.void]](), [next(play)]
     trials, finished_moves, first_seconds, first_cpu_seconds = 0, 0, 0.0, 0.0
     began, cpu_began = running_seconds() - preparing, running_cpu_seconds() - cpu_preparing
     for latest in play:
         if record:
             moves.append(latest)
-        if log.state.rows:
+        if has_rows := log.state.rows:
             if not pages:
                 first_seconds, first_cpu_seconds = running_seconds() - began, running_cpu_seconds() - cpu_began
             pages.append(log.collect())
             trials, finished_moves = trials + len(pages[-1]), finished_moves + int(pages[-1]["moves"].sum())
-            if progress:
-                progress(trials, finished_moves)
-        elif progress:
-            progress(trials, finished_moves + int(base.world.walker.steps))
+        taken = finished_moves + (0 if has_rows else int(base.world.walker.steps))
+        if progress:
+            progress(trials, taken)
+        if is_endless and taken >= last_look + MOVES_SHUT_OUT // 10:  # a look can search the whole map
+            last_look, last_in_reach = taken, last_in_reach if base.is_shut_out() else taken
+            log.state.circling |= taken - last_in_reach >= MOVES_SHUT_OUT
     seconds, cpu_seconds = running_seconds() - began, running_cpu_seconds() - cpu_began
 
     rows = np.concatenate(pages, dtype=log.page.dtype)
     work_per_move = int(log.state.work_per_move)
     if compiled:
         base.episodes.count_played(0, rows["moves"], rows["reached"])
+    if not base.can_converge:
+        agent.record_verdict(False)
     result = Trials(
-        problem=base.problem,
+        problem=base.present_problem,
         movement=base.movement,
         converged=agent.converged,
         stop=STOPS[log.state.stop],
@@ -171,6 +183,7 @@ def _play(
         cpu_seconds=cpu_seconds,
         counted_before=agent._has_counted,
         memory_bytes=None,
+        luck=luck if base.present_problem is first_problem else None,
         **{name: rows[name].copy() for name in TRIAL.names or ()},
     )
     agent._has_counted |= bool(result.generated.any())

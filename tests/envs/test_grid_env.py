@@ -16,7 +16,7 @@ from agentsearch_gym import InputError, load_scenario
 from agentsearch_gym.grid import rendering
 from tests.worlds import dijkstra_costs, make
 
-IDS = [f"AgentSearch/{name}-v0" for name in ("Grid", "Rooms", "Maze", "Caves", "Traps", "Random", "Terrain")]
+IDS = [f"AgentSearch/{name}-v0" for name in ("Grid", "Rooms", "Maze", "Caves", "Traps", "Random", "Terrain", "Doors")]
 HALL = [
     "..#...",
     "......",

@@ -57,13 +57,15 @@ def save_map(grid_map: GridMap, path: str | PathLike[str]) -> None:
     """Write a .map file or, if the suffix asks for one, a picture, a .npy or a CSV.
 
     Args:
-        grid_map: A map from `load_map`. Terrain is refused, since these formats hold no costs.
+        grid_map: A map from `load_map`. Terrain and doors are refused, since these formats hold neither.
         path: Where to write it. JPEG and WebP are refused, since they would blur the walls.
     """
     if not isinstance(grid_map, GridMap):
         raise InputError(f"save_map takes a map from load_map, not a {type(grid_map).__name__}")
     if grid_map.costs is not None:
         raise InputError("a map's file holds no costs; save load_map(map.blocked), and map.costs with numpy.save")
+    if grid_map.doors is not None:
+        raise InputError("a map's file holds no doors; save load_map(map.blocked), and map.doors with numpy.save")
     file = Path(path)
     suffix = file.suffix.lower()
     if suffix in ROBOT_SUFFIXES:

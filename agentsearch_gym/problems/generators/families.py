@@ -47,10 +47,13 @@ def draw_caves(walls: Walls, stream: Stream, spare: Walls, in_256: int) -> None:
 
 
 @kernel(inline=False)
-def draw_rooms(walls: Walls, stream: Stream) -> None:
-    """Split the map into bands, and each band into rooms. Every room has a door south and a door east."""
+def draw_rooms(walls: Walls, stream: Stream, doors: NDArray[np.uint16]) -> None:
+    """Split the map into bands, and each band into rooms. Every room has a door south and a door east.
+
+    Unless `doors` is empty, it is filled in as `GridMap.doors`. The walls are the same either way.
+    """
     size = len(walls)
-    walls[:, :] = 0
+    walls[:, :] = doors[:, :] = 0
     top = 0
     while top < size:
         bottom, left = _next_wall(stream, top, size), 0
@@ -60,12 +63,22 @@ def draw_rooms(walls: Walls, stream: Stream) -> None:
                 walls[top:bottom, right] = 1
                 door = top + random_below(stream, bottom - top - DOOR_WIDTH + 1)
                 walls[door : door + DOOR_WIDTH, right] = 0
+                if len(doors):
+                    doors[door : door + DOOR_WIDTH, right] = _door_seed(stream)
             if bottom < size:
                 walls[bottom, left : right + 1] = 1
                 door = left + random_below(stream, right - left - DOOR_WIDTH + 1)
                 walls[bottom, door : door + DOOR_WIDTH] = 0
+                if len(doors):
+                    doors[bottom, door : door + DOOR_WIDTH] = _door_seed(stream)
             left = right + 1
         top = bottom + 1
+
+
+@kernel
+def _door_seed(stream: Stream) -> np.uint16:
+    """Make a seed other than 0, without moving the stream on."""
+    return np.uint16(scramble(~stream[0]) >> np.uint64(48) | np.uint64(1))
 
 
 @kernel

@@ -26,9 +26,9 @@ from agentsearch_gym.problems.generators.splits import SPLITS, TEST, TRAIN, VALI
 from agentsearch_gym.problems.problem import Problem
 
 FAMILIES = ("rooms", "maze", "caves", "traps", "random")
-"""The families of maps without costs."""
-ALL_FAMILIES = (*FAMILIES, "terrain")
-ROOMS, MAZE, CAVES, TRAPS, RANDOM, TERRAIN = range(len(ALL_FAMILIES))
+"""The families of maps without costs or doors."""
+ALL_FAMILIES = (*FAMILIES, "terrain", "doors")
+ROOMS, MAZE, CAVES, TRAPS, RANDOM, TERRAIN, DOORS = range(len(ALL_FAMILIES))
 SMALLEST_SIZE, LARGEST_SIZE = 8, 4096
 
 SIZE_WITHOUT_TWINS = 32
@@ -47,6 +47,7 @@ class Workshop(NamedTuple):
     walled: Walls  # the map inside MARGIN blocked cells
     legal_moves: NDArray[np.uint8]  # by cell
     spare: Walls  # scratch space, with the map's shape
+    doors: NDArray[np.uint16]  # as `GridMap.doors`; it is empty in other families than "doors"
     stream: Stream
     search: PathSearch
 
@@ -59,7 +60,8 @@ class Workshop(NamedTuple):
         size = whole_number("size", size, SMALLEST_SIZE, LARGEST_SIZE)
         grid = Lattice.of((size, size), movement)
         walled, spare = np.ones((grid.stride, grid.stride), np.int8), np.zeros((size, size), np.int8)
-        arrays = walled, grid.zeros(np.uint8), spare, new_stream(0)
+        doors = np.zeros((size, size) if family == "doors" else (0, 0), np.uint16)
+        arrays = walled, grid.zeros(np.uint8), spare, doors, new_stream(0)
         return cls(
             ALL_FAMILIES.index(family), SPLITS.index(split), size < SIZE_WITHOUT_TWINS, *arrays, PathSearch.on(grid)
         )
@@ -74,14 +76,15 @@ class Workshop(NamedTuple):
         walls, costs = self.walled[MARGIN:-MARGIN, MARGIN:-MARGIN], None
         if self.family == TERRAIN:
             draw_costs(costs := np.empty(walls.shape, np.uint8), walls, key)
-        return Problem(GridMap(walls.view(bool), f"{self.name}-{key}.map", costs=costs), start, goal)
+        doors = self.doors if self.family == DOORS else None
+        return Problem(GridMap(walls.view(bool), f"{self.name}-{key}.map", costs=costs, doors=doors), start, goal)
 
 
 def generate_problem(family: str, size: int = 32, key: int = 0, split: str = "train") -> Problem:
     """Return one problem of a generated family. The same arguments always give the same problem.
 
     Args:
-        family: "rooms", "maze", "caves", "traps", "random" or "terrain".
+        family: "rooms", "maze", "caves", "traps", "random", "terrain", or "doors" for rooms whose doors open and shut.
         size: The number of cells along a side of the map.
         key: Which of the family's problems to make.
         split: "train", "validation" or "test". No map is in two splits.
@@ -127,8 +130,8 @@ def generate(shop: Workshop, key: int) -> tuple[Position, Position, int]:
 
 @kernel
 def _draw_walls(shop: Workshop, walls: Walls, start: Position, goal: Position) -> None:
-    if shop.family == ROOMS:
-        draw_rooms(walls, shop.stream)
+    if shop.family in (ROOMS, DOORS):
+        draw_rooms(walls, shop.stream, shop.doors)
     elif shop.family == MAZE:
         draw_maze(walls, shop.stream, shop.spare)
     elif shop.family in (CAVES, TERRAIN):
