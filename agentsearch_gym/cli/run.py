@@ -174,6 +174,7 @@ def _print_trials(agent: str, result: "Trials", every_trial: bool) -> None:
         rows[_ROWS_AT_EACH_END:-_ROWS_AT_EACH_END] = [["…", *[""] * (len(columns) - 1)]]
     print_lines(*table_lines(Table("trials", "", columns, rows)))
     total, optimum = (written(cost, ",.2f") for cost in (result.total_cost, result.optimal_cost))
+    optimum += " with every door open" * problem.has_doors
     console().print(
         f"\n{_ENDINGS[result.stop]} after {result.trials:,} trial{'s' * (result.trials > 1)}: "
         f"distance {total} in all, optimal {optimum}, {result.seconds:.3f} s.",

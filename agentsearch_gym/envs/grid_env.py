@@ -1,6 +1,5 @@
 """The environments on grids, for one agent at a time."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -26,7 +25,7 @@ from agentsearch_gym.envs.problem_sources import (
 from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.briefing import Briefing
-from agentsearch_gym.grid.changes import Cells, changed_map, lay_map
+from agentsearch_gym.grid.changes import CellCosts, Cells, changed
 from agentsearch_gym.grid.hazards import Hazards, show_doors
 from agentsearch_gym.grid.map import Position
 from agentsearch_gym.grid.moves import Movement
@@ -154,7 +153,7 @@ class GridEnv(SearchEnv):
     def luck(self) -> Luck:
         return Luck(self.settings.slip, int(self.world.walker["luck"]), int(self.world.walker["played"]))
 
-    def change(self, blocked: Cells = (), free: Cells = (), costs: Mapping[Position, int] | None = None) -> None:
+    def change(self, blocked: Cells = (), free: Cells = (), costs: CellCosts = None) -> None:
         """Alter cells, between trials or in one, in time that grows with the map. The next observation shows it.
 
         The problem and the briefing stay the same, so agents and aids keep their memory. The change lasts until
@@ -172,15 +171,15 @@ class GridEnv(SearchEnv):
         if not self.settings.changing:
             raise InputError("make the environment with changing=True, so that agents are told that it may change")
         with sole_use(self):
-            walker, problem = self.world.walker, self.problem
-            new_map = changed_map(self.present_problem.map, problem.map, blocked, free, {} if costs is None else costs)
-            for role, (x, y) in {"start": problem.start, "goal": problem.goal, "agent": (walker.x, walker.y)}.items():
-                if new_map.blocked[y, x]:
-                    raise InputError(f"({x}, {y}) cannot be blocked, since the {role} is there")
-            check_exact(new_map, self.movement)
-            self._changed_problem = Problem(new_map, problem.start, problem.goal, problem.bucket, index=problem.index)
-            lay_map(self.world, new_map)
-            self._walls = self.world.senses.walls.ravel()
+            problem = changed(self.problem, self.present_problem.map, self.world.walker, blocked, free, costs)
+            check_exact(problem.map, self.movement)
+            senses, ground, self._changed_problem = self.world.senses, self.world.ground, problem
+            # The arrays are written over, since a trial loop that is under way holds them.
+            senses.walls[:], ground.legal_moves[:] = problem.map.walled(senses.radius), problem.map.legal_moves
+            for layer in senses.costs, ground.costs:  # one is a view of the other, until the environment is copied
+                if layer is not None:
+                    layer[:] = problem.map.costs_within(senses.radius).reshape(layer.shape)
+            self._walls = senses.walls.ravel()
 
     def is_shut_out(self) -> bool:
         if self._changed_problem is None:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.grid.hazards import Hazards, show_doors
 from agentsearch_gym.grid.lattice import MARGIN
 from agentsearch_gym.grid.map import DEAREST_GROUND
 from agentsearch_gym.grid.problem import GridProblem
@@ -10,7 +11,7 @@ from agentsearch_gym.grid.sensing import HIDDEN, Senses, look
 from agentsearch_gym.grid.world import GridWorld
 from agentsearch_gym.jit import kernel
 
-FLOOR, WALL, FOGGY_FLOOR, FOGGY_WALL, TRAIL, START, GOAL, AGENT = range(8)
+FLOOR, WALL, FOGGY_FLOOR, FOGGY_WALL, TRAIL, START, GOAL, AGENT, OPEN_DOOR, SHUT_DOOR = range(10)
 COLOURS = np.array(
     [
         (248, 246, 240),
@@ -21,10 +22,12 @@ COLOURS = np.array(
         (40, 110, 220),
         (20, 160, 80),
         (220, 40, 40),
+        (176, 226, 228),
+        (0, 134, 148),
     ],
     np.uint8,
 )
-LETTERS = np.array(list(".#??*SGA"))
+LETTERS = np.array(list(".#??*SGA/D"))
 DEAREST_FLOOR = np.array((70, 128, 96), np.uint8)
 FRAME_SIDE = 512  # in pixels; a map with more cells a side than this gets one pixel for each
 
@@ -33,19 +36,25 @@ class Scene:
     """A picture of a grid before it is drawn.
 
     Attributes:
-        sensed: Which cells the agent has sensed.
-        kinds: What each cell shows, from FLOOR to TRAIL, indexed [y, x].
+        sensed: Which cells the agent has sensed. Lines of sight are those of the present walls, with every door open.
+        blocked: Which cells are walls or shut doors at this moment.
+        kinds: What each cell shows, marks aside, indexed [y, x].
         marks: Where START, GOAL and AGENT are.
         costs: The cells' costs, on terrain.
         dearest: The cost that is shaded darkest. All generated terrain shares one scale.
     """
 
     def __init__(self, problem: GridProblem, world: GridWorld) -> None:
-        walker = world.walker
+        walker, senses = world.walker, world.senses._replace(walls=problem.map.walled(world.senses.radius))
         last_trial = world.last_trial.reshape(-1, walker.stride)[MARGIN:-MARGIN, MARGIN:-MARGIN]
-        self.sensed = _sensed_cells(world.senses, last_trial > 0)
-        self.kinds = problem.map.blocked + np.uint8(FOGGY_FLOOR) * ~self.sensed
+        self.sensed = _sensed_cells(senses, last_trial > 0)
+        self.blocked = problem.map.blocked.copy()
+        self.kinds = self.blocked + np.uint8(FOGGY_FLOOR) * ~self.sensed
         self.kinds[last_trial == walker.trial] = TRAIL
+        if problem.map.doors is not None:
+            show_doors(Hazards(problem.map.doors_within(0), 0.0), walker, 0, self.blocked.view(np.int8))
+            doors = (problem.map.doors > 0) & self.sensed
+            self.kinds[doors] = np.where(self.blocked[doors], SHUT_DOOR, OPEN_DOOR)
         self.marks = {START: problem.start, GOAL: problem.goal, AGENT: (int(walker.x), int(walker.y))}
         self.costs = problem.map.costs
         self.dearest = DEAREST_GROUND if self.costs is None else max(int(self.costs.max()), DEAREST_GROUND)
@@ -73,7 +82,7 @@ class Scene:
         """Draw an RGB picture. Its size depends only on `largest`, the shape that all the maps fit in."""
         height, width = np.array(largest) * max(1, FRAME_SIDE // max(largest))
         scale = min(height // self.kinds.shape[0], width // self.kinds.shape[1])
-        # The fog is opaque here, so a policy that learns from frames sees no wall that the agent has not sensed.
+        # The fog is opaque here, so a policy that learns from frames sees no cell that the agent has never sensed.
         colours = self.colours(np.where(self.kinds == FOGGY_WALL, FOGGY_FLOOR, self.kinds))
         pixels = colours.repeat(scale, axis=0).repeat(scale, axis=1)
         spill = max(0, 8 - scale) // 2  # the marks are enlarged, so that they can be found on a large map

@@ -11,6 +11,7 @@ import pytest
 
 from agentsearch_gym import GridMap, InputError, Problem, generate_problem, make_agent, run_trials, save_map
 from agentsearch_gym.envs.by_space import env_for
+from agentsearch_gym.trials.pictures.moment import Moment
 from tests.worlds import STEPS, dijkstra_costs, make
 
 YARD = ["..#..", "..#..", "....."]
@@ -95,7 +96,7 @@ def test_after_changes_the_world_is_that_of_the_changed_map(terrain, copied):
         ({"blocked": [(3, 1), (0, 1)]}, "the agent"),
         ({"blocked": [(3, 1)], "free": [(5, 0)]}, r"\(5, 0\) is off the map"),
         ({"blocked": [(3, 1), (-1, 0)]}, "off the map"),
-        ({"blocked": [(3, 1)], "free": [(3, 1)]}, "both"),
+        ({"blocked": [(3, 1)], "free": [(3, 1)]}, "free too"),
         ({"blocked": (3, 1)}, "two whole numbers"),
         ({"free": 3}, "list of cells"),
         ({"blocked": [(3, 1)], "costs": {(1, 1): 2}}, "terrain"),
@@ -249,3 +250,16 @@ def test_both_loops_play_a_fixed_number_of_the_same_trials(family, settings):
         for result in fast, plain:
             assert [result.path(trial).tolist() for trial in range(-trials, 0)] == watched.paths[-trials:]
     assert len(set(fast.costs[-10:])) > 1
+
+
+def test_pictures_show_doors_as_they_are_and_where_the_belief_is_wrong():
+    env = env_for(Problem(GridMap([[0] * 4], doors=[[0, 7, 0, 0]]), (0, 0), (3, 0)), slip=0.1, render_mode="ansi")
+    agent, whole = make_agent("lrta"), (slice(0, 1), slice(0, 4))
+    agent.believed_map = lambda: np.array([[0, 0, 1, 2]], np.int8)
+    env.reset()
+    agent.begin_trial(env.briefing)
+    shown = set()
+    for _ in range(200):
+        is_shut = env.step(6)[0]["window"][5, 6]
+        shown.add((is_shut, env.render(), *Moment.now(env, agent, 1, whole).wrong[0]))
+    assert shown == {(0, "A/.G\n", False, False, True, False), (1, "AD.G\n", False, True, True, False)}

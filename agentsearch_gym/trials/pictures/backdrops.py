@@ -22,6 +22,7 @@ Part: TypeAlias = tuple[slice, slice] | NDArray[np.bool_]
 # A grid with more cells a side than this, or a graph with more nodes than its square, is cropped to the part walked.
 _SHOWN_WHOLE = 128
 _COLOURS = rendering.COLOURS / 255
+_DOORS = {rendering.OPEN_DOOR: "open door", rendering.SHUT_DOOR: "shut door"}
 
 
 class GridBackdrop:
@@ -36,15 +37,18 @@ class GridBackdrop:
     noun, shows_borders = "cells", True
 
     def __init__(self, env: GridEnv, part: tuple[slice, slice]) -> None:
-        scene = rendering.Scene(env.problem, env.world)
+        scene = rendering.Scene(env.present_problem, env.world)
         without_trail = np.where(scene.kinds == rendering.TRAIL, rendering.FLOOR, scene.kinds)
         self._pixels = scene.colours(without_trail)[part].copy()
         self.marks = {kind: (x - part[1].start, y - part[0].start) for kind, (x, y) in scene.marks.items()}
-        self.free = ~env.problem.map.blocked[part]
+        self.free = ~scene.blocked[part]
         self.tallness = self.free.shape[0] / self.free.shape[1]
         self.keys = [Patch(color=_COLOURS[rendering.FOGGY_FLOOR], label="not sensed")]
         if scene.costs is not None:
             self.keys.append(Patch(color=tuple(rendering.DEAREST_FLOOR / 255), label=f"cost {scene.dearest}"))
+        if env.problem.has_doors:
+            self.keys += [Patch(color=_COLOURS[kind], label=label) for kind, label in _DOORS.items()]
+        self._shut = scene.kinds[part] == rendering.SHUT_DOOR
 
     @staticmethod
     def part_walked(*envs: GridEnv) -> tuple[slice, slice]:
@@ -61,8 +65,8 @@ class GridBackdrop:
         axes.imshow(self._pixels, interpolation="nearest")
 
     def paint(self, axes: Axes, values: NDArray[np.generic], colours: Colormap, scale: Normalize | None) -> None:
-        """Colour the places whose values are not masked."""
-        axes.imshow(values, cmap=colours, norm=scale, interpolation="nearest")
+        """Colour the places whose values are not masked. A shut door stays in view."""
+        axes.imshow(np.ma.masked_where(self._shut, values), cmap=colours, norm=scale, interpolation="nearest")
 
 
 class GraphBackdrop:

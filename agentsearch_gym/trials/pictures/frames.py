@@ -24,6 +24,14 @@ from agentsearch_gym.trials.pictures.moment import Moment
 _VISITS = LinearSegmentedColormap.from_list("visits", ["#fcd9a0", "#f08030", "#7a1010"])
 _RISE = LinearSegmentedColormap.from_list("rise", ["#d8e8f8", "#4a90d0", "#102a6a"])
 _DEAD, _BORDER = "#c77dbb", "#1a8a5a"
+_WRONG: dict[str, Any] = {
+    "marker": "X",
+    "color": "#e0107a",
+    "mec": "white",
+    "mew": 0.5,
+    "ls": "",
+    "label": "believed wrongly",
+}
 _MARKS = {rendering.START: ("o", "start"), rendering.GOAL: ("*", "goal"), rendering.AGENT: ("D", "agent")}
 
 
@@ -73,7 +81,10 @@ def _figure(
         keys.append(Patch(color=_DEAD, label="dead"))
     if "sectors" in learned:
         keys.append(Line2D([], [], color=_BORDER, label="sectors"))
-    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    if any(moment.wrong is not None for moment in moments):
+        keys.append(Line2D([], [], **_WRONG))
+    columns = len(keys) if len(keys) <= inches[0] / 1.5 + 1 else (len(keys) + 1) // 2
+    figure.legend(handles=keys, loc="outside lower center", ncols=columns, frameon=False)
     return figure
 
 
@@ -104,6 +115,8 @@ def _draw(
 ) -> None:
     moment.backdrop.draw(axes)
     moment.backdrop.paint(axes, values, colours, scale)
+    if moment.wrong is not None:
+        axes.plot(*np.nonzero(moment.wrong)[::-1], ms=np.clip(250 / max(moment.wrong.shape), 4, 9), **_WRONG)
     for kind, (x, y) in moment.backdrop.marks.items():
         if kind != rendering.AGENT or (x, y) != moment.backdrop.marks[rendering.GOAL]:
             axes.plot(x, y, clip_on=False, zorder=5, **_marker(kind))

@@ -16,6 +16,7 @@ from agentsearch_gym.core.space import Space, unit_of
 from agentsearch_gym.core.world import cost_so_far
 from agentsearch_gym.envs.base import Observation, SearchEnv, Step
 from agentsearch_gym.errors import InputError
+from agentsearch_gym.grid.sensing import BLOCKED, FREE
 from agentsearch_gym.jit import kernel
 from agentsearch_gym.trials import Trials, run_trials
 from agentsearch_gym.trials.log import TrialLog, enter_move
@@ -33,6 +34,7 @@ class Moment:
     rise: NDArray[np.float64] | None  # how far h has risen above its first estimate
     dead: NDArray[np.bool_] | None
     sectors: NDArray[np.int64] | None  # a number for each part of a sector, and 0 elsewhere
+    wrong: NDArray[np.bool_] | None  # where a free cell is believed to be blocked, or a blocked one free
     heading: str = ""  # if given, it is shown in place of the trial and the distance
 
     @classmethod
@@ -42,7 +44,9 @@ class Moment:
         rise = learned["h"] - _first_distances(agent.briefing) if "h" in learned else None
         arrays = rise, learned.get("dead"), learned.get("sectors") if backdrop.shows_borders else None
         cut: Any = (None if values is None else values[part].copy() for values in arrays)
-        return cls(trial, cost_so_far(env.world), backdrop, np.zeros(0, np.int64), *cut)
+        believed = agent.believed_map() if env.briefing.changing else None
+        wrong = None if believed is None else believed[part] == np.where(backdrop.free, BLOCKED, FREE)
+        return cls(trial, cost_so_far(env.world), backdrop, np.zeros(0, np.int64), *cut, wrong=wrong)
 
     def with_visits(self, places: NDArray[np.int64], agent: Agent, part: Part) -> "Moment":
         visits = np.zeros(agent.briefing.extent, np.int64)
