@@ -47,18 +47,9 @@ def abstractions(
     from agentsearch_gym.cli.printing import print_document
     from agentsearch_gym.study.abstractions.experiment import Experiment
     from agentsearch_gym.study.abstractions.report import example_pictures, report
-    from agentsearch_gym.study.abstractions.summary import Results, correlations, predictions
+    from agentsearch_gym.study.abstractions.summary import Results, correlations
 
-    experiment = Experiment.on(
-        sources or (),
-        variant or (),
-        problems=problems,
-        sample=sample,
-        seed=seed,
-        map_folder=map_folder,
-        cost=cost,
-        undirected=undirected,
-    )
+    experiment = Experiment.on(sources or (), variant or (), problems, sample, seed, map_folder, cost, undirected)
     with job_progress() as progress:
         place = out or Path("results", experiment.name)
         folder = experiment.run(place, workers=workers, scheduler=scheduler, progress=progress)
@@ -66,7 +57,7 @@ def abstractions(
     document = report(results, example_pictures(experiment))
     page, failed = document.write(folder.path), len(folder.failures())
     if json:
-        found = zip(predictions(results.cliques), correlations(results.tables, cliques=results.cliques), strict=True)
+        found = correlations(results.tables, cliques=results.cliques).items()
         rows = [{"refinement": refinement, "from": point, "r": r} for (refinement, point), r in found]
         variants = results.tables.to_dicts()
         print_json({"maps": results.maps, "failed": failed, "variants": variants, "correlations": rows})

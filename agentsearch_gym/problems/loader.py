@@ -2,21 +2,19 @@
 
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agentsearch_gym.core.problem import BaseProblem, Movement
 from agentsearch_gym.core.space import GRAPH, GRID
 from agentsearch_gym.errors import InputError, InputWarning, whole_number
-from agentsearch_gym.graph.choosing import graph_problem_on, problem_between, random_graph_problems
+from agentsearch_gym.graph.choosing import graph_problem_on, random_graph_problems
 from agentsearch_gym.graph.network import Network
-from agentsearch_gym.graph.problem import GraphProblem
-from agentsearch_gym.grid.map import GridMap, Position
+from agentsearch_gym.grid.map import Position
 from agentsearch_gym.problems.costs import OWN_MAP, CostSource, describe_costs
 from agentsearch_gym.problems.formats.text_files import is_file
 from agentsearch_gym.problems.generators.shapes import CORNER, corner_trap
@@ -30,9 +28,6 @@ MOST_PROBLEMS = 1_000_000
 _FIRST_LOT = 100
 _NUMBERS_A_SEED = 2**32
 _GENERATED_SET = re.compile(rf"({'|'.join(ALL_FAMILIES)}) (\d+)[×x]\2(?: (train|validation))?")  # as a study names it
-
-Ends: TypeAlias = NDArray[np.int32]
-"""A row for each problem: start x, start y, goal x and goal y, or on a graph the numbers of the two nodes."""
 
 Drawn = TypeVar("Drawn", bound=BaseProblem)
 
@@ -61,22 +56,6 @@ class Offer:
             return self
         chosen = self.problems.sample(count, seed)
         return replace(self, problems=chosen, numbers=chosen.rows["index"].tolist())
-
-    def ends_by_map(self) -> Iterator[tuple[GridMap | Network, Ends]]:
-        """Yield each map with its problems in a compact form, which `problems_between` undoes."""
-        if isinstance(listed := self.problems, Scenario):
-            for grid_map, places in listed.by_map():
-                yield grid_map, np.hstack([listed.rows["start"][places], listed.rows["goal"][places]])
-        else:
-            on_graph = [each for each in listed if isinstance(each, GraphProblem)]
-            yield on_graph[0].network, np.array([(each.start_node, each.goal_node) for each in on_graph], np.int32)
-
-
-def problems_between(place: GridMap | Network, ends: Ends) -> list[BaseProblem]:
-    """Make a problem of each row of ends."""
-    if isinstance(place, Network):
-        return [problem_between(place, start, goal) for start, goal in ends.tolist()]
-    return [Problem(place, (x, y), (goal_x, goal_y)) for x, y, goal_x, goal_y in ends.tolist()]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import pytest
 
 from agentsearch_gym import InputError, run_study
 from agentsearch_gym.cli import main
-from agentsearch_gym.problems.loader import Source, problems_between
+from agentsearch_gym.problems.loader import Source
 
 DRAWN_ON = ["streets-8", "caves-128.map"]
 
@@ -33,13 +33,6 @@ def test_in_lots_a_larger_draw_extends_a_smaller_and_numbers_find_its_problems(n
     few, many = (source.offer(count, seed=2, in_lots=True) for count in (3, 130))
     assert ends(few.problems) == ends(many.problems)[:3]
     assert source.numbered(many.numbers[120]) == many.problems[120]
-
-
-@pytest.mark.parametrize("name", [*DRAWN_ON, "bundled"])
-def test_problems_come_back_from_their_compact_form(name):
-    offer = Source(name).offer(4, seed=0)
-    again = [problem for place, rows in offer.ends_by_map() for problem in problems_between(place, rows)]
-    assert again == list(offer.problems)
 
 
 def test_terrain_that_is_too_dear_is_refused_before_any_problem_is_chosen(tmp_path, monkeypatch, capsys):

@@ -4,10 +4,11 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +19,12 @@ from agentsearch_gym.agents.abstraction.plane import coordinates_of
 from agentsearch_gym.agents.abstraction.refinement import REFINEMENTS
 from agentsearch_gym.agents.abstraction.variants import parse_variant
 from agentsearch_gym.core.paths import PathSearch
+from agentsearch_gym.core.problem import BaseMap, BaseProblem
 from agentsearch_gym.core.space import GRAPH, GRID
 from agentsearch_gym.errors import InputError, whole_number
-from agentsearch_gym.graph.network import Network
-from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.problems.datasets.catalog import bundled_files
 from agentsearch_gym.problems.datasets.downloads import fetching_if_missing
-from agentsearch_gym.problems.loader import Ends, Source, leading_source, problems_between
+from agentsearch_gym.problems.loader import Source, leading_source
 from agentsearch_gym.study.abstractions import KIND
 from agentsearch_gym.study.jobs.folder import ResultsFolder
 from agentsearch_gym.study.jobs.package import package_digest
@@ -60,11 +60,10 @@ class FindOptima(Task):
     The lengths that problem files list are not used, since those of wc3maps512 come from terrain with heights.
     """
 
-    map: GridMap | Network
-    ends: Ends
+    problems: Sequence[BaseProblem]  # all on one map
 
     def compute(self) -> Tables:
-        tasks = [problem.search_task(None) for problem in problems_between(self.map, self.ends)]
+        tasks = [problem.search_task(None) for problem in self.problems]
         search, costs, nodes = PathSearch.on(tasks[0].space), [], []
         for task in tasks:
             costs.append(task.cheapest_units(search) / task.unit)
@@ -76,15 +75,15 @@ class FindOptima(Task):
 class MeasureVariant(Task):
     """Builds one hierarchy on one map, measures it, and solves the problems with each kind of refinement."""
 
-    map: GridMap | Network
+    map: BaseMap
     variant: str
     seed: int
-    ends: Ends
-    problems: dict[str, NDArray[np.generic]]  # the other columns of "queries" that are known beforehand
+    problems: Sequence[BaseProblem]
+    known: dict[str, NDArray[np.generic]]  # the other columns of "queries" that are known beforehand
 
     def compute(self) -> Tables:
-        hierarchy, queries = build_hierarchy(self.map, self.variant, self.seed), dict(self.problems)
-        problems = problems_between(self.map, self.ends)
+        hierarchy = build_hierarchy(self.map, self.variant, self.seed)
+        problems, queries = self.problems, dict(self.known)
         if rows := [problem.columns() for problem in problems]:
             queries |= {name: np.array([row[name] for row in rows]) for name in rows[0] if name in TABLES["queries"]}
         for refinement in REFINEMENTS:
@@ -104,7 +103,7 @@ class Experiment:
     """The maps, problems and abstractions to measure. Make one with `Experiment.on`."""
 
     sources: list[str]
-    maps: Sequence[tuple[GridMap | Network, Ends]]  # each with its problems
+    maps: Sequence[tuple[BaseMap, Sequence[BaseProblem]]]  # each with its problems
     variants: list[str]
     sample: int
     seed: int
@@ -116,7 +115,6 @@ class Experiment:
         cls,
         sources: Sequence[str] = (),
         variants: Sequence[str] = (),
-        *,
         problems: int = 200,
         sample: int = 20_000,
         seed: int = 0,
@@ -152,13 +150,18 @@ class Experiment:
             chosen = [rule for rule in chosen if variants or not rule.family.needs_grid]
             for rule in chosen:
                 rule.check_needs_no_grid(leading.name)
-        maps, editions = _load_maps(origins, problems, seed)
+        offers = {each.name: fetching_if_missing(partial(each.offer, problems, seed)) for each in origins}
+        maps = _by_map(problem for offer in offers.values() for problem in offer.problems)
+        for place, _ in maps:
+            _CHECKS[leading.space](place)
+        editions = {name: offer.edition for name, offer in offers.items()}
         return cls(listed, maps, [rule.name for rule in chosen], sample, seed, editions, on_graphs)
 
     @cached_property
     def identity(self) -> dict[str, object]:
         """All that the results depend on. A folder is resumed only by an experiment with the same identity."""
-        problems = hashlib.sha256(b"".join(ends.astype("<i4").tobytes() for _, ends in self.maps)).hexdigest()
+        ends = [(each.start, each.goal) for _, on_map in self.maps for each in on_map]
+        problems = hashlib.sha256(repr(ends).encode()).hexdigest()
         maps = [[grid_map.name, grid_map.digest] for grid_map, _ in self.maps]
         settings = {"variants": self.variants, "sample": self.sample, "seed": self.seed}
         return {"maps": maps, "problems": problems, **settings, "package code": package_digest()}
@@ -186,7 +189,7 @@ class Experiment:
         place = folder.path / "optima"
         optima = ResultsFolder.describing(place, f"{KIND} optima", self.identity, OPTIMA_TABLES, len(self.maps))
         with closing(open_pool(workers, scheduler, package_digest())) as pool, folder.claim(), optima.claim():
-            run_tasks([FindOptima(*each) for each in self.maps], optima, pool, progress)
+            run_tasks([FindOptima(problems) for _, problems in self.maps], optima, pool, progress)
             for task, error, _ in optima.failures().head(1).rows():
                 raise InputError(f"{self.maps[task][0].name}: finding the optimal costs failed: {error}")
             run_tasks(self._tasks(optima), folder, pool, progress)
@@ -202,11 +205,11 @@ class Experiment:
             columns["long"] = long_problems(columns["optimal_cost"])
         columns["sampled"] = np.arange(len(map_numbers)) % math.ceil(len(map_numbers) / self.sample) == 0
         tasks = []
-        for number, (grid_map, ends) in enumerate(self.maps):
+        for number, (grid_map, on_map) in enumerate(self.maps):
             own = {name: values[map_numbers == number] for name, values in columns.items()}
             chosen = own["long"] | own["sampled"]
-            problems = {name: values[chosen] for name, values in own.items()}
-            tasks += [MeasureVariant(grid_map, variant, self.seed, ends[chosen], problems) for variant in self.variants]
+            problems, known = list(compress(on_map, chosen)), {name: values[chosen] for name, values in own.items()}
+            tasks += [MeasureVariant(grid_map, variant, self.seed, problems, known) for variant in self.variants]
         return tasks
 
 
@@ -221,16 +224,8 @@ def _longest_tenth(optimal_costs: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.asarray(optimal_costs >= np.quantile(optimal_costs, 0.9))
 
 
-def _load_maps(
-    sources: list[Source], count: int, seed: int
-) -> tuple[list[tuple[GridMap | Network, Ends]], dict[str, str]]:
-    """Return each map with its problems, and each source's edition."""
-    ends: dict[tuple[GridMap | Network, str], list[Ends]] = {}  # bg512 has one map under two names
-    editions = {}
-    for source in sources:
-        offer = fetching_if_missing(partial(source.offer, count, seed))
-        editions[source.name] = offer.edition
-        for place, rows in offer.ends_by_map():
-            _CHECKS[source.space](place)
-            ends.setdefault((place, place.name), []).append(rows)
-    return [(place, np.vstack(rows)) for (place, _), rows in ends.items()], editions
+def _by_map(problems: Iterable[BaseProblem]) -> list[tuple[BaseMap, list[BaseProblem]]]:
+    found: dict[tuple[BaseMap, str], list[BaseProblem]] = {}  # bg512 has one map under two names
+    for problem in problems:
+        found.setdefault((problem.map, problem.map.name), []).append(problem)
+    return [(place, on_map) for (place, _), on_map in found.items()]

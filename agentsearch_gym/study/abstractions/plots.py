@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from agentsearch_gym.study.abstractions.summary import Results, correlations, excess, predicted_work, predictions
+from agentsearch_gym.study.abstractions.summary import Results, correlations, excess, predicted_work
 from agentsearch_gym.study.document.figures import add_legend, grid_figure, line_style
 from agentsearch_gym.study.document.page import Plot
 
@@ -31,7 +31,7 @@ def size_against_diameter(tables: pl.DataFrame, published: pl.DataFrame) -> Plot
 
 
 def work_against_prediction(tables: pl.DataFrame, cliques: str) -> Iterator[Plot]:
-    found = dict(zip(predictions(cliques), correlations(tables, cliques=cliques), strict=True))
+    found = correlations(tables, cliques=cliques)
     for refinement, name in REFINEMENT_NAMES.items():
         points = [point for each, point in found if each == refinement and found[each, point] is not None]
         if not points:

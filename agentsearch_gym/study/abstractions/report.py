@@ -6,7 +6,6 @@ import polars as pl
 
 from agentsearch_gym.agents.abstraction import build_hierarchy
 from agentsearch_gym.agents.abstraction.pictures import draw_levels, draw_query
-from agentsearch_gym.problems.loader import problems_between
 from agentsearch_gym.study.abstractions import plots, summary
 from agentsearch_gym.study.abstractions.experiment import Experiment
 from agentsearch_gym.study.abstractions.summary import Results, published_tables
@@ -26,7 +25,12 @@ def report(results: Results, pictures: Sequence[Plot] = ()) -> Document:
     beside = tables.join(published, on="variant", how="left", suffix="_paper", maintain_order="left")
     if results.on_graphs:  # the published values are of grids
         beside, published = tables, published.clear()
-    blocks: list[str | Table | Plot] = [*_introduction(results), _table_1(beside), *_hubs(tables)]
+    blocks: list[str | Table | Plot] = [*_introduction(results), _table_1(beside)]
+    if stalled := tables.filter(pl.col("n") < STALLED_N, pl.col("most_levels") > STALLED_LEVELS)["variant"].to_list():
+        blocks.append(
+            f"{', '.join(stalled)}: many levels hardly shrink, as when a hub sheds only a few of its leaves on each. "
+            "The nodes of those levels count in n, d and d_E like any others, and pull them down."
+        )
     blocks += [_table_2(results, beside, refinement) for refinement in plots.REFINEMENT_NAMES]
     if set(results.folder.notes["sources"]) == PAPER_SETS and len(gaps := summary.differences(tables).drop_nulls()):
         blocks.append(_differences(gaps))
@@ -44,10 +48,10 @@ def write_report(folder: ResultsFolder) -> Document:
 
 def example_pictures(experiment: Experiment) -> list[Plot]:
     """Draw one hierarchy on the first map, and a query between the two ends that lie farthest apart."""
-    grid_map, ends = experiment.maps[0]
+    grid_map, problems = experiment.maps[0]
     variant = next((each for each in ("CA(n)", "CA(i)") if each in experiment.variants), experiment.variants[0])
     hierarchy = build_hierarchy(grid_map, variant, experiment.seed)
-    widest = max(problems_between(grid_map, ends), key=lambda problem: problem.search_task(None).first_estimate())
+    widest = max(problems, key=lambda problem: problem.search_task(None).first_estimate())
     return [
         Plot("levels", "A hierarchy's levels", draw_levels(hierarchy), "Each colour is a group, and lines are edges."),
         Plot("query", "A PRA* query", draw_query(hierarchy, widest.start, widest.goal)),
@@ -75,14 +79,6 @@ def _introduction(results: Results) -> Iterator[str]:
     for task, error, _ in folder.failures().head(5).rows():
         grid_map, variant = divmod(task, len(folder.identity["variants"]))
         yield f"{folder.identity['variants'][variant]} failed on {folder.identity['maps'][grid_map][0]}: {error}"
-
-
-def _hubs(tables: pl.DataFrame) -> Iterator[str]:
-    if stalled := tables.filter(pl.col("n") < STALLED_N, pl.col("most_levels") > STALLED_LEVELS)["variant"].to_list():
-        yield (
-            f"{', '.join(stalled)}: many levels hardly shrink, as when a hub sheds only a few of its leaves on each. "
-            "The nodes of those levels count in n, d and d_E like any others, and pull them down."
-        )
 
 
 def _table(name: str, title: str, values: pl.DataFrame, columns: dict[str, Column], note: str) -> Table:
@@ -134,15 +130,13 @@ def _differences(gaps: pl.DataFrame) -> Table:
 
 def _correlations(results: Results) -> Table:
     tables, cliques, published = results.tables, results.cliques, published_tables()
-    rows: list[list[str | float | None]] = [
-        ["measured", *summary.correlations(tables, "d_E", cliques)],
-        ["measured, with d for d_E", *summary.correlations(tables, "d", cliques)],
-    ]
+    measured, with_d = (summary.correlations(tables, diameter, cliques) for diameter in ("d_E", "d"))
+    rows = [("measured", *measured.values()), ("measured, with d for d_E", *with_d.values())]
     if not results.on_graphs:
-        rows.append(["published", *summary.PUBLISHED_CORRELATIONS])
-        rows.append(["from the published tables", *summary.correlations(published)])
+        rows.append(("published", *summary.PUBLISHED_CORRELATIONS))
+        rows.append(("from the published tables", *summary.correlations(published).values()))
     elif len(same := published.join(tables, "variant", "semi")) == len(tables):
-        rows.append(["the same variants in the paper", *summary.correlations(same, "d_E", cliques)])
+        rows.append(("the same variants in the paper", *summary.correlations(same, "d_E", cliques).values()))
     note = (
         "Pearson's r over the variants, between nodes expanded and the distance in (1/n, d_E) from the origin or "
         f"from {cliques}. Each axis is divided by its maximum. "
@@ -152,6 +146,6 @@ def _correlations(results: Results) -> Table:
         note += f"With {len(tables)} variants, chance alone exceeds ±{by_chance:.2f} once in 20."
     else:
         note += "It needs three variants or more."
-    headers = [f"{'PRA*' if name == 'pra' else name}, {point}" for name, point in summary.predictions(cliques)]
+    headers = [f"{'PRA*' if name == 'pra' else name}, {point}" for name, point in measured]
     columns = [Column("r"), *(Column(header, ".2f") for header in headers)]
     return Table("correlations", "How well the measures predict work", columns, rows, note)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import resources
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -15,11 +16,8 @@ from agentsearch_gym.errors import InputError
 from agentsearch_gym.study.jobs.folder import ResultsFolder
 
 PUBLISHED_CORRELATIONS = [0.80, 0.74, 0.81, 0.92]
-
-
-def predictions(cliques: str) -> list[tuple[str, str]]:
-    """List the refinements, each with the points from which the paper measures a variant's distance."""
-    return [(refinement, point) for refinement in ("simple", "pra") for point in ("origin", cliques)]
+Correlations = dict[tuple[str, str], float | None]
+"""Pearson's r, or None if it is undefined, by refinement and the point from which a variant's distance is measured."""
 
 
 def published_tables() -> pl.DataFrame:
@@ -105,16 +103,14 @@ def predicted_work(tables: pl.DataFrame, point: str, diameter: str = "d_E") -> N
     return np.array(np.linalg.norm(places - centre, axis=1))
 
 
-def correlations(tables: pl.DataFrame, diameter: str = "d_E", cliques: str = "CA(n)") -> list[float | None]:
-    """Return Pearson's r between predicted work and nodes for each of the `predictions`, or None if undefined."""
-    found: list[float | None] = []
-    for refinement, point in predictions(cliques):
+def correlations(tables: pl.DataFrame, diameter: str = "d_E", cliques: str = "CA(n)") -> Correlations:
+    """Correlate the nodes expanded with the work predicted from each of the points that the paper measures from."""
+    found: Correlations = dict.fromkeys(product(("simple", "pra"), ("origin", cliques)))
+    for refinement, point in found:
         predicted = predicted_work(tables, point, diameter)
         nodes = tables[f"{refinement}_nodes"].cast(pl.Float64).to_numpy()
         if predicted is not None and len(nodes) >= 3 and np.ptp(predicted) > 0 and np.ptp(nodes) > 0:
-            found.append(float(np.corrcoef(predicted, nodes)[0, 1]))
-        else:
-            found.append(None)
+            found[refinement, point] = float(np.corrcoef(predicted, nodes)[0, 1])
     return found
 
 

@@ -7,7 +7,6 @@ import pytest
 
 from agentsearch_gym.agents.abstraction import PAPER_VARIANTS, build_hierarchy
 from agentsearch_gym.errors import InputError
-from agentsearch_gym.problems.problem import Problem
 from agentsearch_gym.study.abstractions.experiment import Experiment, MeasureVariant, long_problems
 from agentsearch_gym.study.abstractions.report import report
 from agentsearch_gym.study.abstractions.summary import Results, differences
@@ -24,8 +23,8 @@ def test_a_dozen_of_the_papers_maps_come_near_its_tables(movingai, tmp_path):
     names = [f"bg512/AR{number:04}SR" for number in (11, 41, 201, 302, 400, 505, 602, 704)]
     names += [f"wc3maps512/{name}" for name in ("battleground", "duskwood", "icecrown", "riverrun")]
     scenarios = [problems_in_buckets(name, 20, 60, 127) for name in names]
-    ends = [(each.maps[0], np.hstack([each.rows["start"], each.rows["goal"]])) for each in scenarios]
-    results = results_of(Experiment(["bg512", "wc3maps512"], ends, list(PAPER_VARIANTS), 10**6, 0), tmp_path)
+    maps = [(each.maps[0], each) for each in scenarios]
+    results = results_of(Experiment(["bg512", "wc3maps512"], maps, list(PAPER_VARIANTS), 10**6, 0), tmp_path)
     gaps = differences(results.tables)
     assert len(gaps) == 19
     # The limits for all 111 maps, widened for queries, since so few problems scatter more.
@@ -37,8 +36,8 @@ def test_a_dozen_of_the_papers_maps_come_near_its_tables(movingai, tmp_path):
 
 def test_the_tables_are_what_direct_queries_give(tmp_path):
     experiment = Experiment.on(["dungeon-96.map"], ["ra(1)"], problems=30, sample=10, seed=3)
-    [(grid_map, ends)] = experiment.maps
-    hierarchy, problems = build_hierarchy(grid_map, "RA(1)", 3), [Problem(grid_map, row[:2], row[2:]) for row in ends]
+    [(grid_map, problems)] = experiment.maps
+    hierarchy = build_hierarchy(grid_map, "RA(1)", 3)
     routes = [hierarchy.find_path(each.start, each.goal, refinement="simple", ties="arbitrary") for each in problems]
     optima, costs = np.array([each.optimal_cost for each in problems]), np.array([each.cost for each in routes])
     row = results_of(experiment, tmp_path).tables.row(0, named=True)
