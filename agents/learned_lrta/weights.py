@@ -33,7 +33,7 @@ def load_weights(source: WeightsSource, features: Sequence[str]) -> NDArray[np.f
     text = read_text(path, _LONGEST_FILE, f"a file of weights has at most {_LONGEST_FILE:,} characters")
     try:
         return _as_rows(tomllib.loads(text), features)
-    except (ValueError, RecursionError, InputError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -30,10 +30,13 @@ def words_of(user_id: object) -> tuple[str, ...]:
 
 
 class Ids:
-    """Each node's id, by number. An id is anything that can be hashed."""
+    """Each node's id, by number. An id is anything that can be hashed.
 
-    def __init__(self, values: Sequence[Hashable]) -> None:
-        self._values = values
+    Each node may also answer to an alias, which need not be unique.
+    """
+
+    def __init__(self, values: Sequence[Hashable], aliases: "Ids | None" = None) -> None:
+        self._values, self._aliases = values, aliases
 
     def __len__(self) -> int:
         return len(self._values)
@@ -41,19 +44,16 @@ class Ids:
     def __getitem__(self, node: int) -> Hashable:
         return self._values[node]
 
-    def __iter__(self) -> Iterator[Hashable]:
-        return map(self.__getitem__, range(len(self)))
-
     def __getstate__(self) -> dict[str, object]:
         """Leave the lookup tables out of a pickle, since they are large and can be built again."""
         return {name: value for name, value in vars(self).items() if name not in ("_exact", "_by_words", "_by_print")}
 
     def matching(self, user_id: object) -> list[int]:
-        """Return the node with exactly this id or, failing that, all those whose ids are written like it."""
+        """Return the node with exactly this id or, failing that, all those whose ids or aliases are written like it."""
         with suppress(KeyError, TypeError):
             if not isinstance(user_id, bool):
                 return [self._exact[tuple(user_id) if isinstance(user_id, np.ndarray) else user_id]]
-        return self.written_like(user_id)
+        return self.written_like(user_id) or (self._aliases.written_like(user_id) if self._aliases else [])
 
     def written_like(self, user_id: object) -> list[int]:
         """Return the nodes whose ids have the same words. If that is not just one, an id's printed form decides."""
@@ -101,17 +101,6 @@ class Numbers(Ids):
         return f"whose nodes are {self[0]} to {self[len(self) - 1]}"
 
 
-class WithAliases(Ids):
-    """Ids of nodes that also answer to a second name each, which need not be unique."""
-
-    def __init__(self, values: Sequence[Hashable], aliases: Sequence[Hashable]) -> None:
-        super().__init__(values)
-        self._aliases = Ids(aliases)
-
-    def matching(self, user_id: object) -> list[int]:
-        return super().matching(user_id) or self._aliases.written_like(user_id)
-
-
 def with_names(ids: Sequence[Hashable], values_of: Callable[[str], Sequence[object]]) -> Ids:
     """Return the ids, with the nodes' names or labels as aliases.
 
@@ -121,8 +110,8 @@ def with_names(ids: Sequence[Hashable], values_of: Callable[[str], Sequence[obje
         if any(names := ["" if name is None else str(name) for name in values_of(attribute)]):
             are_made_up = all(isinstance(each, str) and _SERIAL.fullmatch(each) for each in ids)
             if are_made_up and attribute != "label" and len(set(names) - {""}) == len(ids):
-                return WithAliases(names, ids)
-            return WithAliases(ids, names)
+                return Ids(names, aliases=Ids(ids))
+            return Ids(ids, aliases=Ids(names))
     return Numbers(ids) if isinstance(ids, range) else Ids(ids)
 
 

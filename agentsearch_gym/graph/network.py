@@ -30,10 +30,9 @@ ZERO, STRAIGHT_LINE, TILES = range(3)
 
 
 def check_size(nodes: int, arcs: int, where: str) -> None:
-    if nodes > MOST_NODES:
-        raise InputError(f"{where}: a graph may have at most {MOST_NODES:,} nodes, not {nodes:,}")
-    if arcs > MOST_ARCS:
-        raise InputError(f"{where}: a graph may have at most {MOST_ARCS:,} arcs, not {arcs:,}")
+    for things, count, most in (("nodes", nodes, MOST_NODES), ("arcs", arcs, MOST_ARCS)):
+        if count > most:
+            raise InputError(f"{where}: a graph may have at most {most:,} {things}, not {count:,}")
 
 
 class Edges(NamedTuple):

@@ -36,6 +36,7 @@ class GraphProblem(BaseProblem):
     start_node: int = field(init=False, repr=False, compare=False)
     goal_node: int = field(init=False, repr=False, compare=False)
 
+    space = GRAPH
     space_decides_fit = False  # an agent may also need coordinates, or a certain number of edges at a node
 
     def __post_init__(self) -> None:
@@ -44,10 +45,6 @@ class GraphProblem(BaseProblem):
         vars(self).update(
             map=network, start=network.id_of(start), goal=network.id_of(goal), start_node=start, goal_node=goal
         )
-
-    @property
-    def space(self) -> str:
-        return GRAPH
 
     @cached_property
     def optimal_units(self) -> int:

@@ -18,18 +18,9 @@ class GraphWorld(World):
 
     @classmethod
     def of(cls, network: Network, start: int, goal: int) -> "GraphWorld":
-        walker = new_record(
-            start=start,
-            goal=goal,
-            unit=network.unit,
-            cell=start,
-            steps=0,
-            diagonals=0,
-            units=0,  # the trial's cost is this plus `carries` × _CARRY, so it is exact and cannot overflow
-            carries=0,
-            trial=0,
-            cells=0,
-        )
+        # The trial's cost is `units` plus `carries` × _CARRY, so it is exact and cannot overflow.
+        counts = dict.fromkeys(("steps", "diagonals", "units", "carries", "trial", "cells"), 0)
+        walker = new_record(start=start, goal=goal, unit=network.unit, cell=start, **counts)
         return cls(np.array([walker]), network.edges, lazy_zeros(network.size, np.uint32))
 
 

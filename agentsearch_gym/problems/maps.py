@@ -19,23 +19,14 @@ from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.terrain import check_exact
 from agentsearch_gym.problems.costs import OWN_MAP, CostSource, letters_of, load_costs, map_of_costs, with_costs
 from agentsearch_gym.problems.datasets.catalog import data_set_files, find_map
+from agentsearch_gym.problems.formats import map_file
 from agentsearch_gym.problems.formats.array_files import begins_with_numbers, read_array
 from agentsearch_gym.problems.formats.drawing import looks_drawn, map_from_rows, map_from_text, read_drawing
-from agentsearch_gym.problems.formats.map_file import (
-    CSV_SUFFIXES,
-    MAP_SUFFIXES,
-    PICTURE_SUFFIXES,
-    ROBOT_SUFFIXES,
-    is_header,
-    read_map,
-    unknown_kind,
-)
+from agentsearch_gym.problems.formats.robot_file import Occupancy, occupancy_beside, read_robot_file
 from agentsearch_gym.problems.formats.text_files import File, excerpt, first_line, is_file
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-    from agentsearch_gym.problems.formats.robot_file import Occupancy
 
 MapSource: TypeAlias = Union[GridMap, str, os.PathLike[str], Sequence[object], NDArray[np.generic], "Image"]
 
@@ -101,13 +92,13 @@ def names_a_map(name: str) -> bool:
 
 def is_file_name(name: str) -> bool:
     """Tell whether a name has the suffix of a map or of a problem file."""
-    return name.lower().endswith((".scen", *MAP_SUFFIXES))
+    return name.lower().endswith((".scen", *map_file.MAP_SUFFIXES))
 
 
 def _is_problem_file(file: Path) -> bool:
     """Tell a problem file from a map by its first line or, where that does not say, by its suffix."""
     suffix = file.suffix.lower()
-    if suffix in MAP_SUFFIXES and suffix not in (".map", *CSV_SUFFIXES):
+    if suffix in map_file.MAP_SUFFIXES and suffix not in (".map", *map_file.CSV_SUFFIXES):
         return False
     if suffix != ".scen" and begins_with_numbers(file):
         return False
@@ -120,24 +111,24 @@ def _is_problem_file(file: Path) -> bool:
 def read_map_file(file: File, also_free: str = "") -> GridMap:
     """Read a map, or hand back the one that a recent call read from the same unchanged file."""
     if not isinstance(file, Path):
-        return read_map(file, also_free)
+        return map_file.read_map(file, also_free)
     name, suffix, occupancy = file.name, file.suffix.lower(), None
-    if suffix in (*ROBOT_SUFFIXES, *PICTURE_SUFFIXES):
-        from agentsearch_gym.problems.formats.robot_file import occupancy_beside, read_robot_file
-
-        file, occupancy = read_robot_file(file) if suffix in ROBOT_SUFFIXES else (file, occupancy_beside(file))
+    if suffix in map_file.ROBOT_SUFFIXES:
+        file, occupancy = read_robot_file(file)
+    elif suffix in map_file.PICTURE_SUFFIXES:
+        occupancy = occupancy_beside(file)
     status = file.stat()
     read = _read if status.st_size < 2**20 else _read_once  # a small file can be rewritten without its time changing
     return read(file, name, occupancy, also_free, (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns))
 
 
-def _read(file: Path, name: str, occupancy: "Occupancy | None", also_free: str, version: tuple[int, ...]) -> GridMap:
+def _read(file: Path, name: str, occupancy: Occupancy | None, also_free: str, version: tuple[int, ...]) -> GridMap:
     """Read a map of any format. A picture or a .npy is known by its suffix, and a text by how it begins.
 
     `version` is only part of the key of `_read_once`, so that a file that has changed is read again.
     """
     suffix = file.suffix.lower()
-    if occupancy is not None or suffix in PICTURE_SUFFIXES:
+    if occupancy is not None or suffix in map_file.PICTURE_SUFFIXES:
         from agentsearch_gym.problems.formats.picture_file import read_picture
 
         return read_picture(file, name, occupancy)
@@ -146,18 +137,18 @@ def _read(file: Path, name: str, occupancy: "Occupancy | None", also_free: str, 
     line = first_line(file)
     if line.lower().startswith("version"):
         raise InputError(f"{file}: this is a problem file, not a map; give it as the scenario")
-    if is_header(line):
-        return read_map(file, also_free)
+    if map_file.HEADER_LINE.match(line):
+        return map_file.read_map(file, also_free)
     if suffix != ".map" and looks_drawn(line, also_free):
         return read_drawing(file, also_free)
-    if suffix in CSV_SUFFIXES or begins_with_numbers(file):
+    if suffix in map_file.CSV_SUFFIXES or begins_with_numbers(file):
         return GridMap(read_array(file), name)
     is_text = "\ufffd" not in line and "\0" not in line
     if not line:
-        raise unknown_kind(file, "this file is empty")
+        raise map_file.unknown_kind(file, "this file is empty")
     if suffix == ".map" and (not is_text or looks_drawn(line, also_free)):
-        return read_map(file, also_free)  # which says what is wrong with it
-    raise unknown_kind(file, f"no map begins with {excerpt(line)}" if is_text else "this is not UTF-8 text")
+        return map_file.read_map(file, also_free)  # which says what is wrong with it
+    raise map_file.unknown_kind(file, f"no map begins with {excerpt(line)}" if is_text else "this is not UTF-8 text")
 
 
 _read_once = lru_cache(maxsize=2)(_read)

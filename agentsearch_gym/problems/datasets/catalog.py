@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+import tomllib
 import zipfile
 from collections.abc import Iterable, Iterator
 from importlib import resources
@@ -14,36 +15,19 @@ from agentsearch_gym.errors import InputError
 from agentsearch_gym.problems.formats.text_files import File, is_file
 from agentsearch_gym.problems.generators.splits import SPLITS, split_of
 
-DATA_SETS = {
-    "dao": "Dragon Age: Origins",
-    "da2": "Dragon Age 2",
-    "bgmaps": "Baldur's Gate II",
-    "bg512": "Baldur's Gate II, scaled to 512×512",
-    "wc3maps512": "Warcraft III, scaled to 512×512",
-    "sc1": "StarCraft",
-    "street": "City streets",
-    "room": "Rooms",
-    "random": "Random obstacles",
-    "maze": "Mazes",
-    "mapf": "Multi-agent path finding, an agent at a time",
-}
+DATA_SETS: dict[str, str] = tomllib.loads(Path(__file__).with_name("sets.toml").read_text(encoding="utf-8"))
 ALL_BUNDLED, TABLE_1 = "bundled", "table1"
 KINDS = ("map", "scen")
 LARGEST_UNPACKED_ZIP = 2**30
 
 
 class MissingDataSetError(InputError):
-    """A known data set is in none of the data folders."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        self.name = name
+    """A known data set, whose name is the error's argument, is in none of the data folders."""
 
     def __str__(self) -> str:
-        return (
-            f"the data set {self.name!r} is not here: run `agentsearch data fetch {self.name}`, or put "
-            f"{zips_of(self.name)} in {data_folders()[0]}"
-        )
+        name = self.args[0]
+        remedy = f"run `agentsearch data fetch {name}`, or put {zips_of(name)} in {data_folders()[0]}"
+        return f"the data set {name!r} is not here: {remedy}"
 
 
 class ProblemFiles(NamedTuple):
@@ -121,14 +105,10 @@ def missing_archives(name: str) -> dict[str, str]:
     return {archive: kind for kind in KINDS for archive in archives(name, kind) if not _files_from(archive, name, kind)}
 
 
-def download_folder() -> Path:
-    return cache_folder() / "data"
-
-
 def data_folders() -> list[Path]:
-    """Return where data sets are looked for: in `AGENTSEARCH_DATA`, then among the downloads."""
-    chosen = os.environ.get("AGENTSEARCH_DATA")
-    return [Path(chosen).expanduser(), download_folder()] if chosen else [download_folder()]
+    """Return where data sets are looked for: in `AGENTSEARCH_DATA`, and last in the folder of downloads."""
+    chosen, downloads = os.environ.get("AGENTSEARCH_DATA"), cache_folder() / "data"
+    return [Path(chosen).expanduser(), downloads] if chosen else [downloads]
 
 
 def bundled_files(suffix: str) -> dict[str, File]:

@@ -10,15 +10,7 @@ from typing import TypeVar
 
 from agentsearch_gym.core.files import write_whole
 from agentsearch_gym.errors import InputError, unknown_name
-from agentsearch_gym.problems.datasets.catalog import (
-    DATA_SETS,
-    MissingDataSetError,
-    check_unpacked_size,
-    data_folders,
-    download_folder,
-    missing_archives,
-    zips_of,
-)
+from agentsearch_gym.problems.datasets import catalog
 
 log = logging.getLogger(__name__)
 
@@ -41,24 +33,25 @@ def credit_for(name: str) -> str:
 
 def fetch_data_set(name: str) -> bool:
     """Download whatever is missing of a set, from `AGENTSEARCH_DATA_URL` if that is set. Tell whether anything was."""
-    if name not in DATA_SETS:
-        raise unknown_name("data set", name, DATA_SETS)
-    missing = missing_archives(name)
+    if name not in catalog.DATA_SETS:
+        raise unknown_name("data set", name, catalog.DATA_SETS)
+    missing = catalog.missing_archives(name)
     if not missing:
         return False
     address = f"{(os.environ.get('AGENTSEARCH_DATA_URL') or USUAL_ADDRESS).rstrip('/')}/{name}"
-    log.info("Fetching %s (%s) from %s into %s.", name, DATA_SETS[name], address, download_folder())
+    downloads = catalog.data_folders()[-1]
+    log.info("Fetching %s (%s) from %s into %s.", name, catalog.DATA_SETS[name], address, downloads)
     log.info(credit_for(name))
     for archive, kind in missing.items():
         url = f"{address}/{archive}.zip"
         try:
             content = _download(url)
             _check_archive(content, kind)
-            write_whole(download_folder() / f"{archive}.zip", content)
+            write_whole(downloads / f"{archive}.zip", content)
         except (OSError, ValueError) as error:  # the errors of `requests` are among these
             raise InputError(
-                f"cannot fetch {url}: {_cause(error)}. Try again, or get {zips_of(name)} "
-                f"some other way and put them in {data_folders()[0]}"
+                f"cannot fetch {url}: {error}. Try again, or get {catalog.zips_of(name)} "
+                f"some other way and put them in {catalog.data_folders()[0]}"
             ) from error
     return True
 
@@ -67,8 +60,8 @@ def fetching_if_missing(load: Callable[[], T]) -> T:
     """Call `load`. If it lacks a data set, fetch that and call it again."""
     try:
         return load()
-    except MissingDataSetError as missing:
-        fetch_data_set(missing.name)
+    except catalog.MissingDataSetError as missing:
+        fetch_data_set(missing.args[0])
     return load()
 
 
@@ -76,12 +69,20 @@ def _download(url: str) -> bytes:
     import requests
 
     content = bytearray()
-    with requests.get(url, stream=True, timeout=30) as response:  # seconds without an answer
-        response.raise_for_status()
-        for piece in response.iter_content(2**16):
-            content += piece
-            if max(len(content), int(response.headers.get("Content-Length", 0))) > LARGEST_DOWNLOAD:
-                raise InputError(f"it is larger than the limit of {LARGEST_DOWNLOAD >> 20} MiB")
+    try:
+        with requests.get(url, stream=True, timeout=30) as response:  # seconds without an answer
+            if not response.ok:
+                raise InputError(f"the server answered {response.status_code} {response.reason}")
+            for piece in response.iter_content(2**16):
+                content += piece
+                if max(len(content), int(response.headers.get("Content-Length", 0))) > LARGEST_DOWNLOAD:
+                    raise InputError(f"it is larger than the limit of {LARGEST_DOWNLOAD >> 20} MiB")
+    except requests.exceptions.ChunkedEncodingError as error:
+        raise InputError("the download was cut off") from error
+    except requests.exceptions.SSLError as error:
+        raise InputError("the secure connection failed") from error
+    except (requests.ConnectionError, requests.Timeout) as error:
+        raise InputError("the server cannot be reached") from error
     return bytes(content)
 
 
@@ -89,24 +90,10 @@ def _check_archive(content: bytes, kind: str) -> None:
     """The site publishes no checksums, so the zip's own are checked."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            check_unpacked_size(archive, "it")
+            catalog.check_unpacked_size(archive, "it")
             if not any(name.endswith(f".{kind}") for name in archive.namelist()):
                 raise InputError(f"the archive holds no .{kind} file")
             if archive.testzip():
                 raise zipfile.BadZipFile
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise InputError("what came is not a whole zip archive") from None
-
-
-def _cause(error: Exception) -> str:
-    from requests import exceptions
-
-    if isinstance(error, exceptions.HTTPError) and error.response is not None:
-        return f"the server answered {error.response.status_code} {error.response.reason}"
-    if isinstance(error, exceptions.ChunkedEncodingError):
-        return "the download was cut off"
-    if isinstance(error, exceptions.SSLError):
-        return "the secure connection failed"
-    if isinstance(error, exceptions.ConnectionError | exceptions.Timeout):
-        return "the server cannot be reached"
-    return str(error)

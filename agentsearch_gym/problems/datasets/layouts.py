@@ -57,22 +57,15 @@ def _usual_places(scen_file: Path, map_path: str) -> Iterator[Path]:
     # scenarios/town/ has its maps in maps/town/, and a zip may have unpacked to a folder within a folder.
     for root in above:
         top, *below = folder.relative_to(root).parts
-        for twin in _twins(top):
-            for inner in (Path(*below), "", twin):
-                yield root / twin / inner / name
+        if "scen" in top.lower():
+            twins = (re.sub(r"(?i)scen(ario)?s?(-random|-even)?", word, top) for word in ("map", "maps", "Maps"))
+            for twin in (*twins, "maps", "mapf-map"):
+                yield from (root / twin / inner / name for inner in (Path(*below), "", twin))
     for root in (folder, *above[:1]):
         yield from (root / maps / path for maps in ("maps", "mapf-map") for path in (map_path, name))
     if "scen" in folder.name.lower():
         yield folder.parent / name
     yield Path(map_path)
-
-
-def _twins(name: str) -> list[str]:
-    """Return the names that a folder of maps may have beside this one, if it is a folder of problem files."""
-    if "scen" not in name.lower():
-        return []
-    twins = (re.sub(r"(?i)scen(ario)?s?(-random|-even)?", word, name) for word in ("map", "maps", "Maps"))
-    return [*twins, "maps", "mapf-map"]
 
 
 def _existing(places: Iterator[Path]) -> list[Path]:

@@ -7,6 +7,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -82,12 +83,7 @@ def _read(file: Path, form: _Form) -> tuple[int, NDArray[np.void]]:
         pieces, count, blocks = [np.empty(0, form.columns)], 0, chain([rest], blocks)
         while count <= promised and (block := next(blocks, None)) is not None:
             lines = block.split("\n")
-            try:
-                pieces.append(_parse(lines, form, size))
-            except ValueError:
-                for number, line in enumerate(lines, start=line_number):
-                    _check_line(f"{file}, line {number}", line, form, size)
-                raise
+            pieces.append(_parse(file, line_number, lines, form, size))
             line_number, count = line_number + len(lines) - 1, count + len(pieces[-1])
     if count != promised:
         found = "more" if count > promised else f"only {count:,}; it may have been cut short"
@@ -117,26 +113,19 @@ def _read_header(file: Path, form: _Form, blocks: Iterator[str]) -> tuple[int, i
     raise InputError(f"{file}: it has no header {form.header!r}{where}")
 
 
-def _parse(lines: list[str], form: _Form, size: int) -> NDArray[np.void]:
-    """Read rows, or raise a `ValueError` that says what one of them should have been."""
-    lines = [line for line in lines if line.lstrip()[:1] not in ("", "c")]  # without blank lines and comments
-    if not lines:
+def _parse(file: Path, first_number: int, lines: list[str], form: _Form, size: int) -> NDArray[np.void]:
+    """Read the rows among some lines. If one is wrong, go through them singly, so that the error names it."""
+    wanted = repr(form.row)
+    if not (with_data := [line for line in lines if line.lstrip()[:1] not in ("", "c")]):
         return np.empty(0, form.columns)
-    try:
-        with warnings.catch_warnings(action="error", category=DeprecationWarning):  # older NumPy would read 1.5 as 1
-            rows = np.loadtxt(lines, form.columns, comments=None, ndmin=1)
-    except ValueError:
-        raise ValueError(repr(form.row)) from None
-    if (rows["f0"] != form.row[0]).any():
-        raise ValueError(repr(form.row))
-    nodes = (rows[name] for name in form.columns.names or () if rows[name].dtype.kind == "i")
-    if any(column.min() < 1 or column.max() > size for column in nodes):
-        raise ValueError(f"nodes from 1 to {size:,}, as the header counts them")
-    return rows
-
-
-def _check_line(where: str, line: str, form: _Form, size: int) -> None:
-    try:
-        _parse([line], form, size)
-    except ValueError as wanted:
-        raise InputError(f"{where}: expected {wanted}, not {excerpt(line)}") from None
+    with suppress(ValueError), warnings.catch_warnings(action="error", category=DeprecationWarning):
+        rows = np.loadtxt(with_data, form.columns, comments=None, ndmin=1)  # older NumPy only warns, and reads 1.5 as 1
+        if (rows["f0"] == form.row[0]).all():
+            nodes = (rows[name] for name in form.columns.names or () if rows[name].dtype.kind == "i")
+            if all(column.min() >= 1 and column.max() <= size for column in nodes):
+                return rows
+            wanted = f"nodes from 1 to {size:,}, as the header counts them"
+    if len(lines) == 1:
+        raise InputError(f"{file}, line {first_number}: expected {wanted}, not {excerpt(lines[0])}")
+    singly = enumerate(lines, start=first_number)
+    return np.concatenate([_parse(file, number, [line], form, size) for number, line in singly])

@@ -20,6 +20,7 @@ MAP_SUFFIXES = (".map", *ARRAY_SUFFIXES, *ROBOT_SUFFIXES, *PICTURE_SUFFIXES)
 
 FREE_LETTERS = ".GSE"
 BLOCKED_LETTERS = "@OTW"
+HEADER_LINE = re.compile(r"(?i)(type|height|width|map)(\s|$)")  # any of these may begin a .map file
 _HEADER_LINES = 1000  # the most lines that a header may take, empty ones included
 
 
@@ -46,11 +47,6 @@ def read_map(file: File, also_free: str = "") -> GridMap:
         raise InputError(f"{file}, line {last}: rows are missing: found {len(rows)}, but the height is {height}")
     blocked, letters = read_letters(rows, width, FREE_LETTERS + also_free, BLOCKED_LETTERS, f"{file}, line")
     return GridMap(blocked, file.name, letters=letters)
-
-
-def is_header(line: str) -> bool:
-    """Tell whether a line may begin a .map file."""
-    return re.match(r"(?i)(type|height|width|map)(\s|$)", line) is not None
 
 
 def save_map(grid_map: GridMap, path: str | PathLike[str]) -> None:
