@@ -1,33 +1,13 @@
 """Keeping users' text as text in each format. HTML is escaped by its template."""
 
 import re
+import tomllib
+from pathlib import Path
 
 FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 """What makes a spreadsheet take a cell for a formula."""
 
-_LATEX = str.maketrans(
-    {letter: f"\\{letter}" for letter in "&%$#_{}"}
-    | {letter: f"{{{letter}}}" for letter in "[]*"}  # after a row's \\ these would be its arguments
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "×": r"$\times$",
-        "−": "$-$",
-        "–": "--",
-        "≥": r"$\geq$",
-        "≤": r"$\leq$",
-        "∞": r"$\infty$",
-        "µ": r"$\mu$",
-        "†": r"$^\dagger$",
-        "‡": r"$^\ddagger$",
-        "√": r"$\surd$",
-        "\u00a0": "~",
-    }
-)
+_LATEX = str.maketrans(tomllib.loads(Path(__file__).with_name("latex.toml").read_text(encoding="utf-8")))
 
 
 def one_line(text: str) -> str:

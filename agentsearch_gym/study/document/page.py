@@ -3,7 +3,6 @@
 from base64 import b64encode
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -83,7 +82,7 @@ class Document:
         return "\n\n".join(filter(None, pieces)) + "\n"
 
     def _html(self, pictures: dict[str, bytes]) -> str:
-        source = (resources.files(__package__) / "page.html").read_text(encoding="utf-8")
+        source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
         template = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(source)
         encoded = {name: b64encode(png).decode() for name, png in pictures.items()}
         return template.render(document=self, pictures=encoded)
