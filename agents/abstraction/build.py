@@ -3,21 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.abstraction.graph import (
-    FIRST_ROOM,
-    Graph,
-    OutOfRoomError,
-    across,
-    add_child,
-    add_to_sums,
-    connect,
-    edge_slots,
-    group_of,
-    place_of,
-    recentre,
-    reserve_slots,
-)
-from agentsearch_gym.agents.abstraction.rules import Level
+from agentsearch_gym.agents.abstraction import edits
+from agentsearch_gym.agents.abstraction.graph import Graph, across, edge_slots, group_of, place_of
+from agentsearch_gym.agents.abstraction.rules import Level, shuffled
 from agentsearch_gym.agents.abstraction.variants import Variant
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.graph.network import Network
@@ -65,7 +53,8 @@ def _add_levels(graph: Graph, nodes: NDArray[np.uint32], variant: Variant, seed:
     sizes, stream = graph.level_sizes.tolist(), new_stream(seed)
     edges: EdgeList = np.empty((0, 2), np.uint32)  # level 0 needs no list, since its edges are in node order
     while len(nodes):
-        level, first = Level(len(sizes) - 1, nodes, np.empty_like(nodes), stream), int(graph.used.nodes)
+        seeds = shuffled(nodes, stream) if variant.family.is_random else nodes
+        level, first = Level(len(sizes) - 1, nodes, seeds, np.empty_like(nodes), stream), int(graph.used.nodes)
         variant.family.rule(graph, level, *variant.arguments)
         sizes.append(int(graph.used.nodes) - first)
         if graph.used.nodes - graph.first_abstract > (most := 2 * sizes[0] + MOST_EXTRA_NODES):
@@ -83,11 +72,11 @@ def _add_levels(graph: Graph, nodes: NDArray[np.uint32], variant: Variant, seed:
 
 def _with_room_for_level(graph: Graph, size: int) -> Graph:
     """Grow the arrays if the new level needs it, by enough that the levels above it will probably fit too."""
-    nodes, slots = int(graph.used.nodes), int(graph.used.slots) + FIRST_ROOM * size
+    nodes, slots = int(graph.used.nodes), int(graph.used.slots) + edits.FIRST_ROOM * size
     if nodes <= len(graph.parent) and slots <= len(graph.steps):
         return graph
     spare = (nodes - graph.first_abstract) // 2
-    return graph.resized(max(nodes + spare, len(graph.parent)), slots + 2 * FIRST_ROOM * spare)
+    return graph.resized(max(nodes + spare, len(graph.parent)), slots + 2 * edits.FIRST_ROOM * spare)
 
 
 def _lift_edges(graph: Graph, level: Level, edges: EdgeList, first_parent: int) -> tuple[Graph, EdgeList]:
@@ -97,7 +86,7 @@ def _lift_edges(graph: Graph, level: Level, edges: EdgeList, first_parent: int) 
         lifted = np.empty(((len(graph.steps) - first_slot) // 2 + 1, 2), np.uint32)
         try:
             return graph, lifted[: _connect_parents(graph, level, edges, first_parent, lifted)]
-        except OutOfRoomError:
+        except edits.OutOfRoomError:
             graph.used.slots = first_slot
             graph = graph.resized(len(graph.parent), 2 * len(graph.steps))
 
@@ -105,18 +94,18 @@ def _lift_edges(graph: Graph, level: Level, edges: EdgeList, first_parent: int) 
 @kernel
 def _make_parents(graph: Graph, level: Level, first_parent: int) -> None:
     for child in level.nodes:
-        add_child(graph, graph.parent[child], child)
-        add_to_sums(graph, graph.parent[child], child, 1)
+        edits.add_child(graph, graph.parent[child], child)
+        edits.add_to_sums(graph, graph.parent[child], child, 1)
     for node in range(first_parent, graph.used.nodes):
         group_of(graph, node).level = level.number + 1
-        recentre(graph, node)
+        edits.recentre(graph, node)
 
 
 @kernel
 def _connect_parents(graph: Graph, level: Level, edges: EdgeList, first_parent: int, lifted: EdgeList) -> int:
     for node in range(first_parent, graph.used.nodes):
         place_of(graph, node).degree = 0
-        reserve_slots(graph, node, FIRST_ROOM)
+        edits.reserve_slots(graph, node, edits.FIRST_ROOM)
     count = 0
     if level.number == 0:
         for child in level.nodes:
@@ -134,4 +123,4 @@ def _lift(graph: Graph, child: int, other: int, lifted: EdgeList, count: int) ->
     """Join the parents of an edge's ends, and write them to row `count` of `lifted`. Return whether that is new."""
     ends = graph.parent[child], graph.parent[other]
     lifted[unsigned(count), 0], lifted[unsigned(count), 1] = ends
-    return connect(graph, ends[0], ends[1])
+    return edits.connect(graph, ends[0], ends[1])

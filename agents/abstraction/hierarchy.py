@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.agents.abstraction.build import build_on_map, build_on_network
-from agentsearch_gym.agents.abstraction.graph import FRACTION_BITS, NONE, Graph, across, edge_slots
+from agentsearch_gym.agents.abstraction.graph import NONE, Graph, across, edge_slots
 from agentsearch_gym.agents.abstraction.measures import Measures, measure
-from agentsearch_gym.agents.abstraction.plane import Plane
+from agentsearch_gym.agents.abstraction.plane import FRACTION_BITS, Plane
 from agentsearch_gym.agents.abstraction.refinement import CycleGuard, Method, new_journey, plan_route
 from agentsearch_gym.agents.abstraction.repair import Damage, block_cell, repair, with_more_room
 from agentsearch_gym.agents.abstraction.search import CLOSED, Search
@@ -100,6 +100,7 @@ class Hierarchy:
 
     def __init__(self, graph: Graph, variant: str, map_name: str, network: Network | None = None) -> None:
         self.graph, self.variant, self.map_name, self.network = graph, variant, map_name, network
+        self._guard = CycleGuard.on(graph)
         self._in_use = threading.RLock()  # kernels release the GIL, and all queries share one `Search`
 
     def __repr__(self) -> str:
@@ -208,10 +209,6 @@ class Hierarchy:
     @cached_property
     def _search(self) -> Search:
         return Search.on(self.graph)
-
-    @cached_property
-    def _guard(self) -> CycleGuard:
-        return CycleGuard.on(self.graph)
 
     def _query(self, start: Hashable, goal: Hashable, method: Method, to_the_end: bool) -> Route | None:
         with self._in_use:

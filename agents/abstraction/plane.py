@@ -1,4 +1,4 @@
-"""Converts between a network's coordinates and the whole numbers in which a hierarchy stores positions."""
+"""The whole numbers in which a hierarchy stores positions, and how a network's coordinates convert to them."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.graph.network import Network
 
+FRACTION_BITS = 16
+"""On a map, positions are whole numbers of 2**-16 cells, so that equal costs compare equal."""
 SIDE = 2**30
 LONGEST_ESTIMATE = 2**50
 

@@ -10,21 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.abstraction.graph import (
-    FIRST_ROOM,
-    NONE,
-    Graph,
-    across,
-    add_child,
-    add_to_sums,
-    connect,
-    degree,
-    edge_slots,
-    group_of,
-    new_node,
-    recentre,
-    remove_edge_to,
-)
+from agentsearch_gym.agents.abstraction import edits
+from agentsearch_gym.agents.abstraction.graph import NONE, Graph, across, degree, edge_slots, group_of
 from agentsearch_gym.core.space import lazy_zeros
 from agentsearch_gym.grid.lattice import neighbour
 from agentsearch_gym.grid.moves import legal_among, opposite
@@ -129,7 +116,7 @@ def _has_room_to_split(graph: Graph, node: int) -> bool:
         parts, edge_ends, child = parts + 1, edge_ends + 2 * degree(graph, child), graph.sibling[child]
     for slot in edge_slots(graph, node):
         edge_ends += degree(graph, across(graph, node, slot))
-    slots = graph.used.slots + FIRST_ROOM * parts + 4 * edge_ends
+    slots = graph.used.slots + edits.FIRST_ROOM * parts + 4 * edge_ends
     return bool(graph.used.nodes + parts <= len(graph.parent) and slots <= len(graph.steps))
 
 
@@ -147,8 +134,8 @@ def _drop_lost_children(graph: Graph, damage: Damage, node: int) -> int:
         else:
             graph.parent[child], above = NONE, unsigned(node)
             while above != NONE:
-                add_to_sums(graph, above, child, -1)
-                recentre(graph, above)
+                edits.add_to_sums(graph, above, child, -1)
+                edits.recentre(graph, above)
                 above = graph.parent[above]
         child = graph.sibling[child]
     graph.level_sizes[group.level] -= kept == 0
@@ -162,31 +149,31 @@ def _split(graph: Graph, damage: Damage, node: int, count: int) -> None:
         if graph.parent[damage.children[index]] != _UNSORTED:
             continue
         part = _new_sibling(graph, damage, node) if index else unsigned(node)
-        add_child(graph, part, damage.children[index])
+        edits.add_child(graph, part, damage.children[index])
         damage.stack[0], waiting = damage.children[index], 1
         while waiting:
             waiting -= 1
             child = damage.stack[waiting]
             if part != node:
-                add_to_sums(graph, node, child, -1)
-                add_to_sums(graph, part, child, 1)
+                edits.add_to_sums(graph, node, child, -1)
+                edits.add_to_sums(graph, part, child, 1)
             for slot in edge_slots(graph, child):
                 other = across(graph, child, slot)
                 if graph.parent[other] == _UNSORTED:
-                    add_child(graph, part, other)
+                    edits.add_child(graph, part, other)
                     damage.stack[waiting] = other
                     waiting += 1
-        recentre(graph, part)
-    recentre(graph, node)
+        edits.recentre(graph, part)
+    edits.recentre(graph, node)
 
 
 @kernel
 def _new_sibling(graph: Graph, damage: Damage, node: int) -> int:
-    part, level = new_node(graph), group_of(graph, node).level
+    part, level = edits.new_node(graph), group_of(graph, node).level
     group_of(graph, part).level = level
     graph.level_sizes[level] += 1
     if graph.parent[node] != NONE:
-        add_child(graph, graph.parent[node], part)
+        edits.add_child(graph, graph.parent[node], part)
         _damage_parent(graph, damage, part)
     return part
 
@@ -196,7 +183,7 @@ def _connect_part(graph: Graph, part: int) -> None:
     child = group_of(graph, part).first_child
     while child != NONE:
         for slot in edge_slots(graph, child):
-            connect(graph, part, graph.parent[across(graph, child, slot)])
+            edits.connect(graph, part, graph.parent[across(graph, child, slot)])
         child = graph.sibling[child]
 
 
@@ -213,6 +200,6 @@ def _drop_lost_edges(graph: Graph, damage: Damage, node: int) -> None:
         other = across(graph, node, slot)
         if not damage.supported[other]:
             for end, far_end in ((node, other), (other, node)):
-                remove_edge_to(graph, end, far_end)
+                edits.remove_edge_to(graph, end, far_end)
                 _damage_parent(graph, damage, end)
         damage.supported[other] = False

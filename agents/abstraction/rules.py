@@ -1,7 +1,7 @@
 """The grouping rules of Sturtevant and Jansen (2007).
 
-A rule splits one level into connected groups, by giving each node that has an edge a parent. Each rule is a function
-whose name begins with `group_`, and its kernels follow it.
+A rule splits one level into connected groups, by giving each node that has an edge a parent. Each rule's name
+begins with `group_`, and its steps follow it.
 
 The paper's numbers for RA(r) do not come from the ball that its text describes. So that ball is called STAR(r) here,
 and RA(r) is the rule that gives those numbers.
@@ -12,18 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.abstraction.graph import (
-    FRACTION_BITS,
-    NONE,
-    Graph,
-    across,
-    adjacent,
-    ancestor,
-    centre,
-    degree,
-    edge_slots,
-    new_node,
-)
+from agentsearch_gym.agents.abstraction.edits import new_node
+from agentsearch_gym.agents.abstraction.graph import NONE, Graph, across, adjacent, ancestor, centre, degree, edge_slots
+from agentsearch_gym.agents.abstraction.plane import FRACTION_BITS
 from agentsearch_gym.grid.lattice import cell_at
 from agentsearch_gym.jit import kernel, unsigned, wide
 from agentsearch_gym.jit.rng import Stream, random_below
@@ -34,20 +25,18 @@ class Level(NamedTuple):
 
     number: int
     nodes: NDArray[np.uint32]  # the nodes that have edges, in number order
+    seeds: NDArray[np.uint32]  # the same nodes, shuffled if the rule is random
     members: NDArray[np.uint32]  # working memory for the group that is being formed
     stream: Stream
 
-    def in_random_order(self) -> NDArray[np.uint32]:
-        order = self.nodes.copy()
-        _shuffle(order, self.stream)
-        return order
 
-
-@kernel
-def _shuffle(nodes: NDArray[np.uint32], stream: Stream) -> None:
-    for last in range(len(nodes) - 1, 0, -1):
+@kernel(allocates=True)
+def shuffled(nodes: NDArray[np.uint32], stream: Stream) -> NDArray[np.uint32]:
+    order = nodes.copy()
+    for last in range(len(order) - 1, 0, -1):
         drawn = random_below(stream, last + 1)
-        nodes[last], nodes[drawn] = nodes[drawn], nodes[last]
+        order[last], order[drawn] = order[drawn], order[last]
+    return order
 
 
 @kernel
@@ -159,13 +148,10 @@ def _group_leftovers(graph: Graph, level: Level) -> None:
             graph.parent[node] = new_node(graph)
 
 
+@kernel
 def group_sectors(graph: Graph, level: Level, k: int) -> None:
     """SA(k): a group is a connected part of a square, whose side grows k-fold with each level."""
-    _group_within_squares(graph, level, k ** (level.number + 1) << FRACTION_BITS)
-
-
-@kernel
-def _group_within_squares(graph: Graph, level: Level, side: int) -> None:
+    side = k ** (level.number + 1) << FRACTION_BITS
     for seed in level.nodes:
         if not is_free(graph, seed):
             continue
@@ -186,17 +172,12 @@ def _group_within_squares(graph: Graph, level: Level, side: int) -> None:
 
 def group_balls(graph: Graph, level: Level, radius: int) -> None:
     """STAR(r): grow a breadth-first ball of radius r from each random seed."""
-    _grow_breadth_first(graph, level, level.in_random_order(), radius, len(level.nodes))
+    _grow_breadth_first(graph, level, level.seeds, radius, len(level.nodes))
 
 
 def group_up_to_limit(graph: Graph, level: Level, k: int) -> None:
     """NLA(k): grow breadth-first from each random seed, until the group holds k nodes."""
-    _grow_breadth_first(graph, level, level.in_random_order(), len(level.nodes), k)
-
-
-def group_walks(graph: Graph, level: Level, radius: int) -> None:
-    """RA(r): from each random seed, walk depth-first to depth r + 1, never entering a node twice."""
-    _grow_depth_first(graph, level, level.in_random_order(), radius + 1)
+    _grow_breadth_first(graph, level, level.seeds, len(level.nodes), k)
 
 
 @kernel
@@ -221,9 +202,10 @@ def _grow_breadth_first(graph: Graph, level: Level, seeds: NDArray[np.uint32], r
 
 
 @kernel
-def _grow_depth_first(graph: Graph, level: Level, seeds: NDArray[np.uint32], deepest: int) -> None:
+def group_walks(graph: Graph, level: Level, radius: int) -> None:
+    """RA(r): from each random seed, walk depth-first to depth r + 1, never entering a node twice."""
     trail = level.members  # by depth: the nodes from the seed to where the walk stands
-    for seed in seeds:
+    for seed in level.seeds:
         if not is_free(graph, seed):
             continue
         graph.parent[seed], trail[0] = new_node(graph), seed
@@ -233,7 +215,7 @@ def _grow_depth_first(graph: Graph, level: Level, seeds: NDArray[np.uint32], dee
                 other = across(graph, trail[depth], slot)
                 if is_free(graph, other):
                     graph.parent[other] = graph.parent[seed]
-                    if depth + 1 < deepest:
+                    if depth < radius:
                         depth += 1
                         trail[depth] = other
                         break
@@ -241,22 +223,10 @@ def _grow_depth_first(graph: Graph, level: Level, seeds: NDArray[np.uint32], dee
                 depth -= 1
 
 
+@kernel
 def group_chains(graph: Graph, level: Level, k: int) -> None:
     """LA(k,i): group random chains of k nodes."""
-    _grow_chains(graph, level, level.in_random_order(), k)
-
-
-def group_aligned_lines(graph: Graph, level: Level, k: int) -> None:
-    """LA(k,n): first take the straight chains, and then do as LA(k,i) does."""
-    spacing = k ** (level.number // 2)
-    if spacing < max(graph.grid.width, graph.grid.height):
-        _group_straight_lines(graph, level, k, spacing)
-    group_chains(graph, level, k)
-
-
-@kernel
-def _grow_chains(graph: Graph, level: Level, seeds: NDArray[np.uint32], k: int) -> None:
-    for seed in seeds:
+    for seed in level.seeds:
         if not is_free(graph, seed):
             continue
         graph.parent[seed], newest = new_node(graph), seed
@@ -266,6 +236,14 @@ def _grow_chains(graph: Graph, level: Level, seeds: NDArray[np.uint32], k: int) 
                 break
             newest = level.members[random_below(level.stream, choices)]
             graph.parent[newest] = graph.parent[seed]
+
+
+def group_aligned_lines(graph: Graph, level: Level, k: int) -> None:
+    """LA(k,n): first take the straight chains, and then do as LA(k,i) does."""
+    spacing = k ** (level.number // 2)
+    if spacing < max(graph.grid.width, graph.grid.height):
+        _group_straight_lines(graph, level, k, spacing)
+    group_chains(graph, level, k)
 
 
 @kernel

@@ -13,15 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.abstraction.graph import (
-    FRACTION_BITS,
-    NONE,
-    Graph,
-    across,
-    centre,
-    edge_slots,
-    placed_at,
-)
+from agentsearch_gym.agents.abstraction.graph import NONE, Graph, across, centre, edge_slots, placed_at
+from agentsearch_gym.agents.abstraction.plane import FRACTION_BITS
 from agentsearch_gym.core.space import lazy_zeros
 from agentsearch_gym.grid.lattice import neighbour
 from agentsearch_gym.grid.moves import DX, DY, INFINITY, octile

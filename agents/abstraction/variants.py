@@ -21,6 +21,7 @@ class Family(NamedTuple):
     rule: Callable[..., None]  # takes the graph, the level and the parameter, if there is one
     parameters: range | None = None
     needs_grid: bool = False
+    is_random: bool = True
 
     def __str__(self) -> str:
         if self.parameters is None:
@@ -30,9 +31,9 @@ class Family(NamedTuple):
 
 
 FAMILIES = (
-    Family("CA(n)", rules.group_aligned_cliques, needs_grid=True),
-    Family("CA(i)", rules.group_cliques),
-    Family("SA(k)", rules.group_sectors, range(2, 65), needs_grid=True),
+    Family("CA(n)", rules.group_aligned_cliques, needs_grid=True, is_random=False),
+    Family("CA(i)", rules.group_cliques, is_random=False),
+    Family("SA(k)", rules.group_sectors, range(2, 65), needs_grid=True, is_random=False),
     Family("RA(r)", rules.group_walks, range(1, 65)),
     Family("STAR(r)", rules.group_balls, range(1, 65)),
     Family("NLA(k)", rules.group_up_to_limit, range(2, 1025)),
