@@ -14,25 +14,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.search.belief import Belief
+from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.core.estimate import WeightedDistance
 from agentsearch_gym.core.occupancy import Counted, parts_of
 from agentsearch_gym.core.paths import NO_PATH, PathSearch, a_star, cost_to
-from agentsearch_gym.core.space import (
-    INFINITY,
-    NO_MOVES,
-    has_move,
-    lazy_zeros,
-    possible_moves,
-    with_move,
-    without_move_if,
-)
-from agentsearch_gym.core.tally import count_search, new_tally
-from agentsearch_gym.grid.briefing import Briefing
-from agentsearch_gym.grid.lattice import Lattice, cell_at, neighbour, open_distance, position_of
+from agentsearch_gym.core.space import NO_MOVES, lazy_zeros, with_move, without_move_if
+from agentsearch_gym.core.tally import new_tally
+from agentsearch_gym.grid.lattice import neighbour, open_distance
 from agentsearch_gym.grid.map import GridMap
-from agentsearch_gym.grid.moves import DX, DY, MOVE_NAMES, Movement, legal_among
-from agentsearch_gym.jit import kernel, record_type, wide
+from agentsearch_gym.grid.moves import MOVE_NAMES, Movement, legal_among
+from agentsearch_gym.jit import record_type, wide
 
 WIDE_ENTRANCE = 6
 NO_SLOT = -1
@@ -43,7 +34,7 @@ _NODE = record_type([("cell", np.uint32), ("exits", np.uint8), ("has_distances",
 
 
 class Clusters(NamedTuple):
-    grid: Lattice
+    grid: tk.Lattice
     side: int  # the length of a cluster's side, in cells
     across: int  # how many clusters are in one row
     clusters: NDArray[np.void]  # by cluster: how many nodes it has, if they have been found
@@ -51,7 +42,7 @@ class Clusters(NamedTuple):
     distances: NDArray[np.int64]  # [cluster, slot, slot]: the cheapest path within the cluster, or INFINITY
 
     @classmethod
-    def unknown(cls, grid: Lattice, side: int) -> "Clusters":
+    def unknown(cls, grid: tk.Lattice, side: int) -> "Clusters":
         across, slots = -(-grid.width // side), 4 * -(-side // 2)  # on a side, every other cell may be a node
         count = across * -(-grid.height // side)
         nodes, distances = lazy_zeros(count * slots, _NODE), lazy_zeros(count * slots**2, np.int64)
@@ -69,17 +60,17 @@ def _parts_of_clusters(graph: Clusters) -> list[object]:
 @lru_cache(maxsize=2)
 def clusters_of(grid_map: GridMap, movement: Movement, side: int) -> Clusters:
     """Return a known map's clusters, with every part worked out. Agents share them, and so must not change them."""
-    briefing = Briefing((0, 0), (0, 0), None, grid_map.digest, grid_map, grid_map.shape, movement, False)
+    briefing = tk.Briefing((0, 0), (0, 0), None, grid_map.digest, grid_map, grid_map.shape, movement, False)
     graph, search = Clusters.unknown(briefing.grid, side), PathSearch.on(briefing.grid)
-    belief = Belief.empty(briefing, new_tally())
+    belief = tk.Belief.empty(briefing, new_tally())
     graph.clusters["has_walls"] = True
     for first in range(0, len(graph.clusters), graph.across):  # by rows, so that Ctrl-C is heard
         _work_out(graph, belief, search, first, first + graph.across)
     return graph
 
 
-@kernel
-def _work_out(graph: Clusters, belief: Belief, search: PathSearch, first: int, end: int) -> None:
+@tk.kernel
+def _work_out(graph: Clusters, belief: tk.Belief, search: PathSearch, first: int, end: int) -> None:
     for cluster in range(first, end):
         for slot in range(count_nodes(graph, belief, cluster)):
             store_distances(graph, belief, search, cluster, slot)
@@ -88,20 +79,20 @@ def _work_out(graph: Clusters, belief: Belief, search: PathSearch, first: int, e
 class Within(NamedTuple):
     """A belief that allows no move out of one cluster."""
 
-    belief: Belief
+    belief: tk.Belief
     bounds: tuple[int, int, int, int]
 
 
-@possible_moves.on(Within)
+@tk.possible_moves.on(Within)
 def _moves_within(within: Within, cell: int) -> int:
-    (x, y), moves = position_of(within.belief.grid, cell), possible_moves(within.belief, cell)
+    (x, y), moves = tk.position_of(within.belief.grid, cell), tk.possible_moves(within.belief, cell)
     left, top, right, bottom = within.bounds
     moves = without_move_if(without_move_if(moves, WEST, x == left), EAST, x == right)
     moves = without_move_if(without_move_if(moves, NORTH, y == top), SOUTH, y == bottom)
     return legal_among(moves)  # drops each diagonal that has lost a straight move beside it
 
 
-@kernel
+@tk.kernel
 def bounds_of(graph: Clusters, cluster: int) -> tuple[int, int, int, int]:
     """Return the x and y of a cluster's first cell, and of its last."""
     left, top = cluster % graph.across * graph.side, cluster // graph.across * graph.side
@@ -109,32 +100,32 @@ def bounds_of(graph: Clusters, cluster: int) -> tuple[int, int, int, int]:
     return left, top, right, bottom
 
 
-@kernel
+@tk.kernel
 def cluster_of(graph: Clusters, cell: int) -> int:
-    x, y = position_of(graph.grid, cell)
+    x, y = tk.position_of(graph.grid, cell)
     return y // graph.side * graph.across + x // graph.side
 
 
-@kernel
+@tk.kernel
 def add_wall(graph: Clusters, cell: int) -> None:
     """Forget the nodes of a new wall's cluster, and of those that it borders on."""
     graph.clusters[cluster_of(graph, cell)].has_walls = True
     graph.clusters[cluster_of(graph, cell)].has_nodes = False
-    x, y = position_of(graph.grid, cell)
+    x, y = tk.position_of(graph.grid, cell)
     for move in SIDES:
-        if 0 <= x + DX[move] < graph.grid.width and 0 <= y + DY[move] < graph.grid.height:
+        if 0 <= x + tk.DX[move] < graph.grid.width and 0 <= y + tk.DY[move] < graph.grid.height:
             graph.clusters[cluster_of(graph, neighbour(graph.grid, cell, move))].has_nodes = False
 
 
-@kernel
-def count_nodes(graph: Clusters, belief: Belief, cluster: int) -> int:
+@tk.kernel
+def count_nodes(graph: Clusters, belief: tk.Belief, cluster: int) -> int:
     """Return how many nodes a cluster has, finding them first if need be. Call this before reading them."""
     if not graph.clusters[cluster].has_nodes:
         _find_nodes(graph, belief, cluster)
     return wide(graph.clusters[cluster].nodes)
 
 
-@kernel
+@tk.kernel
 def slot_of(graph: Clusters, cluster: int, cell: int) -> int:
     """Return a cell's place among its cluster's nodes, or NO_SLOT."""
     for slot in range(graph.clusters[cluster].nodes):
@@ -143,16 +134,16 @@ def slot_of(graph: Clusters, cluster: int, cell: int) -> int:
     return NO_SLOT
 
 
-@kernel(inline=False)
-def _find_nodes(graph: Clusters, belief: Belief, cluster: int) -> None:
+@tk.kernel(inline=False)
+def _find_nodes(graph: Clusters, belief: tk.Belief, cluster: int) -> None:
     grid, (left, top, right, bottom) = graph.grid, bounds_of(graph, cluster)
     graph.clusters[cluster].nodes, graph.clusters[cluster].has_nodes = 0, True
     for way_out in SIDES:
-        corner = cell_at(grid, right if way_out == EAST else left, bottom if way_out == SOUTH else top)
+        corner = tk.cell_at(grid, right if way_out == EAST else left, bottom if way_out == SOUTH else top)
         along, length = (1, right - left + 1) if way_out in (NORTH, SOUTH) else (grid.stride, bottom - top + 1)
         width = 0
         for place in range(length + 1):
-            if place < length and has_move(possible_moves(belief, corner + place * along), way_out):
+            if place < length and tk.has_move(tk.possible_moves(belief, corner + place * along), way_out):
                 width += 1
             elif width > 0:
                 first, last = place - width, place - 1
@@ -164,7 +155,7 @@ def _find_nodes(graph: Clusters, belief: Belief, cluster: int) -> None:
     belief.tally.updates += 1 + graph.clusters[cluster].nodes
 
 
-@kernel
+@tk.kernel
 def _add_transition(graph: Clusters, cluster: int, cell: int, way_out: int) -> None:
     slot = slot_of(graph, cluster, cell)
     if slot == NO_SLOT:
@@ -175,8 +166,8 @@ def _add_transition(graph: Clusters, cluster: int, cell: int, way_out: int) -> N
     graph.nodes[cluster, slot].exits = with_move(wide(graph.nodes[cluster, slot].exits), way_out)
 
 
-@kernel
-def store_distances(graph: Clusters, belief: Belief, search: PathSearch, cluster: int, slot: int) -> None:
+@tk.kernel
+def store_distances(graph: Clusters, belief: tk.Belief, search: PathSearch, cluster: int, slot: int) -> None:
     """Store a node's distances to the other nodes of its cluster, unless they are stored already."""
     node = graph.nodes[cluster, slot]
     if not node.has_distances:
@@ -184,9 +175,9 @@ def store_distances(graph: Clusters, belief: Belief, search: PathSearch, cluster
         node.has_distances = True
 
 
-@kernel(inline=False)
+@tk.kernel(inline=False)
 def measure_from(
-    graph: Clusters, belief: Belief, search: PathSearch, cell: int, other: int, distances: NDArray[np.int64]
+    graph: Clusters, belief: tk.Belief, search: PathSearch, cell: int, other: int, distances: NDArray[np.int64]
 ) -> int:
     """Fill in the distances from a cell to its cluster's nodes.
 
@@ -201,12 +192,12 @@ def measure_from(
         distances[slot] = cost_to(search, node) if has_walls else open_distance(graph.grid, cell, node)
     belief.tally.updates += 1
     if cluster_of(graph, other) != cluster:
-        return INFINITY
+        return tk.INFINITY
     return cost_to(search, other) if has_walls else open_distance(graph.grid, cell, other)
 
 
-@kernel
+@tk.kernel
 def search_within(search: PathSearch, within: Within, cell: int, target: int) -> None:
     """Run A* within a cluster. If `target` is NO_PATH, run Dijkstra's algorithm to every cell that can be reached."""
-    a_star(search, within, WeightedDistance(target, 0.0 if target == NO_PATH else 1.0, INFINITY, True), cell)
-    count_search(within.belief.tally, search.state.expansions, search.state.reached)
+    a_star(search, within, WeightedDistance(target, 0.0 if target == NO_PATH else 1.0, tk.INFINITY, True), cell)
+    tk.count_search(within.belief.tally, search.state.expansions, search.state.reached)

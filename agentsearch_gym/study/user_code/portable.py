@@ -18,17 +18,9 @@ from typing import TypeGuard
 
 import numpy as np
 
+from agentsearch_gym.core import registry
 from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.files import cache_folder, write_whole
-from agentsearch_gym.core.registry import (
-    SAVED_POLICY,
-    AgentFactory,
-    as_factory,
-    entry_point_of,
-    load_factory,
-    make_agent,
-    saved_model,
-)
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.problems.formats.text_files import is_file
 from agentsearch_gym.study.plan.study_file import path_from
@@ -122,11 +114,11 @@ class PortableAgent:
             script: For a replay, the pickle that the study stored.
             home: For a replay, the folder in which the study found the agent's modules.
         """
-        entry_point = entry_point_of(name)
+        entry_point = registry.entry_point_of(name)
         module, _, attribute = entry_point.partition(":")
         is_ours = entry_point.startswith("agentsearch_gym.")
         if module == "__main__" and script is None:
-            load_factory(name)  # This raises a clear error if the name is wrong.
+            registry.load_factory(name)  # This raises a clear error if the name is wrong.
             script = ScriptAgent.of(attrgetter(attribute)(sys.modules[module]))
         functions = [value for value in parameters.values() if is_ours and _names_a_function(value)]
         modules = script.modules if script else [module, *(each.partition(":")[0] for each in functions)]
@@ -145,7 +137,7 @@ class PortableAgent:
     @cached_property
     def runs_users_code(self) -> bool:
         """Whether it may run code of the user's. A saved policy may, since it can name the user's classes."""
-        takes_code = self.entry_point == SAVED_POLICY or any(map(_names_a_function, self.parameters.values()))
+        takes_code = self.entry_point == registry.SAVED_POLICY or any(map(_names_a_function, self.parameters.values()))
         return takes_code or not self.is_ours
 
     @property
@@ -182,14 +174,14 @@ class LoadedAgent:
         self._modules = PrivateModules(self.watch.is_users)
 
     @cached_property
-    def factory(self) -> AgentFactory:
+    def factory(self) -> registry.AgentFactory:
         if not self._agent.runs_users_code:
-            return load_factory(self._agent.entry_point)
+            return registry.load_factory(self._agent.entry_point)
         importlib.invalidate_caches()
         _seed_shared_generators(0)
         script, entry_point = self._agent.script, self._agent.entry_point
         with _on_path(self._home, 0):
-            factory = as_factory(script.load(), entry_point) if script else load_factory(entry_point)
+            factory = registry.as_factory(script.load(), entry_point) if script else registry.load_factory(entry_point)
         self._modules.adopt_imported()
         return factory
 
@@ -203,7 +195,7 @@ class LoadedAgent:
             return factory(**agent.parameters)
         # One of our agents imports a function that a parameter names as it is made.
         with _on_path(self._home, 0) if agent.is_ours and agent.code.files else nullcontext():
-            return make_agent(agent.entry_point, **agent.parameters | files)
+            return registry.make_agent(agent.entry_point, **agent.parameters | files)
 
     @contextmanager
     def surroundings(self) -> Iterator[None]:
@@ -249,8 +241,8 @@ def _inputs(entry_point: str, parameters: Parameters, folder: Path) -> dict[str,
     """Attach a saved policy, or any other file that a parameter names by a path from the study's folder."""
     found = {}
     for key, value in parameters.items():
-        is_policy = (entry_point, key) == (SAVED_POLICY, "path")
-        file = path_from(folder, (is_policy and saved_model(str(value), folder)) or str(value))
+        is_policy = (entry_point, key) == (registry.SAVED_POLICY, "path")
+        file = path_from(folder, (is_policy and registry.saved_model(str(value), folder)) or str(value))
         if is_file(str(file)) and (is_policy or (isinstance(value, str) and file.suffix)):
             found[key] = Attachment.of(file.parent, [file])
         elif is_policy:
