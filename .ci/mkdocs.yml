@@ -40,6 +40,7 @@ nav:
       - studies.md
       - reports.md
       - learning.md
+      - histories.md
       - abstractions.md
       - contributing.md
   - Results:

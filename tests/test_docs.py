@@ -26,7 +26,7 @@ def python(folder, *arguments):
     done = subprocess.run(
         [sys.executable, *arguments],
         cwd=folder,
-        env=os.environ | {"MPLBACKEND": "agg"},
+        env=os.environ | {"MPLBACKEND": "agg", "MINARI_DATASETS_PATH": str(folder / "minari")},
         capture_output=True,
         text=True,
         check=False,
@@ -46,7 +46,7 @@ def save_files(page, folder):
 )
 def test_python_examples_run(page, tmp_path, request):
     script = "\n".join(text for name, text in blocks(page, "python") if not name)
-    for module in ("torch", "stable_baselines3", "sb3_contrib", "distributed"):
+    for module in ("torch", "stable_baselines3", "sb3_contrib", "distributed", "minari"):
         if module in script:
             pytest.importorskip(module)
     if '"dao' in script:

@@ -11,6 +11,7 @@ from agentsearch_gym.cli.abstractions import abstractions
 from agentsearch_gym.cli.agents import agents
 from agentsearch_gym.cli.compare import compare
 from agentsearch_gym.cli.data import data
+from agentsearch_gym.cli.histories import histories
 from agentsearch_gym.cli.output import notices_on_stderr, say
 from agentsearch_gym.cli.run import replay, run
 from agentsearch_gym.cli.study import evaluate, report, study
@@ -19,7 +20,7 @@ from agentsearch_gym.errors import InputError
 from agentsearch_gym.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _command in (compare, run, abstractions, study, report, replay, train, evaluate, agents):
+for _command in (compare, run, abstractions, study, report, replay, train, evaluate, histories, agents):
     app.command()(_command)
 app.add_typer(data, name="data")
 

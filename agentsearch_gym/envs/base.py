@@ -55,6 +55,7 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
     move_log: list[int] | None = None
     _spec: EnvSpec | None = None
     _changed_problem: BaseProblem | None = None
+    _episode_seed: int | None = None  # what the latest reset was given
     _has_begun = False
 
     def _set_up_episodes(self, problems: Problems, settings: EpisodeSettings, moves: Sequence[int]) -> None:
@@ -196,7 +197,13 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
     def _begin_episode(self, seed: int | None, options: Info) -> None:
         episodes = self.episodes
         keys = episodes.keys_in(options)
+        if seed is not None and keys is None and self._is_reseeded_by_a_collector(seed):
+            raise InputError(
+                "every reset is given a random seed, which draws a new problem, so trials_per_problem would play first "
+                "trials alone. Under Minari's DataCollector, call reset(options={'minari_autoseed': False})"
+            )
         super().reset(seed=seed)
+        self._episode_seed = seed
         if seed is not None:
             episodes.seed(0, self.np_random)
             episodes.generator = self.np_random
@@ -206,6 +213,11 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
             self.problem = self.source.problem(int(episode["key"]))
             self.world, self._changed_problem = self._new_world(), None
             episode["is_new"], self._has_begun = False, True
+
+    def _is_reseeded_by_a_collector(self, seed: int) -> bool:
+        """Tell whether a new seed of over 32 bits, as Minari draws for each reset, ends a problem after one episode."""
+        has_trials_left = (self.settings.trials_per_problem or 1) > 1 and self.source.count > 1
+        return has_trials_left and self._episode_seed not in (None, seed) and seed >= 2**32 and self._steps_taken() > 0
 
     def _after_trial(
         self, observation: Observation, reward: float, terminated: bool, truncated: bool, info: Info

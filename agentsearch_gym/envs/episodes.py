@@ -59,7 +59,7 @@ class Episodes:
     def keys_in(self, options: Mapping[str, Any], *others: str) -> NDArray[np.int64] | None:
         """Check the options of `reset`, and return the problem that they choose for each environment, if any."""
         known, count = ["problem", "same_problem", *others], len(self.records)
-        for name in options.keys() - known:
+        for name in options.keys() - known - {"minari_autoseed"}:  # Minari's DataCollector passes its own option on
             raise unknown_name("option", name, known)
         if "problem" not in options:
             return None

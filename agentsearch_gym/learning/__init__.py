@@ -4,6 +4,8 @@ Nothing that this module imports needs PyTorch.
 """
 
 from agentsearch_gym.learning.aids.wrappers import with_aids as with_aids
+from agentsearch_gym.learning.histories.recording import Histories as Histories
+from agentsearch_gym.learning.histories.recording import record_histories as record_histories
 from agentsearch_gym.learning.policies.batched import run_batch_trials as run_batch_trials
 from agentsearch_gym.learning.policies.neural import NeuralPolicy as NeuralPolicy
 from agentsearch_gym.learning.policies.policy import FunctionPolicy as FunctionPolicy

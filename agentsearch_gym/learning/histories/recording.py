@@ -1,0 +1,135 @@
+"""`record_histories`, and the arrays that it returns."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsearch_gym.core.agent import Agent
+from agentsearch_gym.core.registry import make_agent
+from agentsearch_gym.envs.base import Observation
+from agentsearch_gym.envs.grid_env import GridEnv
+from agentsearch_gym.envs.vector_env import MOST_BYTES
+from agentsearch_gym.errors import InputError, unknown_name, whole_number
+from agentsearch_gym.learning.aids.features import Features, FeatureSettings
+from agentsearch_gym.learning.aids.rules import new_encoder
+from agentsearch_gym.learning.aids.wrappers import pick
+from agentsearch_gym.learning.histories.datasets import write_dataset
+from agentsearch_gym.learning.histories.runs import Run, Steps, bytes_a_row, play, replay
+from agentsearch_gym.learning.policies.policy import features_for
+from agentsearch_gym.problems.scenario import ScenarioSource
+
+_FEATURE_OPTIONS = ("radius", "visits", "belief", "image", "repeated_trials")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Histories:
+    """An agent's moves, in order of problem and trial. Each array has a row for each move.
+
+    Attributes:
+        observations: The environment's dict of arrays, as it was before the move.
+        action_masks: The actions that were legal.
+        actions: What the agent did.
+        rewards: The environment's reward for it, which no aid has shaped.
+        terminated: Whether the move reached the goal.
+        truncated: Whether a step limit, or a stall, ended the trial with this move.
+        problem: The index in `problems`.
+        trial: The number of the trial on its problem, from 0.
+        features: The aids' features before the move, if they were asked for.
+    """
+
+    observations: Observation
+    action_masks: NDArray[np.bool_]
+    actions: NDArray[np.int64]
+    rewards: NDArray[np.float64]
+    terminated: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+    problem: NDArray[np.int64]
+    trial: NDArray[np.int64]
+    features: Features | None
+    _origin: tuple[GridEnv, dict[str, Any], str, list[Run]] = field(kw_only=True)
+
+    def to_minari(self, dataset_id: str) -> None:
+        """Write a new Minari dataset, such as "mine/flrta-v0", with an episode for each trial and without features."""
+        write_dataset(dataset_id, *self._origin)
+
+
+def record_histories(
+    problems: ScenarioSource,
+    agent: Any,
+    max_trials: int | None = None,
+    *,
+    features: bool | Mapping[str, int] = False,
+    seed: int = 0,
+    **settings: Any,
+) -> Histories:
+    """Play an agent to convergence on each problem, from an empty memory, and record every move.
+
+    Args:
+        problems: Problems on grids, as `load_scenario` takes them: a list, a file, or a name such as "suite-v1/rooms".
+        agent: An agent, or anything that `make_agent` takes.
+        max_trials: The most trials on each problem. Where nothing converges, it is 10 by default, as in `run_trials`.
+        features: True for the default features of `with_aids`, or a dict of the aids that `features_for` takes.
+        seed: The seed of each problem's first reset, which decides the slips.
+        **settings: The settings of `GridEnv`, such as `sensing_radius`.
+
+    Returns:
+        The recorded moves.
+
+    Raises:
+        InputError: If an argument is wrong, or as soon as the moves played would take more than 8 GiB as arrays.
+    """
+    env, seed = GridEnv(scenario=problems, **settings), whole_number("seed", seed, 0)
+    name = agent if isinstance(agent, str) else type(agent).__name__
+    agent = agent if isinstance(agent, Agent) else make_agent(agent)
+    wanted = None if features is False else _feature_settings(env, {} if features is True else features)
+    feature_bytes = math.prod(wanted.shape) * (1 if wanted.image else 4) if wanted else 0
+    runs, rows_left = list[Run](), MOST_BYTES // (bytes_a_row(env) + feature_bytes)
+
+    def check_room(trials: int, moves: int) -> None:
+        if trials + moves > rows_left:
+            raise InputError(
+                f"the histories would take more than {MOST_BYTES >> 30} GiB by problem {len(runs):,}: give fewer "
+                "problems or a lower max_trials, or write them to disk with `agentsearch histories`"
+            )
+
+    for index in range(env.source.count):
+        runs.append(run := play(env, agent, index, seed, max_trials, check_room))
+        rows_left -= len(run.moves) + len(run.lengths)
+    steps, lengths = replay(env, runs), np.concatenate([run.lengths for run in runs])
+    problem = np.repeat(np.arange(len(runs)), [len(run.moves) for run in runs])
+    trial = np.repeat(np.concatenate([np.arange(len(run.lengths)) for run in runs]), lengths)
+    observations = {key: part[: len(trial)] for key, part in steps.observations.items()}
+    columns = steps._replace(observations=observations, action_masks=steps.action_masks[: len(trial)])
+    encoded = _features(wanted, steps, problem) if wanted else None
+    return Histories(*columns, problem, trial, encoded, _origin=(env, settings, name, runs))
+
+
+def _feature_settings(env: GridEnv, aids: object) -> FeatureSettings:
+    if not isinstance(aids, Mapping):
+        raise InputError(f"features must be True, False or a dict such as {{'belief': True}}, not {aids!r}")
+    for name in aids.keys() - _FEATURE_OPTIONS:
+        raise unknown_name("option of features", name, _FEATURE_OPTIONS)
+    return features_for([env.settings.briefing_on(env.source.problem(0))], **aids)
+
+
+def _features(settings: FeatureSettings, steps: Steps, problem: NDArray[np.int64]) -> Features:
+    """Show the observations to the aids in their order, with all the problems side by side as in a batch."""
+    ended = steps.terminated | steps.truncated
+    is_first, end_row = np.roll(ended, 1), len(ended) + np.cumsum(ended) - 1
+    _, first_rows, counts = np.unique(problem, return_index=True, return_counts=True)
+    encoder = new_encoder(settings, len(counts))
+    features = np.empty((len(ended), *settings.shape), settings.space().dtype)
+    for step in range(counts.max(initial=0)):
+        agents = np.flatnonzero(counts > step)
+        rows = first_rows[agents] + step
+        encoder.take_in(pick(steps.observations, rows) | {"new_trial": is_first[rows, None]}, agents)
+        features[rows] = encoder.view(agents)
+        if len(last := rows[ended[rows]]):
+            if not settings.repeated_trials:  # an episode of several trials does not show where each of them ends
+                encoder.take_in(pick(steps.observations, end_row[last]), agents[ended[rows]])
+            encoder.begin_trial(agents[ended[rows]], steps.terminated[last])
+    return features
