@@ -92,6 +92,7 @@ def test_callers_do_not_ask_whether_they_have_a_grid_or_a_graph():
         "learning/policies/policy.py",  # refuses terrain to a policy written for plain grids
         "learning/training/imitation.py",  # checks the type of a user's argument
         "study/abstractions/experiment.py",  # repeats a paper on grids, not all of whose variants carry over to graphs
+        "study/plan/walls.py",  # refuses graphs, which never change
     ]
 
 

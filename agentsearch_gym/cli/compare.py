@@ -31,6 +31,7 @@ def compare(
     line_of_sight: options.LineOfSight = False,
     diagonal_cost: options.DiagonalCost = "sqrt2",
     connectivity: options.Connectivity = 8,
+    slip: options.Slip = 0.0,
     costs: options.Costs = None,
     cost: options.Cost = None,
     undirected: options.Undirected = False,
@@ -44,7 +45,7 @@ def compare(
     ] = False,
     json: options.Json = False,
 ) -> None:
-    """Compare agents on their first trial and on their way to convergence."""
+    """Compare agents on their first trial and on their way to convergence, or under doors or slips over 10 trials."""
     from agentsearch_gym.cli import comparison
     from agentsearch_gym.envs.settings import Settings
     from agentsearch_gym.problems.loader import MOST_PROBLEMS, Source
@@ -55,14 +56,14 @@ def compare(
     settings = options.world_settings(radius, line_of_sight, diagonal_cost, connectivity, max_steps, origin)
     movements = [Settings.checked(**settings).movement]
     if start is None and goal is None:
-        offered = origin.offer(problems, seed, movements)
+        offered = origin.generated(problems, seed) or origin.offer(problems, seed, movements)
     else:
         offered = origin.between(start, goal, movements)
     chosen = offered.sample(problems, seed).problems
     maps = {(each.map.name, each.map.digest) for each in chosen}
     where = chosen[0].map.name if len(maps) == 1 else f"{len(maps)} maps"
     specs = agent or [*USUAL_AGENTS, "pra" if chosen[0].space == "grid" else "astar"]  # PRA* explores plain grids only
-    limits = {"max_trials": max_trials, "max_moves": max_moves, "work_per_move": work_per_move}
+    limits = {"max_trials": max_trials, "max_moves": max_moves, "work_per_move": work_per_move, "slip": slip}
     group = comparison.play({"scenario": where, "agents": specs} | settings | limits, where, chosen)
     if json:
         given = settings | options.loading(origin) | limits

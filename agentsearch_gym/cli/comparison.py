@@ -39,16 +39,17 @@ def play(study: dict[str, object], where: str, problems: Sequence[BaseProblem]) 
 
 
 def print_means(group: Group, title: str, intervals: bool) -> None:
-    """Print the table and one finding, which is about convergence if every agent played to it."""
-    converging = [each for each in group.stages if each.name == "total" and each.entries == group.entries]
+    """Print the table and one finding, which is about the totals if all converged, or played under doors or slips."""
+    chance = [*header.about_chance([group])]
+    whole = [each for each in group.stages[1:] if (chance or each.converges) and each.entries == group.entries]
     scope = "on this map" if group.entries[0].series.runs["map_key"].n_unique() == 1 else "on these maps"
-    paragraphs = [findings.best(group, (converging or group.stages)[0], scope)]
+    paragraphs = [findings.best(group, (whole or group.stages)[0], scope), *chance]
     paragraphs += [f"{each.name.typed}: {remark}" for each in group.entries for remark in _remarks(each)]
     if not all(each.complete.all() for each in group.entries):
         paragraphs.append("≥ marks a bound: a run that was cut off counts as at least what it spent.")
     timed = bool(group.entries[0].budget)
     table = tables.summary([group], [tables.CPU, tables.MEMORY] if intervals else [tables.CPU] if timed else [])
-    note = table.note if intervals or timed or len(group.stages) > 2 else ""
+    note = table.note if intervals or timed or chance or len(group.stages) > 2 else ""
     print_lines(*table_lines(replace(table, title=f"{title}:", note=note)), "")
     for paragraph in paragraphs:
         print_lines(*lines_of(paragraph, _WIDTH))
@@ -64,7 +65,10 @@ def _remarks(entry: Entry) -> Iterator[str]:
     solved, converged = runs["first_solved"].sum(), runs["converged"].sum()
     of_all = f"of {len(runs)} {'runs' if len(entry.seeds) > 1 else 'problems'}"
     first = f"solved {solved} {of_all} in the first trial"
-    if entry.series.settings["fixed_trials"]:
+    if entry.series.has_doors or entry.series.settings["slip"]:
+        if cut_off := runs["cut_off_trials"].sum():
+            yield f"did not arrive in {cut_off:,} of {runs['trials'].sum():,} trials."
+    elif entry.series.settings["fixed_trials"]:
         steps = " to ".join(dict.fromkeys(written(limit, ",d") for limit in runs["max_episode_steps"].sort()[[0, -1]]))
         yield f"makes no claim to converge, and {first}, with at most {steps} steps."
     elif entry.fixed_trials == 1 and solved < len(runs):

@@ -39,6 +39,7 @@ Undirected = Annotated[bool, _world("--undirected", help="On a graph: make each 
 LineOfSight = Annotated[bool, _world("--line-of-sight", help="Hide what lies behind walls.")]
 DiagonalCost = Annotated[str, _world(metavar="COST", help="From 1 to 2, or sqrt2.")]
 Connectivity = Annotated[int, _world(metavar="4|8", help="The number of moves.")]
+Slip = Annotated[float, _world(metavar="P", help="The chance that a move goes astray. Nothing then converges.")]
 MaxTrials = Annotated[int | None, _limit(help="Stop a run after this many trials.")]
 MaxMoves = Annotated[int | None, _limit(help="Stop a run after this many moves.")]
 MaxSteps = Annotated[int | None, _limit(help="Cut each trial off after this many moves.")]

@@ -14,9 +14,7 @@ from agentsearch_gym.errors import InputError
 def study(
     file: Annotated[
         str,
-        typer.Argument(
-            metavar="FILE", help="A TOML file, or a bundled study: quick, table1, scrubbing, ranking, tuning or spaces."
-        ),
+        typer.Argument(metavar="FILE", help="A TOML file, or a bundled study such as quick, ranking or changes."),
     ],
     out: options.Out = None,
     workers: options.Workers = None,
@@ -63,6 +61,7 @@ def evaluate(
     line_of_sight: options.LineOfSight = False,
     diagonal_cost: options.DiagonalCost = "sqrt2",
     connectivity: options.Connectivity = 8,
+    slip: options.Slip = 0.0,
     max_steps: Annotated[
         int | None,
         typer.Option(
@@ -83,7 +82,7 @@ def evaluate(
 
     source = leading_source(on or [])
     settings = options.world_settings(radius, line_of_sight, diagonal_cost, connectivity, max_steps, source)
-    settings |= {"work_per_move": work_per_move, "map_folder": map_folder}
+    settings |= {"work_per_move": work_per_move, "map_folder": map_folder, "slip": slip}
     judged = [{"agent": agents or [], "label": seeds_of}] if seeds_of else agents or []
     keys = evaluation_study(judged, on, against, problems, trials=trials, **settings)
     # The folder is named after the study, so that a repeat runs only what is missing or has changed.

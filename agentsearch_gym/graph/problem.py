@@ -81,7 +81,7 @@ class GraphProblem(BaseProblem):
     def fixed_settings(self, sensing_radius: int | None) -> dict[str, int | None]:
         """An agent senses either the edges of its own node or the whole graph."""
         radius = None if sensing_radius is None else 1
-        return {"sensing_radius": radius, "line_of_sight": None, "diagonal_cost": None, "connectivity": None}
+        return {"sensing_radius": radius} | dict.fromkeys(("line_of_sight", "diagonal_cost", "connectivity", "slip"))
 
     def places_along(self, moves: NDArray[np.uint8], movement: Movement | None, luck: Luck) -> NDArray[np.int64]:
         world, nodes = GraphWorld.of(self.network, self.start_node, self.goal_node), np.empty(len(moves) + 1, np.int64)

@@ -16,6 +16,7 @@ from agentsearch_gym.graph.choosing import graph_problem_on, random_graph_proble
 from agentsearch_gym.graph.network import Network
 from agentsearch_gym.grid.map import Position
 from agentsearch_gym.problems.costs import OWN_MAP, CostSource, describe_costs
+from agentsearch_gym.problems.datasets.catalog import DATA_SETS
 from agentsearch_gym.problems.formats.text_files import is_file
 from agentsearch_gym.problems.generators.shapes import CORNER, corner_trap
 from agentsearch_gym.problems.generators.workshop import ALL_FAMILIES, generate_problem
@@ -127,6 +128,13 @@ class Source:
             return Offer(marked, marked.edition, facts=facts)
         drawn = Scenario.of(_draw(partial(random_problems, grid_map), count, seed, in_lots))
         return Offer(drawn, drawn.edition, numbers_from(seed, count), facts | {"seed": seed})
+
+    def generated(self, count: int, seed: int) -> Offer | None:
+        """If it names a generated family, and no file or data set, return the test problems that a study has for it."""
+        if self.name not in ALL_FAMILIES or self.name in DATA_SETS or is_file(self.name) or self.costs is not None:
+            return None
+        problems = [generate_problem(self.name, key=key, split="test") for key in numbers_from(seed, count)]
+        return Offer(problems, f"generated {self.name}, seed {seed}")
 
     def between(self, start: str | None, goal: str | None, movements: Collection[Movement] = ()) -> Offer:
         """Return the one problem that has these ends, which are given as they were typed."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import zip_longest
 from typing import TypeAlias, cast
 
@@ -9,10 +10,14 @@ import numpy as np
 
 from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.problem import BaseProblem
+from agentsearch_gym.envs.base import SearchEnv
+from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.learning.policies.batched import run_batch_trials
 from agentsearch_gym.learning.policies.policy import FunctionPolicy, Policy
 from agentsearch_gym.study.jobs.task import Outcome, Row, Tables, Task
 from agentsearch_gym.study.plan.run_settings import RunSettings
+from agentsearch_gym.study.plan.walls import Change
+from agentsearch_gym.study.store.columns import RECOVERY
 from agentsearch_gym.study.store.keys import problem_key
 from agentsearch_gym.study.user_code.portable import PortableAgent
 from agentsearch_gym.trials import Trials, run_trials
@@ -28,6 +33,7 @@ class PlayRuns(Task):
         problems: By number; usually one. A policy plays a batch, and under `keep` an agent plays a map's in order.
         wanted: The numbers of the problems whose runs are stored. The others only teach an agent under `keep`.
         batched: Whether the problems are played all at once.
+        change: What happens to the problem once the agent has converged. A task that has one plays a single problem.
     """
 
     label: str
@@ -36,6 +42,7 @@ class PlayRuns(Task):
     problems: dict[int, BaseProblem]
     wanted: Sequence[int]
     batched: bool
+    change: Change | None
 
     def compute(self, progress: ShowProgress | None = None) -> dict[str, list[Row]]:
         """Return a row and a curve for each wanted problem, the user's files that were read, and any notices."""
@@ -46,27 +53,43 @@ class PlayRuns(Task):
                 agent.notify = lambda text: notices.append({"text": text})
             results = self._play(agent, problems, progress)
         played = dict(zip(self.problems, results, strict=True))
-        results = [played[number] for number in self.wanted]
-        rows = [self._describe(each.problem) | _measures(each) for each in results]
-        curves = [{"trial": np.arange(1, each.trials + 1)} | each.curve() for each in results]
+        rows = [self._describe(self.problems[number]) | _measures(*played[number]) for number in self.wanted]
+        curves = [_curve(played[number]) for number in self.wanted]
         return {"runs": rows, "curves": curves, "files": [dict(loaded.watch.files)], "notices": notices}
 
     def rows_on_failure(self, error: str) -> Tables:
         failure = {"converged": False, "first_solved": False, "final_optimal": False, "stop": "failed", "error": error}
         return {"runs": [self._describe(self.problems[number]) | failure for number in self.wanted]}
 
-    def _play(self, agent: Agent, problems: list[BaseProblem], progress: ShowProgress | None) -> list[Trials]:
-        settings = self.settings
+    def _play(self, agent: Agent, problems: list[BaseProblem], progress: ShowProgress | None) -> list[list[Trials]]:
+        settings, change = self.settings, self.change
         if self.batched:
             results = run_batch_trials(problems, agent, trials=settings.trials, **settings.for_env())
-            return [replace(result, work_per_move=settings.work_per_move) for result in results]
+            return [[replace(result, work_per_move=settings.work_per_move)] for result in results]
         agent = agent.apart() if isinstance(agent, Policy) else agent
-        limits = settings.for_run_trials()
-        runs = (run_trials(settings.env_for(each), agent, progress=progress, **limits) for each in problems)
-        return [replace(result, memory_bytes=agent.memory_bytes()) for result in runs]  # measured as each run ends
+        runs = (play_run(settings.env_for(each, bool(change)), agent, settings, change, progress) for each in problems)
+        return [[replace(each, memory_bytes=agent.memory_bytes()) for each in run] for run in runs]  # as each run ends
 
     def _describe(self, problem: BaseProblem) -> Row:
         return {"agent": self.label, **self.settings.on(problem).columns()}
+
+
+def play_run(
+    env: SearchEnv, agent: Agent, settings: RunSettings, change: Change | None, progress: ShowProgress | None = None
+) -> list[Trials]:
+    """Return a run's trials and then, if it has a change and the agent converged before it, those after the change."""
+    play = partial(run_trials, env, agent, progress=progress, **settings.for_run_trials())
+    if not change:
+        return [play()]
+    grid, (then, left, top, right, bottom) = cast(GridEnv, env), change
+    wall = [(x, y) for x in range(left, right + 1) for y in range(top, bottom + 1)]
+    at_first, later = ([], wall) if then == "block" else (wall, [])
+    grid.reset()
+    grid.change(blocked=at_first)
+    if not (before := play()).converged:
+        return [before]
+    grid.change(blocked=later, free=at_first)
+    return [before, play()]
 
 
 def rows_of(outcome: Outcome, table: str) -> list[Row]:
@@ -80,9 +103,20 @@ def each_run(outcome: Outcome) -> list[Outcome]:
     return [outcome._replace(tables={"runs": [row], "curves": curve}) for row, curve in pairs]
 
 
-def _measures(result: Trials) -> Row:
+def _curve(stages: list[Trials]) -> Row:
+    """The trials after a change are numbered on from those before it."""
+    curves = [each.curve() for each in stages]
+    columns = {key: np.concatenate([each[key] for each in curves]) for key in set(curves[0]).intersection(*curves)}
+    return {"trial": np.arange(1, len(columns["cost"]) + 1)} | columns
+
+
+def _measures(result: Trials, after: Trials | None = None) -> Row:
     """A trial visits its start and one place for each move, and every visit to a place but the first is a revisit."""
     summary = result.summary()
+    if after:  # An agent that misses a shortcut converges again at once, on the path that it had. That is no recovery.
+        missed = after.optimal_cost < result.optimal_cost and after.final_cost >= result.final_cost
+        summary |= {RECOVERY[key]: value for key, value in after.summary().items() if key in RECOVERY}
+        summary["recovered"] = after.converged and not missed
     return summary | {
         "first_moves": int(result.moves[0]),
         "first_revisits": float(result.revisits[0]),

@@ -91,7 +91,8 @@ def play_in_memory(plan: StudyPlan, progress: Callable[[int, str, int, int], obj
             rows += tables["runs"]
             _pass_on_first(tables["notices"], record.agent, noticed)
         runs = chosen.table.hstack(pl.DataFrame(rows, plan.columns["runs"]))
-        series.append(Series(chosen.name, count, runs, pl.LazyFrame(), FORMAT_VERSION, {}, **vars(record)))
+        described = vars(record) | {"has_doors": chosen.problems[0].has_doors}
+        series.append(Series(chosen.name, count, runs, pl.LazyFrame(), FORMAT_VERSION, {}, **described))
     return with_recipes(series)
 
 

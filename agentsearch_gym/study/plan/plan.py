@@ -25,6 +25,7 @@ from agentsearch_gym.study.plan.information import information_of
 from agentsearch_gym.study.plan.problem_sets import ProblemSet, problem_sets
 from agentsearch_gym.study.plan.run_settings import GRID_SETTINGS, RunSettings
 from agentsearch_gym.study.plan.study_file import ProblemKeys, StudyFile
+from agentsearch_gym.study.plan.walls import Change
 from agentsearch_gym.study.playing import PlayRuns
 from agentsearch_gym.study.store.columns import stored_tables
 from agentsearch_gym.study.store.keys import AgentRecord, digest_of
@@ -64,10 +65,12 @@ class StudyPlan:
         self.notes = self._presentation()
         movements = {movement for each in self.configurations if (movement := each.settings.movement)}
         self.sets = sets or problem_sets(file.keys, file.folder, movements)
+        if then := file.keys.then:
+            self.sets = self._with_changes(then)
         self._set_starts = np.cumsum([0, *(len(each.problems) for each in self.sets)])
         if len(self) > MOST_RUNS:
             raise InputError(f"this makes {len(self):,} runs, over {MOST_RUNS:,}; give buckets or a sample")
-        self.columns = stored_tables(name for each in self.configurations for name in each.counters)
+        self.columns = stored_tables([name for each in self.configurations for name in each.counters], bool(then))
         self._samples = [each.problems[0] for each in self.sets]  # A set's problems are all in one space.
         self._check_spaces()
         self.records = [self._record(each) for each in self.configurations]
@@ -106,19 +109,34 @@ class StudyPlan:
         if chosen.settings.keep:
             first = self._first_on_map[wanted[0]]
             played = (first + np.flatnonzero(self._first_on_map[first : wanted[-1] + 1] == first)).tolist()
-        problems = {number: self._problem(number) for number in played}
-        return PlayRuns(chosen.label, chosen.agent, chosen.settings, problems, wanted, self.batched[configuration])
+        problems = {number: self._problem(number)[0] for number in played}
+        batched, (_, change) = self.batched[configuration], self._problem(wanted[0])
+        return PlayRuns(chosen.label, chosen.agent, chosen.settings, problems, wanted, batched, change)
 
-    def _problem(self, number: int) -> BaseProblem:
+    def _problem(self, number: int) -> tuple[BaseProblem, Change | None]:
         at = int(self._set_starts.searchsorted(number, side="right")) - 1
-        return self.sets[at].problems[number - int(self._set_starts[at])]
+        chosen, place = self.sets[at], number - int(self._set_starts[at])
+        return chosen.problems[place], chosen.changes[place] if chosen.changes else None
+
+    def _with_changes(self, then: Sequence[str]) -> list[ProblemSet]:
+        """Replace each set by one for each kind of change, and refuse the agents and settings that rule those out."""
+        if all(each.problems[0].has_doors for each in self.sets):
+            raise InputError("then does not apply among doors, where no agent converges")
+        first = self.configurations[0].settings
+        for each in self.configurations:
+            if each.settings.trials or each.settings.max_trials == 1 or each.settings.keep:
+                fault = "keeps what it learns" if each.settings.keep else "plays a fixed number of trials"
+                raise InputError(f"then needs a fresh agent that plays until it converges, but {each.label} {fault}")
+            if each.settings.movement != first.movement:
+                raise InputError("then needs one diagonal_cost and one connectivity, since the wall depends on them")
+        return [changed for each in self.sets for changed in each.changed(then, first)]
 
     def folder(self, path: Path, versions: Sequence[str]) -> ResultsFolder:
         """Describe the study so that it can be read, reported and replayed without its file."""
         sets = []
         for each, (file, _) in zip(self.sets, self._problem_files, strict=True):
-            cost = each.problems[0].map.cost_attribute
-            sets.append({"name": each.name, "count": len(each.problems), "file": file, "cost": cost} | each.facts)
+            world = {"cost": each.problems[0].map.cost_attribute, "has_doors": each.problems[0].has_doors}
+            sets.append({"name": each.name, "count": len(each.problems), "file": file} | world | each.facts)
         agents = [each.for_manifest() | {"version": its} for each, its in zip(self.records, versions, strict=True)]
         identity = {"package code": self.package, "agents": agents, "problems": sets}
         keys = self.file.keys.model_dump(include=set(ProblemKeys.model_fields))
@@ -196,8 +214,9 @@ class StudyPlan:
         that seldom draws would often walk two alike. One that is vouched for is not tried, since its user may have to
         pay for every move.
         """
-        settings = chosen.settings  # A batch has no budget of moves.
-        if chosen.vouched or settings.keep or settings.max_moves or len({each.space for each in self._samples}) > 1:
+        settings, spaces = chosen.settings, {each.space for each in self._samples}
+        # A batch has no budget of moves, and its slips depend on a problem's place in it.
+        if chosen.vouched or settings.keep or settings.max_moves or settings.slip or len(spaces) > 1:
             return False
         first, last = self.sets[0].problems[0], self.sets[0].problems[-1]
         short = settings.for_env() | {"trials": 2, "max_episode_steps": 100}

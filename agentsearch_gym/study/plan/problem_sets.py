@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 
 import polars as pl
@@ -22,8 +23,10 @@ from agentsearch_gym.problems.generators.workshop import ALL_FAMILIES, LARGEST_S
 from agentsearch_gym.problems.loader import Source, numbers_from
 from agentsearch_gym.problems.maps import is_file_name
 from agentsearch_gym.problems.scenario import Scenario
+from agentsearch_gym.study.plan.run_settings import RunSettings
 from agentsearch_gym.study.plan.study_file import BACKSLASH_HINT, ProblemKeys, path_from
-from agentsearch_gym.study.store.columns import GRAPH_PROBLEM_COLUMNS, PROBLEM_COLUMNS
+from agentsearch_gym.study.plan.walls import Change, wall_across
+from agentsearch_gym.study.store.columns import CHANGE_COLUMNS, GRAPH_PROBLEM_COLUMNS, PROBLEM_COLUMNS
 from agentsearch_gym.study.store.keys import problem_key
 
 log = logging.getLogger(__name__)
@@ -39,13 +42,15 @@ class ProblemSet:
     Attributes:
         numbers: Each one's index in its whole scenario. Where problems are made or drawn it is their key, and for a
             corner its size.
-        facts: Those of `buckets`, `sample`, `seed` and `edition` that apply.
+        facts: Those of `buckets`, `sample`, `seed`, `edition` and `without_wall` that apply.
+        changes: In a study with `then`, what happens to each problem once its agent has converged.
     """
 
     name: str
     problems: Sequence[BaseProblem]
     numbers: Sequence[int]
     facts: dict[str, object]
+    changes: Sequence[Change] = ()
 
     @property
     def maps(self) -> Sequence[BaseMap]:
@@ -55,12 +60,28 @@ class ProblemSet:
     def table(self) -> pl.DataFrame:
         """The columns that describe each problem in the results, with its `problem_key` and `map_key`."""
         rows = [
-            {"problem_key": problem_key(each), "map": each.map.name, "problem": number, **each.columns()}
-            for number, each in zip(self.numbers, self.problems, strict=True)
+            {"problem_key": problem_key(each, change), "map": each.map.name, "problem": number, **each.columns()}
+            | (change._asdict() if change else {})
+            for number, each, change in zip_longest(self.numbers, self.problems, self.changes)
         ]
-        types = {"problem_key": int} | PROBLEM_COLUMNS | GRAPH_PROBLEM_COLUMNS
+        types = {"problem_key": int} | PROBLEM_COLUMNS | GRAPH_PROBLEM_COLUMNS | CHANGE_COLUMNS
         map_keys = pl.Series([each.map.digest[:16] for each in self.problems])
         return pl.DataFrame(rows, {name: types[name] for name in rows[0]}).with_columns(map_key=map_keys)
+
+    def changed(self, then: Sequence[str], settings: RunSettings) -> list["ProblemSet"]:
+        """Return a set for each kind of change. They leave out the problems that have no wall, and list them.
+
+        Nothing converges among doors, so such a set stays as it is.
+        """
+        if self.problems[0].has_doors:
+            return [self]
+        walls = {at: wall for at, each in enumerate(self.problems) if (wall := wall_across(each, settings))}
+        if not walls:
+            raise InputError(f"then: no wall makes a path of {self.name} longer and leaves its goal reachable")
+        problems, numbers = [self.problems[at] for at in walls], [self.numbers[at] for at in walls]
+        facts = self.facts | {"without_wall": sorted(map(int, set(self.numbers) - set(numbers)))}
+        changes = {kind: [Change(kind, *wall) for wall in walls.values()] for kind in then}
+        return [ProblemSet(f"{self.name}, then {kind}", problems, numbers, facts, changes[kind]) for kind in changes]
 
 
 def problem_sets(keys: ProblemKeys, folder: Path, movements: Collection[Movement] = ()) -> list[ProblemSet]:

@@ -13,7 +13,7 @@ from agentsearch_gym.grid.moves import Movement, make_movement
 from agentsearch_gym.study.store.columns import Value
 from agentsearch_gym.trials.run import AUTO, LONGEST_TRIAL, USUAL_TRIALS, usual_step_limit
 
-GRID_SETTINGS = ("line_of_sight", "diagonal_cost", "connectivity")
+GRID_SETTINGS = ("line_of_sight", "diagonal_cost", "connectivity", "slip")
 _WORLD = ("sensing_radius", *GRID_SETTINGS)
 _LIMITS = ("max_episode_steps", "max_trials", "max_moves", "trials", "work_per_move")
 NO_STEP_LIMIT = -1
@@ -25,7 +25,7 @@ class RunSettings:
 
     Attributes:
         sensing_radius: None if the whole map is known.
-        line_of_sight: None once the settings are fitted to a graph. So are `diagonal_cost` and `connectivity`.
+        line_of_sight: None once the settings are fitted to a graph. So are the other `GRID_SETTINGS`.
         max_episode_steps: The most moves in one trial, or `AUTO`, or `NO_STEP_LIMIT`. For an agent that makes no claim
             to converge, `NO_STEP_LIMIT` means a million moves, since it may walk in a circle.
         max_moves: The most moves in the whole run.
@@ -38,6 +38,7 @@ class RunSettings:
     line_of_sight: bool | None = False
     diagonal_cost: float | str | None = "sqrt2"
     connectivity: int | None = 8
+    slip: float | None = 0.0
     max_episode_steps: int | str | None = None
     max_trials: int | None = None
     max_moves: int | None = None
@@ -56,7 +57,7 @@ class RunSettings:
         diagonal = given["diagonal_cost"]
         diagonal = "sqrt2" if make_movement(diagonal) == make_movement() else float(diagonal)
         connectivity, keep = world.movement.connectivity, true_or_false("keep", given["keep"])
-        return cls(world.sensing_radius, world.line_of_sight, diagonal, connectivity, keep=keep, **limits)
+        return cls(world.sensing_radius, world.line_of_sight, diagonal, connectivity, world.slip, keep=keep, **limits)
 
     @classmethod
     def of_columns(cls, columns: Mapping[str, Value]) -> "RunSettings":
@@ -66,16 +67,22 @@ class RunSettings:
         return cls.checked(written | {"diagonal_cost": "sqrt2"} if written["diagonal_cost"] == 2**0.5 else written)
 
     def for_agent(self, converges: bool) -> "RunSettings":
-        """Fill in the limits without which an agent that never converges would never stop."""
-        lifted = self.max_episode_steps == NO_STEP_LIMIT
-        if converges:
-            return replace(self, max_episode_steps=None) if lifted else self
-        steps = LONGEST_TRIAL if lifted else self.max_episode_steps or AUTO
-        return replace(self, trials=self.trials or self.max_trials or USUAL_TRIALS, max_episode_steps=steps)
+        """Fill in the limits without which an agent that never converges would never stop. None does with slips."""
+        steps = self.max_episode_steps or (None if converges else AUTO)
+        if steps == NO_STEP_LIMIT:
+            steps = None if converges else LONGEST_TRIAL
+        return replace(self if converges and not self.slip else self._with_fixed_trials(), max_episode_steps=steps)
+
+    def _with_fixed_trials(self) -> "RunSettings":
+        return replace(self, trials=self.trials or self.max_trials or USUAL_TRIALS)
 
     def on(self, problem: BaseProblem) -> "RunSettings":
-        """Fit the settings to a problem: a step limit of AUTO becomes a number, and on a graph any radius is 1."""
-        own = replace(self, **problem.fixed_settings(self.sensing_radius))  # type: ignore[arg-type]
+        """Fit the settings to a problem: a step limit of AUTO becomes a number, and on a graph any radius is 1.
+
+        Nothing converges among doors, so there the number of trials is fixed.
+        """
+        own = self._with_fixed_trials() if problem.has_doors else self
+        own = replace(own, **problem.fixed_settings(self.sensing_radius))  # type: ignore[arg-type]
         if self.max_episode_steps != AUTO:
             return own
         return replace(own, max_episode_steps=usual_step_limit(problem, own.movement))
@@ -86,10 +93,10 @@ class RunSettings:
         diagonal, connectivity = self.diagonal_cost, self.connectivity
         return make_movement(diagonal, connectivity) if diagonal and connectivity else None
 
-    def env_for(self, problem: BaseProblem) -> SearchEnv:
+    def env_for(self, problem: BaseProblem, changing: bool = False) -> SearchEnv:
         # Every result needs the optimal cost. Once it is known, the environment need not check that a path exists.
         problem.optimal_cost_under(self.movement)
-        return env_for(problem, **self.on(problem).for_env())
+        return env_for(problem, **self.on(problem).for_env(), **{"changing": True} if changing else {})
 
     def for_env(self) -> dict[str, Any]:
         """Return the arguments for the environment."""

@@ -94,6 +94,7 @@ class StudyKeys(ProblemKeys):
     title: str | None = None
     description: str = ""
     agents: OneOrMore[Annotated[dict[str, object], BeforeValidator(_as_entry)]]
+    then: OneOrMore[Literal["block", "shortcut"]] | None = None
     baseline: str | None = None
     report: Literal["convergence", "fair"] = "convergence"
     published: Published | None = None

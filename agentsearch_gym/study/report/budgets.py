@@ -63,7 +63,7 @@ class Budgets:
         for kind, marker in dict.fromkeys(_kind(each.series) for stage, each in played if stage.score(each)):
             panels[0].plot([], [], label=kind, linestyle="", color="0.3", marker=marker, markersize=3.5)
         note = f"The quickest is at the top. Geometric means over the problems, with 95% intervals. {_MEANING}"
-        if any(each.excess for each in self.group.entries):
+        if any(each.excess for _, each in played):
             note += " A percentage says how much longer than the optimum an agent's final paths are."
         if untimed := dict.fromkeys(stage.named(each) for stage, each in played if not stage.score(each)):
             note += f" There is no game time for {listed(list(untimed))}."
@@ -91,7 +91,7 @@ class Budgets:
             for terms, stage in by_terms.items():
                 for each in stage.ranked(stage.entries):
                     agents.setdefault(each.series.agent, {})[terms] = each
-            rows = []
+            rows, everyone = [], [each for stage in by_terms.values() for each in stage.entries]
             for entries in agents.values():
                 worst = max(entries.values(), key=lambda each: each.longer_paths[2])
                 cells: dict[Column, Cell] = {AGENT: worst.name}
@@ -99,7 +99,7 @@ class Budgets:
                     entry = entries.get(terms)
                     cells[Column(terms, ",.2f")] = stage.score(entry) if entry else None
                     cells[Column(f"CPU ms, {terms}", ",.1f")] = _cpu_milliseconds(stage, entry) if entry else None
-                rows.append(cells | (final_paths(self.group.entries, worst) if name == "total" else {}))
+                rows.append(cells | (final_paths(everyone, worst) if stage.converges else {}))
             title, note = f"{stage.title}: game time over optimal", f"Geometric means. {_MEANING}"
             yield Table.of_rows(f"game-time-{name}{self.group.suffix}", title, rows, note)
 

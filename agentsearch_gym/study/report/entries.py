@@ -14,7 +14,9 @@ from agentsearch_gym.study.document.table import Name
 from agentsearch_gym.study.plan.information import pooled_information
 from agentsearch_gym.study.report.names import name_of
 from agentsearch_gym.study.statistics import FEWEST_FOR_AN_INTERVAL, Maps, Sample, Values, ratios
+from agentsearch_gym.study.store.columns import RECOVERY
 from agentsearch_gym.study.store.stored import Series
+from agentsearch_gym.trials.run import USUAL_TRIALS
 
 
 class Style(NamedTuple):
@@ -61,8 +63,8 @@ class Entry:
     @property
     def fixed_trials(self) -> int | None:
         """How many trials its totals are over, or None for as many as it takes to converge."""
-        settings = self.series.settings
-        return settings["fixed_trials"] or (1 if settings["max_trials"] == 1 else None)
+        fixed, most = self.series.settings["fixed_trials"], self.series.settings["max_trials"]
+        return fixed or (most or USUAL_TRIALS if self.series.has_doors or most == 1 else None)
 
     @property
     def budget(self) -> int | None:
@@ -75,6 +77,11 @@ class Entry:
     @property
     def failures(self) -> int:
         return self.series.runs["error"].count()
+
+    @property
+    def missed(self) -> NDArray[np.bool_]:
+        """Which runs converged again after a shortcut, but on no shorter a path."""
+        return self.column("recovery_converged") > self.column("recovered")
 
     @property
     def has_results(self) -> bool:
@@ -184,12 +191,12 @@ class Entry:
         return np.repeat(np.arange(len(self.seeds)), self.seeds), problems
 
     def _in_trials(self, key: str, trials: Sequence[int]) -> Values:
-        """Return a column of the curves, as an array for each of these trials."""
+        """Return a column of the curves, as an array for each of these trials. Those of a recovery are left out."""
         values = np.full((len(trials), len(self.seeds), self.series.planned), np.nan)
         if key in self.series.curves.collect_schema():
-            rows = self.series.runs.lazy().select("run").with_row_index("row")
+            rows = self.series.runs.lazy().select("run", "trials").with_row_index("row")
             played = self.series.curves.filter(pl.col("trial").is_in(trials)).select("run", "trial", value=key)
-            found = played.join(rows, on="run").collect()
+            found = played.join(rows, on="run").filter(pl.col("trial") <= pl.col("trials")).collect()
             seeds, problems = (each[found["row"].to_numpy()] for each in self._places)
             places = np.searchsorted(trials, found["trial"].to_numpy())
             values[places, seeds, problems] = found["value"].cast(pl.Float64).to_numpy()
@@ -198,6 +205,32 @@ class Entry:
     def _over_optimal(self, spent: Values, cut_off: NDArray[np.bool_]) -> Sample:
         """No walk to the goal is shorter than the optimum, however early it was cut off."""
         return self.sample(np.fmax(1, ratios(spent, np.where(self.optima > 0, self.optima, np.nan))), cut_off)
+
+
+def unseen_shortcuts(entries: Sequence[Entry]) -> NDArray[np.int64]:
+    """Return the numbers of the problems on which some run missed the shortcut, and none recovered."""
+    missed, recovered = np.concatenate([(each.missed, each.column("recovered") == 1) for each in entries], 1).any(1)
+    return entries[0].problems.numbers[np.flatnonzero(missed & ~recovered)]
+
+
+def after_the_change(entries: Sequence[Entry]) -> dict[Entry, Entry]:
+    """Give for each entry its recoveries, as an entry of their own whose totals are those from the change on.
+
+    A run that missed its shortcut would go on for ever without recovering, so it counts as cut off. One that did not
+    get as far as the change counts as a failed one does. The `unseen_shortcuts` cannot tell the agents apart, and are
+    left out. Without `then`, or with no problem left, the result is empty.
+    """
+    unseen, after = unseen_shortcuts(entries), {}
+    if not (entries[0].series.then and (planned := entries[0].series.planned - len(unseen))):
+        return {}
+    unchanged = "problem", "map_key", "error", "recovery_converged", "recovered"
+    for each in entries:
+        kept = ~np.isin(each.series.runs["problem"], unseen)
+        runs = each.series.runs.filter(kept).select(*unchanged, **RECOVERY | {"converged": "recovered"})
+        seeds = np.bincount(each._places[0][kept], minlength=len(each.seeds)).tolist()
+        after[each] = replace(each, series=replace(each.series, planned=planned, runs=runs), seeds=seeds)
+    problems = Problems.of([each.series for each in after.values()])
+    return {each: replace(recovering, problems=problems) for each, recovering in after.items()}
 
 
 def with_seeds_joined(series: Sequence[Series]) -> list[tuple[Series, list[int]]]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from agentsearch_gym.study.document.page import Block
 from agentsearch_gym.study.plan.configurations import find_labels
-from agentsearch_gym.study.report.entries import Entry, Problems, Style, with_seeds_joined
+from agentsearch_gym.study.report.entries import Entry, Problems, Style, after_the_change, with_seeds_joined
 from agentsearch_gym.study.report.names import BUDGET, details_of, setting_words, swept_settings
 from agentsearch_gym.study.statistics import BETTER, BETTER_SPL, Comparison, Estimate, Sample, geometric_mean_of
 from agentsearch_gym.study.store.stored import Series
@@ -36,7 +36,7 @@ class Baseline(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """The first trial, or the totals of those entries whose totals mean the same."""
+    """The first trial, or the totals of those entries whose totals mean the same, or the recovery from a change."""
 
     name: str  # for files
     title: str
@@ -47,6 +47,10 @@ class Stage:
     @cached_property
     def measure(self) -> str:
         return measure_of(self.entries)
+
+    @property
+    def converges(self) -> bool:
+        return self.name in ("total", "recovery")
 
     @cached_property
     def pairs(self) -> list[tuple[Entry, Entry]]:
@@ -99,11 +103,13 @@ class Stage:
 
     def excess(self, entry: Entry) -> str:
         """It is quicker to converge on a longer path, so wherever that is judged, say by how much the agent does."""
-        return entry.excess if self.name == "total" else ""
+        return entry.excess if self.converges else ""
 
     def named(self, entry: Entry) -> str:
         """Name an entry for a sentence, with whatever would make it look better than it is."""
         flaws = [self.excess(entry) and f"ends on paths {entry.excess} longer", entry.missing_runs]
+        if self.name == "recovery" and entry.missed.any():
+            flaws.append(f"misses {entry.missed.sum():,} of {entry.missed.size:,} shortcuts")
         return entry.name.printed + f" ({', '.join(filter(None, flaws))})" * any(flaws)
 
 
@@ -124,13 +130,19 @@ class Group:
             name, title = (f"{trials}-trials", f"Over {trials:,} trials") if trials else ("total", "To convergence")
             alike = [each for each in self.entries if each.fixed_trials == trials]
             stages.append(Stage(name, title, "total", alike, self.baseline))
+        if recovering := [*self.recoveries.values()]:
+            stages.append(Stage("recovery", "Recovery", "total", recovering, self.baseline))
         return stages
 
     @cached_property
+    def recoveries(self) -> dict[Entry, Entry]:
+        return after_the_change(self.entries)
+
+    @cached_property
     def contests(self) -> list["Group"]:
-        """Split the group by budget and by each setting that is swept, so that agents are ranked on equal terms."""
-        keys = swept_settings([each.series for each in self.entries])
-        keys += [BUDGET] * (BUDGET not in keys and any(each.budget for each in self.entries))
+        """Split the group by budget, slip and each swept setting, so that agents are ranked on equal terms."""
+        keys = swept_settings(series := [each.series for each in self.entries])
+        keys += [key for key in ("slip", BUDGET) if key not in keys and any(each.settings[key] for each in series)]
         by_terms: dict[str, list[Entry]] = {}
         for each in sorted(self.entries, key=lambda each: each.budget or 0):
             terms = ", ".join(setting_words(key, each.series.settings[key]) for key in keys)

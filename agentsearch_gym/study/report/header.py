@@ -1,10 +1,12 @@
 """The sentences that say what was run, and what a reader must know before trusting the figures."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from agentsearch_gym.core.digits import written
+from agentsearch_gym.study.report.entries import unseen_shortcuts
 from agentsearch_gym.study.report.groups import Group
 from agentsearch_gym.study.report.names import LACKS, common_settings, listed
 from agentsearch_gym.study.statistics import FEWEST_FOR_AN_INTERVAL
@@ -65,7 +67,7 @@ def cautions(groups: list[Group]) -> Iterator[str]:
         if invalid := np.nansum(each.column("total_invalid_replies")):
             share = f"{invalid:,.0f} of the {np.nansum(each.column('total_moves')):,.0f} replies of {each.name.printed}"
             yield f"On {each.series.scenario}, {share} named no move, and were played as illegal moves."
-    yield from about_few_maps(groups)
+    yield from chain(*map(about_recovery, groups), about_chance(groups), about_few_maps(groups))
     if not all(each.independent for each in entries):
         yield "An agent that keeps what it learned has no intervals, since its runs on a map are not independent."
     if earlier := _EARLIER_RULES.get(entries[0].series.counting):
@@ -78,8 +80,25 @@ def cautions(groups: list[Group]) -> Iterator[str]:
             )
 
 
+def about_recovery(group: Group) -> Iterator[str]:
+    """Say which problems the recovery leaves out, and how many of its runs are only bounds."""
+    if unseen := len(unseen_shortcuts(group.entries)):
+        share = f"{unseen:,} of {group.entries[0].series.planned:,}"
+        yield f"In {group.scenario}, no agent found the shortcut on {share} problems, which recovery leaves out."
+    if bounded := sum(int((each.ended & ~each.complete).sum()) for each in group.recoveries.values()):
+        yield (
+            f"In {group.scenario}, {bounded:,} runs did not recover: they missed a shortcut that others found, or "
+            "ended too soon. Each counts as at least what it spent after the change."
+        )
+
+
+def about_chance(groups: list[Group]) -> Iterator[str]:
+    if any(each.series.has_doors or each.series.settings["slip"] for group in groups for each in group.entries):
+        yield "Under doors or slips the optimum is a lower bound: the cost with every door open and no slip."
+
+
 def about_few_maps(groups: list[Group]) -> Iterator[str]:
-    if few := [group.scenario for group in groups if group.entries[0].problems.maps is None]:
+    if few := [group.scenario for group in groups if group.stages[-1].entries[0].problems.maps is None]:
         yield (
             f"With fewer than {FEWEST_FOR_AN_INTERVAL} maps in {listed(few)}, the intervals and verdicts are about "
             "these maps alone."
@@ -95,6 +114,8 @@ def _problems(facts: ProblemSetFacts, group: Group) -> str:
         parts.append(f"in bucket{'s' * (len(facts.buckets) > 1)} {_spans(facts.buckets)}")
     if facts.sample and facts.seed is not None:
         parts.append(f"sampled with seed {facts.seed}")
+    if facts.without_wall:
+        parts.append(f"leaving out {len(facts.without_wall):,} more whose path no wall lengthens")
     if facts.maps:
         parts.append(f"on {facts.maps:,} map{'s' * (facts.maps > 1)}")
     optima = np.concatenate([each.optima for each in group.entries])

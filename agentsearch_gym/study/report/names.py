@@ -18,6 +18,7 @@ _WORDS = {  # for each setting: with a value, and without
     "line_of_sight": ("line of sight", "no line of sight"),
     "diagonal_cost": ("diagonal {:.5g}", ""),
     "connectivity": ("{}-connected", ""),
+    "slip": ("slip {:g}", "no slip"),
     "max_episode_steps": ("at most {:,} moves a trial", "no step limit"),
     "max_trials": ("at most {:,} trials", "no limit on trials"),
     "max_moves": ("at most {:,} moves", "no move budget"),

@@ -48,13 +48,14 @@ def summary_of(groups: Sequence[Group], cells: Mapping[Entry, Row], note: str) -
 
 
 def _in_order(group: Group) -> Iterator[Entry]:
-    """Keep the study's order, unless there are budgets. Then rank the agents by game time under each."""
+    """Keep the study's order, unless there are budgets. Then rank the agents under each, by their latest stage."""
     if len(group.entries) == 1 or not all(each.budget for each in group.entries):
         yield from group.entries
         return
     for budget in sorted({each.budget or 0 for each in group.entries}):
         field = [each for each in group.entries if each.budget == budget]
-        ranked = []
+        recovering = {after: each for each, after in group.recoveries.items() if each in field}
+        ranked = [recovering[each] for each in group.stages[-1].ranked([*recovering])]
         for stage in (*group.stages[1:], group.stages[0]):  # by its totals, if an entry has any
             ranked += stage.ranked([each for each in field if each in stage.entries])
         yield from dict.fromkeys([*ranked, *field])
@@ -68,6 +69,11 @@ def _summary_cells(group: Group, entry: Entry, resources: Collection[str]) -> Ro
             cells[Column(f"{stage} {group.words(quantity)}", ",.0f")] = mean_of(entry.spent(f"{stage}_{quantity}"))
     if entry.fixed_trials != 1:
         cells[Column("trials", ",.1f")] = mean_of(entry.spent("trials"))
+    if after := group.recoveries.get(entry):
+        for quantity in ("cost", effort):
+            cells[Column(f"recovery {group.words(quantity)}", ",.0f")] = mean_of(after.spent(f"total_{quantity}"))
+        count = f"{after.complete.sum():,}/{after.complete.size:,}"
+        cells[Column("recovered", "")] = count + f", {after.excess} longer" * bool(after.excess)
     used = {CPU: in_thousandths(mean_of(entry.spent("cpu_seconds"))), MEMORY: _kilobytes(entry)}
     return cells | {Column(header, ",.0f"): used[header] for header in resources if used[header]}
 
@@ -94,7 +100,7 @@ def comparisons(group: Group, stage: Stage) -> Iterator[Table]:
         cells: Row = {AGENT: each.name, **({Column("baseline"): other.name} if several else {})}
         cells[Column(f"{group.words(measure)} ratio", RATIO)] = found.ratio
         cells[Column("verdict", "")] = stage.verdict(each, other)
-        cells |= final_paths(stage.entries, each) if stage.name == "total" else {}
+        cells |= final_paths(stage.entries, each) if stage.converges else {}
         cells |= wins_and_losses(found)
         for quantity in filter(None, ["cost", group.effort]):
             if quantity != measure and stage.spent(other, quantity) is not None:
@@ -280,9 +286,10 @@ def _revisits(revisits: Values, finished: NDArray[np.bool_]) -> float | None:
 
 def _about_totals(group: Group) -> str:
     """Say how many trials the totals are over, and for which entries that differs."""
-    if not (stages := sorted(group.stages[1:], key=lambda stage: -len(stage.entries))):
+    totals = [stage for stage in group.stages[1:] if stage.name != "recovery"]
+    if not (stages := sorted(totals, key=lambda stage: -len(stage.entries))):
         return ""
     usual, *others = stages
     kinds = [f"{stage.title.lower()} for {listed([each.name.printed for each in stage.entries])}" for stage in others]
     exceptions = f", but {'; '.join(kinds)}, which cannot be compared" if kinds else ""
-    return f"Totals are {usual.title.lower()}{exceptions}."
+    return f"Totals{' among doors' * usual.entries[0].series.has_doors} are {usual.title.lower()}{exceptions}."

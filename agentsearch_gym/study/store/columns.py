@@ -18,12 +18,13 @@ PROBLEM_COLUMNS: dict[str, type] = {
 }
 GRAPH_PROBLEM_COLUMNS: dict[str, type] = {"map": str, "problem": int, "start": str, "goal": str}
 COUNTS: dict[str, type] = {"generated": int, "updates": int, "work": int, "waits": int, "game_time": float}
+CHANGE_COLUMNS: dict[str, type] = {"then": str} | {f"wall_{side}": int for side in ("left", "top", "right", "bottom")}
 
 _RUN_COLUMNS: dict[str, type] = {
     "agent": str,
     "sensing_radius": int,
     "line_of_sight": bool,
-    "diagonal_cost": float,
+    **dict.fromkeys(("diagonal_cost", "slip"), float),
     **dict.fromkeys(("connectivity", "max_episode_steps", "max_trials", "max_moves", "fixed_trials"), int),
     "work_per_move": int,
     "keep": bool,
@@ -53,6 +54,10 @@ _RUN_COLUMNS: dict[str, type] = {
     **dict.fromkeys(("first_seconds", "seconds", "setup_seconds", "first_cpu_seconds", "cpu_seconds"), float),
     "error": str,
 }
+_OF_ALL_TRIALS = ("converged", "stop", "trials", "optimal_cost", "final_", "total_", "seconds", "cpu_seconds")
+RECOVERY = {key: f"recovery_{key.removeprefix('total_')}" for key in _RUN_COLUMNS if key.startswith(_OF_ALL_TRIALS)}
+"""For some columns of the trials before a change, the column that says the same of the trials after it."""
+
 _CURVE_COLUMNS: dict[str, type] = {
     "trial": int,
     "cost": float,
@@ -65,11 +70,13 @@ _CURVE_COLUMNS: dict[str, type] = {
 }
 
 
-def stored_tables(counters: Iterable[str] = ()) -> dict[str, dict[str, type]]:
+def stored_tables(counters: Iterable[str], has_recovery: bool) -> dict[str, dict[str, type]]:
     """Return the columns that are stored for a study whose agents have these counters of their own.
 
     The columns that describe a run's problem and its agent's parameters are added on reading, from the manifest.
     """
     own = dict.fromkeys(counters, float)
-    runs = {f"{part}_{name}": float for name in own for part in ("first", "total")}
+    runs: dict[str, type] = {f"{part}_{name}": float for name in own for part in ("first", "total")}
+    if has_recovery:
+        runs |= {"recovered": bool} | {name: _RUN_COLUMNS[usual] for usual, name in RECOVERY.items()}
     return {"runs": _RUN_COLUMNS | runs, "curves": _CURVE_COLUMNS | own}

@@ -163,6 +163,8 @@ def _pooled(ours: ProblemSetFacts | None, theirs: ProblemSetFacts) -> ProblemSet
     """Return the problems of both sets. If neither set contains the other, the result is no one sample."""
     if ours is None:
         return theirs
+    left_out = sorted({*ours.without_wall, *theirs.without_wall})
+    ours, theirs = (replace(each, without_wall=left_out) for each in (ours, theirs))
     problems = pl.concat([ours.problems, theirs.problems]).unique("problem").sort("problem")
     if len(problems) in (ours.count, theirs.count):
         return ours if len(problems) == ours.count else theirs

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core.problem import BaseProblem
 from agentsearch_gym.study.plan.information import Information
+from agentsearch_gym.study.plan.walls import Change
 from agentsearch_gym.study.store.columns import Parameters
 
 
@@ -73,8 +74,8 @@ def digest_of(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
-def problem_key(problem: BaseProblem) -> int:
-    return _as_key(f"{problem.map.digest}{problem.start!r}{problem.goal!r}")
+def problem_key(problem: BaseProblem, change: Change | None = None) -> int:
+    return _as_key(f"{problem.map.digest}{problem.start!r}{problem.goal!r}{change or ''}")
 
 
 def _as_key(text: str) -> int:

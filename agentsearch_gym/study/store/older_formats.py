@@ -25,7 +25,7 @@ from agentsearch_gym.study.store.stored import KIND, STUDY_FILE, Origin, Problem
 from agentsearch_gym.study.user_code.script_agents import ScriptAgent
 
 _PACKAGE = "agentsearch_gym"
-_NEW_IN_FORMAT_3 = {"memory_bytes": "int", "first_cpu_seconds": "float", "cpu_seconds": "float"}
+_NEW_IN_FORMAT_3 = {"memory_bytes": "int", "first_cpu_seconds": "float", "cpu_seconds": "float", "slip": "float"}
 _NAME_AS_MAP_KEY = pl.col("map").alias("map_key")
 _MOVED_NAMES_ARE_IN = ("", ".agents.toolkit", ".learning", ".testing", ".problems.scenario")
 
@@ -47,7 +47,7 @@ def open_study(path: Path) -> StoredStudy:
 
 
 def _manifest_from_format_2(folder: ResultsFolder) -> ResultsFolder:
-    """Format 2 named the policies by another module, and stored no defaults, recipes, memory or processor time."""
+    """Format 2 named the policies by another module, and stored no defaults, recipes, slip, memory or CPU time."""
     agents = []
     for agent in folder.identity["agents"]:
         entry_point = agent["entry_point"].replace(f"{_PACKAGE}.learning.policies:", f"{_PACKAGE}.learning:")

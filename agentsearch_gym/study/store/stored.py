@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -34,6 +34,7 @@ class Series(AgentRecord):
         curves: A row for each trial of those runs.
         counting: The results format by whose rules the runs were played and counted.
         files: The hash of each of the user's files that the agent read, by name.
+        then: Whether its maps change once it has converged, so that its runs have a recovery.
         recipe: The label that it shares with the agents that differ from it only in `seed`, if there are any.
     """
 
@@ -44,6 +45,8 @@ class Series(AgentRecord):
     counting: int
     files: dict[str, str]
     on_graph: bool = False
+    has_doors: bool = False
+    then: bool = False
     recipe: str | None = None
 
     @property
@@ -59,6 +62,7 @@ class ProblemSetFacts:
         problems: A table that has at least `problem`, `problem_key`, `map` and `map_key`.
         maps: How many different maps the problems are on.
         cost: On a graph, the edge attribute that was taken as the cost.
+        without_wall: In a study with `then`, the numbers of the problems that were left out because they have no wall.
     """
 
     problems: pl.DataFrame = field(compare=False)
@@ -70,6 +74,8 @@ class ProblemSetFacts:
     maps: int | None = None
     edition: str | None = None
     cost: str | None = None
+    has_doors: bool = False
+    without_wall: list[int] = field(default_factory=list)
 
 
 class Origin(NamedTuple):
@@ -124,8 +130,9 @@ class StoredStudy:
             runs = _numbered(all_runs, first, facts.count).with_columns(**names)
             runs, curves = runs.select("run", *names, pl.exclude("run", *names)), self._curves(first, facts.count)
             read, counting = files.get(agent.version, {}), self.folder.format_version
-            on_graph = "start" in facts.problems.columns
-            series.append(Series(facts.name, facts.count, runs, curves, counting, read, on_graph, **vars(agent)))
+            kind = "start" in facts.problems.columns, facts.has_doors, "then" in facts.problems.columns
+            record = replace(agent, settings={"slip": 0.0} | agent.settings)  # Older formats had no slips.
+            series.append(Series(facts.name, facts.count, runs, curves, counting, read, *kind, **vars(record)))
             first += facts.count
         return series
 

@@ -42,7 +42,8 @@ def by_trial(group: Group) -> Iterator[Plot]:
     axes.set(xlabel="trial", ylabel="cost over optimal")
     marks.use_log_scale(axes, "x", always=True)
     marks.use_log_scale(axes, "y")
-    note = f"{_NOTE} A converged run goes on at its final cost. A line ends once a tenth of its runs are stopped."
+    settles = " A converged run goes on at its final cost." * any(each.fixed_trials is None for each in lines)
+    note = f"{_NOTE}{settles} A line ends once a tenth of its runs are stopped."
     yield marks.finished(axes, group, "by-trial", "Cost over optimal, by trial", note + marks.left_out(group.entries))
 
 

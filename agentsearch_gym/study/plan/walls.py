@@ -1,0 +1,73 @@
+"""The wall that a study with `then` puts up or takes away. It depends on the problem alone, so all agents share it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from agentsearch_gym.core.problem import BaseProblem, Movement
+from agentsearch_gym.core.registry import make_agent
+from agentsearch_gym.errors import InputError
+from agentsearch_gym.grid.map import GridMap
+from agentsearch_gym.grid.problem import GridProblem
+from agentsearch_gym.study.plan.run_settings import RunSettings
+from agentsearch_gym.trials import run_trials
+
+_MOST_PLACES_TRIED = 64
+
+Wall = tuple[int, int, int, int]
+"""The left, top, right and bottom cells of a straight wall."""
+
+
+class Change(NamedTuple):
+    """What happens to a problem once its agent has converged. The fields are columns of the results."""
+
+    then: str  # "block" puts the wall up, and "shortcut" takes it away
+    wall_left: int
+    wall_top: int
+    wall_right: int
+    wall_bottom: int
+
+
+def wall_across(problem: BaseProblem, settings: RunSettings) -> Wall | None:
+    """Find a wall that raises the optimal cost and leaves the goal reachable, or return None.
+
+    An agent can tell that a wall has gone only if it comes near. So a wall that every cheapest detour passes closely
+    is preferred. That is so if making the wall one cell thicker all round changes the optimal cost again.
+    """
+    if not isinstance(problem, GridProblem):
+        raise InputError("then applies only to grids, since graphs do not change")
+    movement = settings.movement
+    optimum, out_of_the_way = problem.search_task(movement).cheapest_units(), None
+    for wall in dict.fromkeys(_candidates(problem, settings)):
+        if (detour := _optimum_with(wall, 0, problem, movement)) > optimum:
+            if _optimum_with(wall, 1, problem, movement) != detour:
+                return wall
+            out_of_the_way = out_of_the_way or wall
+    return out_of_the_way
+
+
+def _candidates(problem: GridProblem, settings: RunSettings) -> Iterator[Wall]:
+    """Yield walls across an optimal path: from its middle outwards, and at each place the longest first.
+
+    On each side a wall ends before an obstacle, the start or the goal, and within a quarter of the path's length.
+    """
+    env = RunSettings(None, False, settings.diagonal_cost, settings.connectivity).env_for(problem)
+    path = run_trials(env, make_agent("astar"), max_trials=1, record=True).path()
+    stops, moves = problem.map.blocked.copy(), len(path) - 1
+    stops[path[[0, -1], 1], path[[0, -1], 0]] = True
+    for place in sorted(range(1, moves, 1 + moves // _MOST_PLACES_TRIED), key=lambda place: abs(2 * place - moves)):
+        (x, y), (across, down) = path[place].tolist(), abs(path[place + 1] - path[place - 1])
+        line, at = (stops[:, x], y) if across >= down else (stops[y], x)
+        before, after = (int(np.append(side, True).argmax()) - 1 for side in (line[at::-1], line[at:]))
+        for halvings in range(2, moves.bit_length() + 2):
+            first, last = at - min(before, moves >> halvings), at + min(after, moves >> halvings)
+            yield (x, first, x, last) if across >= down else (first, y, last, y)
+
+
+def _optimum_with(wall: Wall, margin: int, problem: GridProblem, movement: Movement | None) -> int:
+    """Return the optimal cost in units, with the wall and a margin round it blocked. It is negative with no path."""
+    (left, top, right, bottom), blocked = wall, problem.map.blocked.copy()
+    blocked[max(0, top - margin) : bottom + margin + 1, max(0, left - margin) : right + margin + 1] = True
+    walled = GridProblem(GridMap(blocked, costs=problem.map.costs), problem.start, problem.goal, None, None, None)
+    return walled.search_task(movement).cheapest_units()
