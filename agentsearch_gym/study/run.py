@@ -81,7 +81,7 @@ def play_in_memory(plan: StudyPlan, progress: Callable[[int, str, int, int], obj
         progress: Called with the number of runs finished, and the agent, trials and moves of the run under way.
     """
     (chosen,) = plan.sets
-    count, series, noticed = len(chosen.problems), [], set[str]()
+    count, doors, series, noticed = len(chosen.problems), chosen.problems[0].has_doors, [], set[str]()
     for number, record in enumerate(plan.records):
         rows: list[Row] = []
         for task in map(plan.task, plan.divide([(number, np.arange(count))])):
@@ -91,8 +91,9 @@ def play_in_memory(plan: StudyPlan, progress: Callable[[int, str, int, int], obj
             rows += tables["runs"]
             _pass_on_first(tables["notices"], record.agent, noticed)
         runs = chosen.table.hstack(pl.DataFrame(rows, plan.columns["runs"]))
-        described = vars(record) | {"has_doors": chosen.problems[0].has_doors}
-        series.append(Series(chosen.name, count, runs, pl.LazyFrame(), FORMAT_VERSION, {}, **described))
+        series.append(
+            Series(chosen.name, count, runs, pl.LazyFrame(), FORMAT_VERSION, {}, False, doors, **vars(record))
+        )
     return with_recipes(series)
 
 

@@ -209,7 +209,8 @@ class Entry:
 
 def unseen_shortcuts(entries: Sequence[Entry]) -> NDArray[np.int64]:
     """Return the numbers of the problems on which some run missed the shortcut, and none recovered."""
-    missed, recovered = np.concatenate([(each.missed, each.column("recovered") == 1) for each in entries], 1).any(1)
+    missed = np.vstack([each.missed for each in entries]).any(axis=0)
+    recovered = np.vstack([each.column("recovered") == 1 for each in entries]).any(axis=0)
     return entries[0].problems.numbers[np.flatnonzero(missed & ~recovered)]
 
 
