@@ -16,6 +16,7 @@ from tests.study.reports import by_agent, parts_of
 AGENTS = '''
 import numpy as np
 from agentsearch_gym import Agent
+from agentsearch_gym.learning import FunctionPolicy
 
 STEPS = (0, -1), (1, 0), (0, 1), (-1, 0)
 
@@ -51,6 +52,10 @@ class Planner(Agent):
 
 class Restless(Planner):
     converges = False
+
+
+def east():
+    return FunctionPolicy(lambda seen: np.ones(len(seen["goal"]), int), batched=True)
 '''
 PLANNER, SLOW, STUBBORN = "planner:Planner", "planner:Planner:effort=30", "planner:Planner:stubborn=true"
 HALL = ["." * 20] * 7
@@ -220,3 +225,8 @@ def test_compare_takes_doors_and_slips(study, cli):
     (run,) = json.loads(cli(*arguments, "--json")[1])["agents"][0]["runs"]
     assert (run["slip"], run["trials"]) == (0.2, 10)
     assert run["total_cost"] > 10 * run["optimal_cost"]
+
+
+def test_a_policy_is_not_batched_over_maps_with_and_without_doors(study):
+    keys = study(scenario=["rooms", "doors"], size=8, sample=1, agents=["planner:east"], trials=1, max_episode_steps=3)
+    assert results_of(keys)["stop"].to_list() == ["max_trials"] * 2

@@ -214,9 +214,9 @@ class StudyPlan:
         that seldom draws would often walk two alike. One that is vouched for is not tried, since its user may have to
         pay for every move.
         """
-        settings, spaces = chosen.settings, {each.space for each in self._samples}
+        settings, kinds = chosen.settings, {(each.space, each.has_doors) for each in self._samples}
         # A batch has no budget of moves, and its slips depend on a problem's place in it.
-        if chosen.vouched or settings.keep or settings.max_moves or settings.slip or len(spaces) > 1:
+        if chosen.vouched or settings.keep or settings.max_moves or settings.slip or len(kinds) > 1:
             return False
         first, last = self.sets[0].problems[0], self.sets[0].problems[-1]
         short = settings.for_env() | {"trials": 2, "max_episode_steps": 100}
