@@ -71,6 +71,7 @@ def run(
     line_of_sight: options.LineOfSight = False,
     diagonal_cost: options.DiagonalCost = "sqrt2",
     connectivity: options.Connectivity = 8,
+    slip: options.Slip = 0.0,
     costs: options.Costs = None,
     cost: options.Cost = None,
     undirected: options.Undirected = False,
@@ -92,9 +93,12 @@ def run(
     players = [make_agent(agent) for agent in agents]
     origin = Source(source, costs, cost, undirected, map_folder)
     settings = options.world_settings(radius, line_of_sight, diagonal_cost, connectivity, max_steps, origin)
+    settings |= {"slip": slip} if slip else {}
     movements = [Settings.checked(**settings).movement]
     has_ends = start is not None or goal is not None
-    if source is not None and problem is not None and not has_ends:
+    if not has_ends and origin.generated(0, 0):
+        chosen = Source(f"{source} 32x32").numbered(problem or 0)
+    elif source is not None and problem is not None and not has_ends:
         chosen = origin.numbered(problem, movements)
     else:
         offered = (origin.between(start, goal, movements) if has_ends else origin.offer(1, 0, movements)).problems
