@@ -45,6 +45,9 @@ def train(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file if it exists.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from this command's checkpoint.")] = False,
     device: Annotated[str, typer.Option(help="Where PyTorch trains, such as cuda.")] = "cpu",
+    threads: Annotated[
+        int | None, typer.Option(help="The most threads. Any number gives the same policy.", show_default="every core")
+    ] = None,
     steps: Annotated[
         int | None,
         typer.Option(help="Steps of experience.", show_default="8,000,000; 2,000,000 with ENV, --scenario or ppo"),
@@ -91,7 +94,7 @@ def train(
     if checkpoint.exists() and not (resume or overwrite):
         raise InputError(f"{checkpoint} is from an unfinished training; give --resume, --overwrite or another --out")
     _check_free([path, curve_of(path)], overwrite or resume)
-    model = method.new_model(ids, seed, check_device(device), **world, **problems)
+    model = method.new_model(ids, seed, check_device(device), threads=threads, **world, **problems)
     arguments = {"recipe": recipe, "ENV": ids, "steps": steps, "seed": seed, "size": size, "scenario": scenario}
     journal = Journal(model, path, arguments | world)
     if resume:

@@ -1,4 +1,7 @@
-"""Many walkers stepped together, by the rules in `grid/world.py` and `episodes.py`."""
+"""Many walkers stepped together, by the rules in `grid/world.py` and `episodes.py`.
+
+A kernel that takes `first` and `stop` works on that range of the rows, while other threads work on other ranges.
+"""
 
 from typing import NamedTuple
 
@@ -68,16 +71,16 @@ def begin_trial(batch: Batch, row: int) -> None:
 
 
 @kernel
-def advance(batch: Batch, actions: NDArray[np.int64], outcome: Outcome) -> int:
+def advance(first: int, stop: int, batch: Batch, actions: NDArray[np.int64], outcome: Outcome) -> int:
     """Move every walker whose episode has not ended, and return the number of trials that this ends.
 
-    If an action does not exist, move nobody and return -1.
+    If an action does not exist, even outside the range, move nobody and return -1.
     """
     for row in range(len(actions)):
         if not (0 <= actions[row] < batch.connectivity or batch.episodes[row].ended):
             return -1
     moves_an_action, endings = 8 // batch.connectivity, 0
-    for row in range(len(actions)):
+    for row in range(first, stop):
         walker, episode = batch.walkers[row], batch.episodes[row]
         reward, terminated, truncated = 0.0, False, False
         if not episode.ended:
@@ -103,10 +106,10 @@ def end_trials(batch: Batch, rows: Rows, trials: int, outcome: Outcome, costs: N
 
 
 @kernel
-def observe(batch: Batch, rows: Rows, shape: tuple[int, int], observed: Observed) -> None:
+def observe(first: int, stop: int, batch: Batch, rows: Rows, shape: tuple[int, int], observed: Observed) -> None:
     """Fill in what the rows see, through windows of this shape."""
     moves_an_action = 8 // batch.connectivity
-    for index in range(len(rows)):
+    for index in range(first, stop):
         walker = batch.walkers[unsigned(rows[index])]
         cut_window(walker, batch.walls, batch.radius, shape, observed.windows, index * shape[0] * shape[1], BLOCKED)
         observed.positions[index, 0], observed.positions[index, 1] = walker.x, walker.y

@@ -15,11 +15,13 @@ from agentsearch_gym.grid.lattice import MARGIN, Lattice, cell_at
 from agentsearch_gym.grid.moves import Movement
 from agentsearch_gym.grid.terrain import Terrain
 from agentsearch_gym.jit import cut_out, kernel, record_type
+from agentsearch_gym.jit.threads import count_parts, share_out
 from agentsearch_gym.problems.generators.families import draw_costs
 from agentsearch_gym.problems.generators.workshop import Workshop, generate
 from agentsearch_gym.problems.scenario import ROW, Scenario
 
 _PLACE = record_type([(name, np.int64) for name in ("walls_at", "moves_at", "width", "height")])
+_MOST_CELLS_FOR_ALL_CORES = 1024 * 1024
 
 
 def store_bytes(source: ProblemSource, count: int, radius: int) -> int:
@@ -28,6 +30,12 @@ def store_bytes(source: ProblemSource, count: int, radius: int) -> int:
     if not isinstance(source, ListedProblems):
         return count * (layers * _area(source.shape, radius) + _area(source.shape, MARGIN))
     return sum(layers * _area(each.shape, radius) + _area(each.shape, MARGIN) for each in source.maps)
+
+
+def count_searchers(searches: int, shape: tuple[int, int], threads: int | None) -> int:
+    """Return how many threads are to share this many searches. Each needs some 50 bytes for every cell of the map."""
+    cells = shape[0] * shape[1]
+    return count_parts(searches, 8 * cells, threads if cells <= _MOST_CELLS_FOR_ALL_CORES else threads or 1)
 
 
 def make_store(source: ProblemSource, count: int, radius: int, movement: Movement) -> "ListedMaps | DrawnMaps":
@@ -60,7 +68,7 @@ class ListedMaps:
             self._problems["start"], self._problems["goal"] = source.problem(0).start, source.problem(0).goal
         self._optima = np.full(source.count, np.nan)  # each is found when an episode first ends on it
 
-    def begin_episodes(self, batch: Batch, rows: Rows) -> None:
+    def begin_episodes(self, batch: Batch, rows: Rows, threads: int | None) -> None:
         _begin_listed(batch, rows, self._problems, self._places)
 
     def optimal_costs(self, batch: Batch, rows: Rows) -> NDArray[np.float64]:
@@ -79,23 +87,29 @@ class DrawnMaps:
         self.legal_moves = np.zeros(count * _area(source.shape, MARGIN), np.uint8)
         self.costs = np.zeros(len(self.walls), np.uint8) if source.terrain else None
         self._optima, grid = np.zeros(count), Lattice.of(source.shape, movement)
-        self._search = PathSearch.on(Terrain.known(grid, grid.zeros(np.uint8))) if source.terrain else None
+        search = PathSearch.on(Terrain.known(grid, grid.zeros(np.uint8))) if source.terrain else None
+        self._tools = [(source.workshop, search)] if isinstance(source, GeneratedProblems) else []  # for each thread
 
-    def begin_episodes(self, batch: Batch, rows: Rows) -> None:
-        if isinstance(self._source, OwnProblems):
-            self._begin_own(batch, rows)
-            return
-        new = rows[batch.episodes["is_new"][rows]] if self._search else rows
-        _begin_generated(batch, rows, self._source.workshop, self._optima)
-        if self._search:
-            _lay_terrain(batch, new, self._search, self._optima)
+    def begin_episodes(self, batch: Batch, rows: Rows, threads: int | None) -> None:
+        def draw(part: slice, tools: tuple[Workshop, PathSearch | None]) -> None:
+            shop, search = tools
+            _draw_generated(batch, new[part], shop, self._optima)
+            if search:
+                _lay_terrain(batch, new[part], search, self._optima)
+
+        new = rows[batch.episodes["is_new"][rows]]
+        if self._tools:
+            share_out(draw, len(new), count_searchers(len(new), self._source.shape, threads), self._tools)
+        else:
+            self._draw_own(batch, new)
+        _begin_trials(batch, rows)
 
     def optimal_costs(self, batch: Batch, rows: Rows) -> NDArray[np.float64]:
         return self._optima[rows]
 
-    def _begin_own(self, batch: Batch, rows: Rows) -> None:
+    def _draw_own(self, batch: Batch, rows: Rows) -> None:
         count = len(batch.walkers)
-        for row in rows[batch.episodes["is_new"][rows]].tolist():
+        for row in rows.tolist():
             problem, walker = self._source.problem(int(batch.episodes["key"][row])), batch.walkers[row]
             walls, moves = problem.map.walled(batch.radius).ravel(), problem.map.legal_moves
             walker.walls_at, walker.moves_at = row * len(self.walls) // count, row * len(self.legal_moves) // count
@@ -104,7 +118,6 @@ class DrawnMaps:
             walker.height, walker.width = problem.map.shape
             set_ends(batch, row, problem.start, problem.goal)
             self._optima[row] = problem.optimal_cost_under(self._movement)
-        _begin_trials(batch, rows)
 
 
 def _area(shape: tuple[int, int], margin: int) -> int:
@@ -131,24 +144,22 @@ def _begin_listed(batch: Batch, rows: Rows, problems: NDArray[np.void], places: 
 
 
 @kernel
-def _begin_generated(batch: Batch, rows: Rows, shop: Workshop, optima: NDArray[np.float64]) -> None:
+def _draw_generated(batch: Batch, rows: Rows, shop: Workshop, optima: NDArray[np.float64]) -> None:
     size = len(shop.spare)
     pitch = size + 2 * batch.radius
     for row in rows:
-        walker, episode = batch.walkers[row], batch.episodes[row]
-        if episode.is_new:
-            start, goal, units = generate(shop, episode.key)
-            optima[row] = units / unit_of(shop.search.space)
-            walker.walls_at, walker.moves_at = row * pitch * pitch, row * len(shop.legal_moves)
-            walker.width = walker.height = size
-            inside = walker.walls_at + batch.radius * (pitch + 1)
-            for y in range(size):
-                copy_block(batch.walls, inside + y * pitch, 0, shop.walled[y + MARGIN], MARGIN, 0, (1, size))
-            legal_moves = batch.legal_moves[walker.moves_at :]
-            for cell in range(len(shop.legal_moves)):
-                legal_moves[cell] = shop.legal_moves[cell]
-            set_ends(batch, row, start, goal)
-        begin_trial(batch, row)
+        walker = batch.walkers[row]
+        start, goal, units = generate(shop, batch.episodes[row].key)
+        optima[row] = units / unit_of(shop.search.space)
+        walker.walls_at, walker.moves_at = row * pitch * pitch, row * len(shop.legal_moves)
+        walker.width = walker.height = size
+        inside = walker.walls_at + batch.radius * (pitch + 1)
+        for y in range(size):
+            copy_block(batch.walls, inside + y * pitch, 0, shop.walled[y + MARGIN], MARGIN, 0, (1, size))
+        legal_moves = batch.legal_moves[walker.moves_at :]
+        for cell in range(len(shop.legal_moves)):
+            legal_moves[cell] = shop.legal_moves[cell]
+        set_ends(batch, row, start, goal)
 
 
 @kernel

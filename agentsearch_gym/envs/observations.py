@@ -13,6 +13,7 @@ from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.grid.map import DEAREST_CELL
 from agentsearch_gym.grid.sensing import hide_unseen
 from agentsearch_gym.jit import Record, copy_word, kernel
+from agentsearch_gym.jit.threads import count_parts, share_out
 
 Bytes: TypeAlias = NDArray[np.int8 | np.uint8]
 
@@ -34,14 +35,18 @@ def observation_space(settings: Settings, largest: tuple[int, int]) -> spaces.Di
     return spaces.Dict(parts)
 
 
-def add_optional_parts(observation: Observation, settings: Settings, steps: int | NDArray[np.int64]) -> None:
+def add_optional_parts(
+    observation: Observation, settings: Settings, steps: int | NDArray[np.int64], threads: int | None = 1
+) -> None:
     """Apply line of sight and mark new trials, in one observation or a batch, given the steps of each trial."""
     if settings.line_of_sight:
         observation["visible"] = np.empty_like(observation["window"])
         windows, positions, visible = observation["window"], observation["position"], observation["visible"]
         if positions.ndim == 1:
             windows, positions, visible = windows[None], positions[None], visible[None]
-        hide_unseen.entry(windows, positions, settings.sensing_radius or 0, visible)
+        count, radius = len(windows), settings.sensing_radius or 0
+        parts = count_parts(count, 10 * windows[0].size, threads)
+        share_out(lambda part: hide_unseen.entry(windows[part], positions[part], radius, visible[part]), count, parts)
         if settings.terrain:
             observation["costs"] *= observation["visible"].view(np.uint8)
     if settings.trials_per_episode > 1:

@@ -31,7 +31,7 @@ def make_sb3_env(
         ids: An environment's id, or several, which then share the batch evenly.
         num_envs: The number of environments in all.
         aids: Arguments for `with_aids`, or False for the environment's own observation and reward.
-        **settings: Arguments for `gym.make_vec`.
+        **settings: Arguments for `gym.make_vec`, such as `threads`.
 
     Returns:
         The environments, as one `VecEnv`.

@@ -22,6 +22,7 @@ from agentsearch_gym.errors import InputError, unknown_name, whole_number
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import Lattice
 from agentsearch_gym.grid.world import new_walker
+from agentsearch_gym.jit.threads import check_threads, count_parts, share_out
 from agentsearch_gym.problems.problem import Problem
 
 MOST_ENVIRONMENTS = 2**20
@@ -39,6 +40,16 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
     A listed map is held once for the whole batch. More than 1,048,576 environments, or an estimated 8 GiB, is refused
     before anything is allocated for them.
 
+    ## Threads
+    `threads` is the most threads that share a step, and results are the same for any number. By default it is the
+    number of cores that the process may use, or 1 in a study's task. Work that is too brief to gain stays on the
+    caller's thread, as does a `generator` written in Python. `with_aids` and `Expert` follow the batch's number unless
+    they are given their own. Each thread that draws or searches maps needs memory for a search, so on maps of over
+    1024×1024 cells the default for that work is 1.
+
+    A batch can be copied, pickled, or used on both sides of a `fork`. Ctrl-C waits for the threads; reset the batch
+    before stepping it again. Give `threads=1` if you run a process for each core yourself.
+
     ## Options of `reset`
     Those of `GridEnv`, and `reset_mask`. `problem` may also be a sequence, with a key for each environment.
     """
@@ -47,8 +58,14 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
     _spec: EnvSpec | None = None
 
     def __init__(
-        self, num_envs: int = 1, *, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **arguments: object
+        self,
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int | None = None,
+        **arguments: object,
     ) -> None:
+        self.threads = check_threads(threads)
         single = self._single_env(**arguments)  # it checks the arguments and loads the problems, and is never played
         self.num_envs = count = whole_number("num_envs", num_envs, highest=MOST_ENVIRONMENTS)
         source, settings = single.source, single.settings
@@ -113,7 +130,7 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         if mask.dtype != bool or mask.shape != (self.num_envs,) or not mask.any():
             raise InputError(f"reset_mask must be {self.num_envs} booleans, of which at least one is true")
         if not mask.all():
-            self._require_reset()
+            self.require_reset()
         rows = np.flatnonzero(mask)
         self._seed(rows, seed)
         self._begin_episodes(rows, keys, bool(options.get("same_problem")))
@@ -124,12 +141,13 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
     def step(
         self, actions: ArrayLike
     ) -> tuple[Observation, NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], Info]:
-        self._require_reset()
+        self.require_reset()
         count, waiting = self.num_envs, self._waiting
         if len(waiting) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise gym.error.ResetNeeded(f"environment {waiting[0]} has ended: reset it with options['reset_mask']")
         outcome = Outcome(np.empty(count), np.empty(count, bool), np.empty(count, bool))
-        endings = advance.entry(self._batch, self._checked(actions), outcome)
+        batch, moves, parts = self._batch, self._checked(actions), count_parts(count, 20, self.threads)
+        endings = sum(share_out(lambda part: advance.entry(part.start, part.stop, batch, moves, outcome), count, parts))
         if endings < 0:
             raise InputError(f"actions must be from 0 to {self._batch.connectivity - 1}")
         if len(waiting):
@@ -141,13 +159,13 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Mark the legal actions, indexed [environment, action]."""
-        self._require_reset()
+        self.require_reset()
         masks: NDArray[np.bool_] = self._observe(self._everyone)[1]["action_mask"].view(bool)
         return masks
 
     def problem(self, index: int) -> Problem:
         """Return the problem that one environment is playing. It holds the map, so it is not for agents."""
-        self._require_reset()
+        self.require_reset()
         return self.source.problem(int(self._batch.episodes["key"][index]))
 
     def call(self, name: str) -> tuple[Any, ...]:
@@ -163,7 +181,7 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
             senses = settings.movement, settings.sensing_radius, settings.line_of_sight
             return tuple(Briefing.of(problem, *senses) for problem in self.call("problem"))
         if name == "optimal_cost":
-            self._require_reset()
+            self.require_reset()
             return tuple(self._maps.optimal_costs(self._batch, self._everyone).tolist())
         raise AttributeError(f"the environments of a compiled batch have no attribute {name!r}")
 
@@ -182,7 +200,8 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         scene = Scene(problem, world)
         return scene.text() if self.render_mode == "ansi" else scene.frame(self.source.shape)
 
-    def _require_reset(self) -> None:
+    def require_reset(self) -> None:
+        """Raise unless the batch has been reset."""
         if not self._has_begun:
             raise gym.error.ResetNeeded("call reset() first, for all the environments")
 
@@ -212,7 +231,7 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
     def _begin_episodes(self, rows: Rows, keys: NDArray[np.int64] | None = None, same_problem: bool = False) -> None:
         self.episodes.follow(self.np_random)
         self.episodes.begin(rows, self.walkers["steps"], keys, same_problem)
-        self._maps.begin_episodes(self._batch, rows)
+        self._maps.begin_episodes(self._batch, rows, self.threads)
 
     def _end_trials(self, outcome: Outcome) -> Info:
         """Close the trials that a step has ended, reset under "SameStep", and return their entries for the info."""
@@ -244,12 +263,14 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         windows = np.empty((count, *self._window), np.int8)
         positions, goals = np.empty((count, 2), np.int64), np.empty((count, 2), np.int64)
         masks, distances = np.empty((count, self._batch.connectivity), np.int8), np.empty(count)
-        observe.entry(batch, rows, self._window, Observed(windows.ravel(), positions, goals, masks, distances))
+        observed = Observed(windows.ravel(), positions, goals, masks, distances)
+        parts = count_parts(count, self._window[0] * self._window[1] / 4, self.threads)
+        share_out(lambda part: observe.entry(part.start, part.stop, batch, rows, self._window, observed), count, parts)
         observations: Observation = {"goal": goals, "position": positions, "window": windows}
         if batch.costs is not None:
             observations["costs"] = cost_windows(batch.walkers, rows, batch.costs, batch.radius, self._window)
         if self.settings.line_of_sight or self.settings.trials_per_episode > 1:
-            add_optional_parts(observations, self.settings, batch.walkers["steps"][rows])
+            add_optional_parts(observations, self.settings, batch.walkers["steps"][rows], self.threads)
         everywhere = self._all_true[:count]
         info = {
             "action_mask": masks,

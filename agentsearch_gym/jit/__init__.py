@@ -9,6 +9,7 @@ from agentsearch_gym.jit.intrinsics import bits as bits
 from agentsearch_gym.jit.intrinsics import choose as choose
 from agentsearch_gym.jit.intrinsics import copy_word as copy_word
 from agentsearch_gym.jit.intrinsics import count_bits as count_bits
+from agentsearch_gym.jit.intrinsics import count_down as count_down
 from agentsearch_gym.jit.intrinsics import cut_out as cut_out
 from agentsearch_gym.jit.intrinsics import lesser_pair as lesser_pair
 from agentsearch_gym.jit.intrinsics import lowest_bit as lowest_bit

@@ -94,6 +94,12 @@ def prefetch(record: Record) -> None:
     """Start to bring a record of an array into the processor's cache, and go on without waiting for it."""
 
 
+def count_down(counter: NDArray[np.int64]) -> int:
+    """Lower `counter[0]` by 1 and return it. Compiled, this is one atomic step, so no two threads get one number."""
+    counter[0] -= 1
+    return int(counter[0])
+
+
 def cut_out(array: NDArray[_Item], row: int, column: int, shape: tuple[int, ...]) -> NDArray[_Item]:
     """View a rectangle that lies within a 2-D array. Its bounds are not checked, so making it costs nothing."""
     return array[row : row + shape[0], column : column + shape[1]]
@@ -145,6 +151,13 @@ def _prefetch(context: BaseContext, builder: ir.IRBuilder, signature: Signature,
     return context.get_dummy_value()
 
 
+def _count_down(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+) -> ir.Value:
+    address = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.sub(builder.atomic_rmw("sub", address, _WORD(1), "monotonic"), _WORD(1))
+
+
 def _cut_out(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]) -> ir.Value:
     kind, row_kind, column_kind, _ = signature.args
     whole, part = context.make_array(kind)(context, builder, args[0]), context.make_array(signature.return_type)
@@ -179,6 +192,8 @@ type_callable(copy_word)(lambda context: lambda target, to, source, start: types
 lower_builtin(copy_word, types.Array, types.Integer, types.Array, types.Integer)(_copy_word)
 type_callable(prefetch)(lambda context: lambda record: types.none)
 lower_builtin(prefetch, types.Record)(_prefetch)
+type_callable(count_down)(lambda context: lambda counter: types.int64)
+lower_builtin(count_down, types.Array)(_count_down)
 type_callable(cut_out)(lambda context: lambda array, row, column, shape: array.copy(layout="A"))
 lower_builtin(cut_out, types.Array, types.Integer, types.Integer, types.UniTuple)(_cut_out)
 register_model(_BitsType)(_BitsModel)

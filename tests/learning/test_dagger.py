@@ -52,8 +52,9 @@ def test_a_short_training_learns_and_its_file_plays_alike():
     assert spl("p.zip") == spl(model) == spl(MaskablePPO.load("p.zip")) > 0.75
 
 
-def test_a_seed_gives_one_policy():
-    first, again, other = (weights(dagger.train(dagger.new_model(TRAPS, seed, size=8), 1000)) for seed in (1, 1, 2))
+def test_a_seed_gives_one_policy_on_any_number_of_threads():
+    models = (dagger.new_model(TRAPS, seed, size=8, threads=threads) for seed, threads in ((1, 1), (1, 3), (2, 3)))
+    first, again, other = (weights(dagger.train(model, 1000)) for model in models)
     assert torch.equal(first, again)
     assert not torch.equal(first, other)
 
@@ -83,8 +84,8 @@ def test_a_network_that_is_sure_keeps_few_examples(bias, share):
     actor.weight.data[:], actor.bias.data[:] = 0, bias * torch.arange(8)
     trainer = dagger._Trainer(model, 10_000)
     for _ in range(5):
-        trainer.walk()
-    assert trainer.gathered / model.num_timesteps == pytest.approx(share, abs=0.02)
+        trainer._walk(trainer._choose(), [])
+    assert trainer.gathered / (5 * model.n_envs) == pytest.approx(share, abs=0.02)
 
 
 @pytest.mark.parametrize("connectivity", [4, 8])

@@ -1,5 +1,6 @@
 """The belief: what each of many agents has seen and walked on its problem, made of observations alone."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.agent import Observation
 from agentsearch_gym.envs.episodes import Rows
 from agentsearch_gym.jit import kernel, new_record, prefetch
+from agentsearch_gym.jit.threads import count_parts, share_out
 from agentsearch_gym.learning.aids import belief_view
 from agentsearch_gym.learning.aids.belief_view import HEADING_RATES, SCALES, Canvas, draw_block, draw_route
 from agentsearch_gym.learning.aids.features import Features, FeatureSettings, Sensed
@@ -29,11 +31,12 @@ class Memory(NamedTuple):
 class BeliefEncoder:
     """Keeps the beliefs of `count` agents, and shows them as features. It has the same methods as `WindowEncoder`."""
 
-    def __init__(self, settings: FeatureSettings, count: int) -> None:
+    def __init__(self, settings: FeatureSettings, count: int, threads: int | None = 1) -> None:
         self.settings, radius, line_of_sight = settings, settings.sensing_radius or 0, settings.line_of_sight
         canvas = Canvas.empty(count, settings.radius, all_known=not radius and not line_of_sight)
         walks, headings = np.full(count, _WALK, _WALK.dtype), np.zeros((count, len(HEADING_RATES), 2))
         self.memory = Memory(Tiles.empty(count), canvas, walks, headings, radius, line_of_sight)
+        self._threads = threads
 
     def forget(self, rows: Rows) -> None:
         """Begin a new problem for these agents."""
@@ -49,26 +52,36 @@ class BeliefEncoder:
         sensed = self.settings.read(observations, len(rows))
         _, height, width = sensed.windows.shape
         room = sum((height // scale // SIDE + 2) * (width // scale // SIDE + 2) for scale in SCALES)
-        revisited, done = np.empty(len(rows), bool), 0
-        while (done := _take_in(self.memory, sensed, rows, done, room, revisited)) < len(rows):
-            self.memory = self.memory._replace(tiles=self.memory.tiles.with_room(rows[done], room))
+        revisited, parts = np.empty(len(rows), bool), count_parts(len(rows), 500, self._threads)
+
+        def take_in_part(part: slice) -> slice:
+            """Return what is left of the part when the tiles run out."""
+            done = _take_in(self.memory, sensed.cut(part), rows[part], room, parts, revisited[part])
+            return slice(part.start + done, part.stop)
+
+        for left in share_out(take_in_part, len(rows), parts):
+            while left.start < left.stop:  # the tiles can grow only while no other thread uses them
+                self.memory = self.memory._replace(tiles=self.memory.tiles.with_room(rows[left.start], room, parts))
+                left = take_in_part(left)
         return revisited
 
     def view(self, rows: Rows) -> Features:
         """Return the features of each row's belief, as of its latest observation."""
         memory, radius = self.memory, self.settings.radius
         views = np.empty((len(rows), belief_view.view_size(radius)), np.float32)
-        belief_view.write_views(memory.canvas, memory.walks, memory.headings, rows, views)
+        write = partial(belief_view.write_views, memory.canvas, memory.walks, memory.headings)
+        parts = count_parts(len(rows), views.shape[1] / 4, self._threads)
+        share_out(lambda part: write(rows[part], views[part]), len(rows), parts)
         return belief_view.as_images(views, radius) if self.settings.image else views
 
 
 @kernel
-def _take_in(memory: Memory, sensed: Sensed, rows: Rows, first: int, room: int, revisited: NDArray[np.bool_]) -> int:
-    """Take in the observations from index `first` on, and return the index at which it stopped.
+def _take_in(memory: Memory, sensed: Sensed, rows: Rows, room: int, threads: int, revisited: NDArray[np.bool_]) -> int:
+    """Take in the observations in order, and return the index at which it stopped.
 
     It stops early at an agent that cannot be given `room` more tiles, which is the most that one window can touch.
     """
-    for index in range(first, len(rows)):
+    for index in range(len(rows)):
         if index + 1 < len(rows):
             _fetch_ahead(memory, rows[index + 1], sensed.positions[index + 1, 0], sensed.positions[index + 1, 1])
         row = rows[index]
@@ -76,7 +89,7 @@ def _take_in(memory: Memory, sensed: Sensed, rows: Rows, first: int, room: int, 
         revisited[index] = memory.tiles.counts[to_read(memory.tiles, row, 0, x, y)].visits > 0
         shows_nothing_new = revisited[index] or (walk.has_looked and memory.canvas.all_known)
         if not shows_nothing_new:
-            if not has_room(memory.tiles, row, room):
+            if not has_room(memory.tiles, row, room, threads):
                 return index
             _note_window(memory, row, sensed.windows[index], sensed.visible[index], x, y)
         _scroll(memory, row, x, y)

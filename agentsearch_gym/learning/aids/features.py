@@ -38,6 +38,9 @@ class Sensed(NamedTuple):
     positions: NDArray[np.int64]
     goals: NDArray[np.int64]
 
+    def cut(self, part: slice) -> "Sensed":
+        return Sensed(*[each[part] for each in self])
+
 
 class FeatureSettings(NamedTuple):
     """All that decides what the features and the actions mean. `features_for` makes one.

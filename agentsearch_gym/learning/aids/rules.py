@@ -14,6 +14,7 @@ from agentsearch_gym.envs.provenance import TrainingMaps, attribute_of_each
 from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.envs.vector_env import check_memory
 from agentsearch_gym.errors import InputError, unknown_name
+from agentsearch_gym.jit.threads import check_threads
 from agentsearch_gym.learning.aids.belief import BeliefEncoder
 from agentsearch_gym.learning.aids.features import FeatureSettings
 from agentsearch_gym.learning.aids.window import BYTES_AT_FIRST, WindowEncoder
@@ -23,11 +24,11 @@ _USUAL_WEIGHTS = {"shaping": 1.0, "discount": 1.0, "revisit_penalty": 2.0, "goal
 _COPIES_OF_THE_FEATURES = 5  # the batched space's arrays, and two observations in a step
 
 
-def new_encoder(settings: FeatureSettings, count: int) -> BeliefEncoder | WindowEncoder:
+def new_encoder(settings: FeatureSettings, count: int, threads: int | None = 1) -> BeliefEncoder | WindowEncoder:
     """Make what works out these features for `count` agents, unless they would take too much memory."""
     each = _COPIES_OF_THE_FEATURES * (1 if settings.image else 4) * math.prod(settings.shape) + BYTES_AT_FIRST
     check_memory(count * each, f"the features of {count:,} environments at radius {settings.radius}")
-    return (BeliefEncoder if settings.belief else WindowEncoder)(settings, count)
+    return (BeliefEncoder if settings.belief else WindowEncoder)(settings, count, threads)
 
 
 class Aids:
@@ -46,14 +47,15 @@ class Aids:
             terrain=settings.terrain,
             repeated_trials=settings.trials_per_episode > 1,
         )
+        threads = check_threads(aids.pop("threads", None)) or getattr(self._base, "threads", None)
         self.weights = dict(_USUAL_WEIGHTS)
         for name, value in aids.items():
             if name not in self.weights:
-                raise unknown_name("aid", name, [*_FEATURE_AIDS, *self.weights])
+                raise unknown_name("aid", name, [*_FEATURE_AIDS, *self.weights, "threads"])
             if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
                 raise InputError(f"{name} must be a number that is not negative, not {value!r}")
             self.weights[name] = float(value)
-        self.encoder = new_encoder(self.features, count)
+        self.encoder = new_encoder(self.features, count, threads)
         self.space = self.features.space()
         TrainingMaps.of(env).mark(self.space)
         self._diagonal_cost = settings.movement.diagonal_cost

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.envs.episodes import Rows
 from agentsearch_gym.envs.vector_env import check_memory
-from agentsearch_gym.jit import Record, kernel, new_record, record_type, unsigned
+from agentsearch_gym.jit import count_down, kernel, record_type, unsigned
 
 MOST_VISITS = 2**16 - 1
 SIDE = 16
@@ -43,35 +43,35 @@ class Tiles(NamedTuple):
     counts: NDArray[np.void]  # [tile, y, x]
     distances: NDArray[np.void]  # [tile, y, x]: apart from the counts, which are read far more often
     spare: NDArray[np.int64]  # a stack of the unused tiles, which hold zeros
-    state: Record  # its field `spare` is the height of that stack
+    left: NDArray[np.int64]  # its one entry is the height of that stack, from which all threads take
 
     @classmethod
     def empty(cls, count: int) -> "Tiles":
         walkers = np.zeros((count, 64), _ENTRY), np.zeros(count, np.int64)
         pool = np.zeros((1, SIDE, SIDE), _COUNTS), np.zeros((1, SIDE, SIDE), _DISTANCES)
-        return cls(*walkers, *pool, np.zeros(1, np.int64), new_record(spare=0))
+        return cls(*walkers, *pool, np.zeros(1, np.int64), np.zeros(1, np.int64))
 
-    def with_room(self, row: int, tiles: int) -> "Tiles":
-        """Return these grids, enlarged if need be so that a walker can be given this many more tiles."""
+    def with_room(self, row: int, tiles: int, threads: int) -> "Tiles":
+        """Return these grids, enlarged if need be so that `has_room` holds for these arguments."""
         directories, counts, distances, spare = self.directories, self.counts, self.distances, self.spare
         if (wanted := 2 * int(self.owned[row] + tiles)) > directories.shape[1]:
             directories = np.zeros((len(directories), 1 << wanted.bit_length()), _ENTRY)
             rehash(self.directories, directories)
-        if (left := int(self.state["spare"])) < tiles:
-            size = len(counts) + max(len(counts) // 2, tiles)
+        if (left := int(self.left[0])) < tiles * threads:
+            size = len(counts) + max(len(counts) // 2, tiles * threads)
             check_memory(size * (counts[0].nbytes + distances[0].nbytes), f"the beliefs of {len(directories):,} agents")
             counts, distances, spare = _extended(counts, size), _extended(distances, size), np.resize(spare, size)
-            self.state["spare"] += size - len(self.counts)
-            spare[left : self.state["spare"]] = np.arange(len(self.counts), size)[::-1]
-        return Tiles(directories, self.owned, counts, distances, spare, self.state)
+            self.left[0] += size - len(self.counts)
+            spare[left : self.left[0]] = np.arange(len(self.counts), size)[::-1]
+        return Tiles(directories, self.owned, counts, distances, spare, self.left)
 
     def release(self, rows: Rows) -> None:
         """Empty the rows' grids, and return their tiles to the pool."""
         listed = self.directories["tile"][rows]
-        freed, left = listed[listed != BLANK], int(self.state["spare"])
+        freed, left = listed[listed != BLANK], int(self.left[0])
         _bytes_of(self.counts)[freed] = _bytes_of(self.distances)[freed] = 0
         self.spare[left : left + len(freed)] = freed
-        self.state["spare"] += len(freed)
+        self.left[0] += len(freed)
         self.directories.view(np.uint64)[rows] = self.owned[rows] = 0
 
 
@@ -87,9 +87,9 @@ def _bytes_of(pool: NDArray[np.void]) -> NDArray[np.uint8]:
 
 
 @kernel
-def has_room(tiles: Tiles, row: int, more: int) -> bool:
-    """Tell whether a walker can be given this many more tiles."""
-    return bool(more <= tiles.state.spare and 2 * (tiles.owned[row] + more) <= tiles.directories.shape[1])
+def has_room(tiles: Tiles, row: int, more: int, threads: int) -> bool:
+    """Tell whether a walker can be given this many more tiles, even if each of the other threads takes as many."""
+    return bool(more * threads <= tiles.left[0] and 2 * (tiles.owned[row] + more) <= tiles.directories.shape[1])
 
 
 @kernel
@@ -105,9 +105,8 @@ def to_write(tiles: Tiles, row: int, grid: int, x: int, y: int) -> Address:
     directory, code = tiles.directories[row], _place_code(grid, x, y)
     entry = directory[slot_of(directory, code)]
     if entry.tile == BLANK:
-        tiles.state.spare -= 1
         tiles.owned[row] += 1
-        entry.cell, entry.tile = code, tiles.spare[tiles.state.spare]
+        entry.cell, entry.tile = code, tiles.spare[count_down(tiles.left)]
     return entry.tile, unsigned(y % SIDE), unsigned(x % SIDE)
 
 

@@ -7,6 +7,7 @@ from agentsearch_gym.core.agent import Observation
 from agentsearch_gym.envs.episodes import Rows
 from agentsearch_gym.grid.map import DEAREST_CELL
 from agentsearch_gym.jit import kernel, record_type, unsigned
+from agentsearch_gym.jit.threads import count_parts, share_out
 from agentsearch_gym.learning.aids.features import Features, FeatureSettings, Sensed
 from agentsearch_gym.learning.aids.tiles import MOST_VISITS, CellTable, cell_code, rehash, slot_of
 
@@ -25,8 +26,8 @@ class WindowEncoder:
         visits: A hash table for each agent, so that memory grows with the walk and not with the map.
     """
 
-    def __init__(self, settings: FeatureSettings, count: int) -> None:
-        self.settings = settings
+    def __init__(self, settings: FeatureSettings, count: int, threads: int | None = 1) -> None:
+        self.settings, self._threads = settings, threads
         self._for_kernels = settings._replace(sensing_radius=settings.sensing_radius or 0)
         self.visits, self._filled = np.zeros((count, _FIRST_CAPACITY), _SLOT), np.zeros(count, np.int64)
         self._features = np.zeros((count, *settings.shape), np.float32)
@@ -50,7 +51,9 @@ class WindowEncoder:
         if 2 * _count_visits(self.visits, self._filled, rows, sensed.positions, revisited) >= self.visits.shape[1]:
             full, self.visits = self.visits, np.zeros((len(self.visits), 2 * self.visits.shape[1]), _SLOT)
             rehash(full, self.visits)
-        _encode(self._for_kernels, sensed, self.visits, rows, self._features)
+        settings, out = self._for_kernels, self._features
+        parts = count_parts(len(rows), 2 * out.shape[1], self._threads)
+        share_out(lambda part: _encode(settings, sensed.cut(part), self.visits, rows[part], out), len(rows), parts)
         if self.settings.repeated_trials:
             self._features[rows, -1] = observations["new_trial"][:, 0]
         return revisited

@@ -79,6 +79,7 @@ def with_aids(env: Any, **aids: float | None) -> "LearningAids | VectorLearningA
     | `shaping`, `discount` | 1, 1 | Weigh the progress towards the goal |
     | `revisit_penalty` | 2 | Is paid on a cell already stood on in this trial |
     | `goal_bonus` | 1 | Is earned at the goal |
+    | `threads` | The batch's | The most threads that work out the features, which are the same for any number |
 
     Args:
         env: A single or a vector environment on a grid, whose observation no other wrapper has changed.

@@ -16,10 +16,14 @@ The loss is the cross-entropy to a softmax of the prices, plus the expected regr
 of 0.08 + 5 × (1 − the network's highest probability), so that junctions outweigh corridors. The teacher walks at first
 and hands over within the first eighth of the training, so the learning curve starts high.
 
+The network is updated on one thread while the environments and the teacher go on to the next step on the others.
+Neither reads what the other writes, so a seed gives the same policy on any number of threads.
+
 In play there is only the network, with its belief and the mask of legal moves.
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -31,6 +35,7 @@ from torch import Tensor
 
 from agentsearch_gym.envs.provenance import attribute_of_each
 from agentsearch_gym.envs.sb3 import SB3VecEnv
+from agentsearch_gym.jit.threads import count_parts, run_together
 from agentsearch_gym.learning.aids.wrappers import VectorLearningAids, with_aids
 from agentsearch_gym.learning.network import BeliefNetwork, BeliefPolicy
 from agentsearch_gym.learning.policies.batched import run_batch_trials
@@ -73,6 +78,7 @@ _KEPT_IF_SURE, _KEPT_A_DOUBT = 0.08, 5  # the chance that an example is kept, an
 _LEARNING_RATE, _WEIGHT_DECAY = 3e-3, 0.05
 _LED = 1 / 8  # the share of the training over which the teacher hands the walking over
 _SHARPNESS = 3  # multiplies the logits from which moves are drawn in training
+_NANOSECONDS_A_FIT = 10**7
 _MOST_VALIDATION_PROBLEMS = 240
 _MOST_CELLS_FOR_TRUE_DISTANCES = 256 * 256  # they take 8 bytes a cell in each environment
 
@@ -131,8 +137,7 @@ def train(model: MaskablePPO, steps: int, progress: Progress | None = None) -> M
     with one_thread():
         trainer = _Trainer(model, total)
         while model.num_timesteps < total:
-            scores = trainer.walk()
-            trainer.fit()
+            scores = trainer.step()
             if progress:
                 progress(model.num_timesteps, total, scores)
     return model
@@ -183,39 +188,60 @@ class _Trainer:
         self.splits = np.cumsum([batch.num_envs for batch in self.batches])[:-1]
         seeds = np.random.SeedSequence([model.seed or 0, model.num_timesteps]).generate_state(1 + len(self.batches))
         self.random = torch.Generator(model.device).manual_seed(int(seeds[0]))
-        self.views = [batch.reset(seed=int(seed) << 20)[0] for batch, seed in zip(self.batches, seeds[1:], strict=True)]
+        self.threads = count_parts(2, _NANOSECONDS_A_FIT, self.batches[0].unwrapped.threads)
+        views = [batch.reset(seed=int(seed) << 20)[0] for batch, seed in zip(self.batches, seeds[1:], strict=True)]
+        if not model.num_timesteps:
+            self.network.mean += self.network.turn(self._joined(views))[0].mean(0)
+        self.situation = self._assess(views)
         self.room = min(total, _REMEMBERED)
         self.inputs = torch.zeros(self.room, len(self.network.mean), dtype=torch.half, device=model.device)
         # An example's regret for each action of the turned view is its price less the least, or inf if it is illegal.
         self.regrets = torch.zeros(self.room, self.network.latent_dim_pi, device=model.device)
         self.gathered, self.owed = 0, 0.0  # the examples of this run, and the uses of them that are due
 
-    @torch.no_grad()
-    def walk(self) -> list[Score]:
-        """Take a step in each environment, remember what the teacher made of it, and score the episodes that end."""
-        network, model = self.network, self.model
-        views = self._joined(self.views)
-        if not model.num_timesteps:
-            network.mean += network.turn(views)[0].mean(0)
-        (inputs, actions), (visits, recency) = network.turn(views), network.beside(views)
+    def step(self) -> list[Score]:
+        """Take a step in each environment, learn what the teacher made of it, and score the episodes that end."""
+        chosen, scores = self._choose(), list[Score]()
+        self.model.num_timesteps += len(chosen)
+        run_together([partial(self._walk, chosen, scores), self._fit], self.threads)
+        return scores
+
+    def _assess(self, parts: list[NDArray[np.floating]]) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the network's inputs for these views, and the world's action and the regret for each of its own."""
+        views = self._joined(parts)
+        (inputs, actions), (visits, recency) = self.network.turn(views), self.network.beside(views)
         costs = self._joined([teacher.action_costs() for teacher in self.teachers])
         costs = costs + _VISIT_COST * visits + _RECENCY_COST * recency
-        regrets = (costs - costs.amin(1, keepdim=True)).gather(1, actions)
-        own_logits = network.actor(network.hidden(inputs)).masked_fill(regrets.isinf(), -torch.inf)
+        return inputs, actions, (costs - costs.amin(1, keepdim=True)).gather(1, actions)
+
+    def _choose(self) -> NDArray[np.int64]:
+        """Remember examples from the present situation, and draw an action for each environment."""
+        inputs, actions, regrets = self.situation
+        # There are two halves on one thread too, since sums can round differently in a batch of another size.
+        halves = run_together([partial(torch.no_grad()(self._logits), half) for half in inputs.chunk(2)], self.threads)
+        own_logits = torch.cat(halves).masked_fill(regrets.isinf(), -torch.inf)
         self._remember(inputs, regrets, doubts=1 - own_logits.softmax(1).amax(1))
 
-        is_led = self._uniform(len(views), 1) > model.num_timesteps / (_LED * self.total)
+        is_led = self._uniform(len(inputs), 1) > self.model.num_timesteps / (_LED * self.total)
         logits = torch.where(is_led, -regrets / _TEMPERATURE, own_logits)
         chances = (_SHARPNESS * logits).softmax(1)
-        chosen = actions.gather(1, chances.multinomial(1, generator=self.random))[:, 0].cpu().numpy()
-        scores: list[Score] = []
-        for index, part in enumerate(np.split(chosen, self.splits)):
-            self.views[index], *_, info = self.batches[index].step(part)
+        return actions.gather(1, chances.multinomial(1, generator=self.random))[:, 0].cpu().numpy()
+
+    def _logits(self, inputs: Tensor) -> Tensor:
+        torch.set_num_threads(1)  # each thread has this setting for itself
+        logits: Tensor = self.network.actor(self.network.hidden(inputs))
+        return logits
+
+    def _walk(self, chosen: NDArray[np.int64], scores: list[Score]) -> None:
+        """Take the actions, add to the scores, and assess the next situation. None of this reads the weights."""
+        views = []
+        for batch, part in zip(self.batches, np.split(chosen, self.splits), strict=True):
+            view, *_, info = batch.step(part)
+            views.append(view)
             if final := info.get("final_info"):
                 ended = info["_final_info"]
                 scores += map(score, final["is_success"][ended], final["distance"][ended], final["optimal_cost"][ended])
-        model.num_timesteps += len(views)
-        return scores
+        self.situation = self._assess(views)
 
     def _remember(self, inputs: Tensor, regrets: Tensor, doubts: Tensor) -> None:
         """Keep mainly the examples that the network is unsure of: a junction teaches more than a corridor."""
@@ -227,15 +253,14 @@ class _Trainer:
         # Updates wait until there are enough examples, since the first few would only be learned by heart.
         self.owed += _USES * count * (self.gathered > self.room / 12)
 
-    def fit(self) -> None:
+    def _fit(self) -> None:
         """Update the network as often as the new examples call for."""
         done, optimizer = self.model.num_timesteps / self.total, self.model.policy.optimizer
         while self.owed > 0:
             self.owed -= _BATCH
             drawn = (self._uniform(_BATCH) * min(self.gathered, self.room)).long()
             inputs, regrets = self.inputs.index_select(0, drawn).float(), self.regrets.index_select(0, drawn)
-            logits = self.network.actor(self.network.hidden(inputs))
-            log_chances = logits.masked_fill(regrets.isinf(), -1e4).log_softmax(1)
+            log_chances = self._logits(inputs).masked_fill(regrets.isinf(), -1e4).log_softmax(1)
             cross_entropy = -((-regrets / _TEMPERATURE).softmax(1) * log_chances).sum(1)
             expected_regret = (log_chances.exp() * regrets.clamp(max=_MOST_REGRET)).sum(1)
             optimizer.param_groups[0]["lr"] = _LEARNING_RATE * min(20 * done, 1, 1.5 * (1 - done))

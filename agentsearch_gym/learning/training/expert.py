@@ -19,12 +19,14 @@ from agentsearch_gym.core.paths import (
     resume,
 )
 from agentsearch_gym.core.space import has_move, possible_moves
+from agentsearch_gym.envs.map_stores import count_searchers
 from agentsearch_gym.envs.vector_env import GridVectorEnv, check_memory
 from agentsearch_gym.errors import InputError, true_or_false, unknown_name
 from agentsearch_gym.grid.lattice import MARGIN, Lattice, move_cost, neighbour
 from agentsearch_gym.grid.map import find_legal_moves
 from agentsearch_gym.grid.moves import Movement
 from agentsearch_gym.jit import Record, kernel, unsigned, wide
+from agentsearch_gym.jit.threads import check_threads, share_out
 from agentsearch_gym.learning.aids.belief import BeliefEncoder, Memory
 from agentsearch_gym.learning.aids.tiles import SIDE, to_read
 from agentsearch_gym.learning.aids.wrappers import VectorLearningAids
@@ -53,9 +55,12 @@ class Expert:
         knows: "map" for true distances. "belief" for those of replanning A*, which takes unseen cells to be free;
             that needs `with_aids(envs, belief=True)`.
         cautious: On the belief, take unseen cells to be blocked once a trial has arrived, and so stop exploring.
+        threads: The most threads that search, by default the batch's. The advice is the same for any number.
     """
 
-    def __init__(self, envs: VectorEnv[Any, Any, Any], knows: str = "map", cautious: bool = False) -> None:
+    def __init__(
+        self, envs: VectorEnv[Any, Any, Any], knows: str = "map", cautious: bool = False, threads: int | None = None
+    ) -> None:
         base = getattr(envs, "unwrapped", None)
         if not isinstance(base, GridVectorEnv):
             raise InputError("an expert needs a compiled batch of grids from gym.make_vec; it may be a batch of one")
@@ -63,12 +68,12 @@ class Expert:
             raise InputError("the expert serves plain grids, not terrain")
         if knows not in ("map", "belief"):
             raise unknown_name("kind of knowledge", knows, ["map", "belief"])
-        self._cautious = true_or_false("cautious", cautious)
+        self._cautious, self._threads = true_or_false("cautious", cautious), check_threads(threads) or base.threads
         self._env, self._beliefs = base, _beliefs_in(envs) if knows == "belief" else None
         grid = Lattice.of(base.source.shape, base.settings.movement)
         count = 1 if self._beliefs else base.num_envs  # on the belief, no labels are kept between calls
         check_memory(8 * grid.size * count, f"the distances of {count:,} environments on maps of this size")
-        self._search, self._labels = PathSearch.on(grid), np.empty((count, grid.size), np.int64)
+        self._searches, self._labels = [PathSearch.on(grid)], np.empty((count, grid.size), np.int64)
         self._keys = np.full(base.num_envs, -1)  # of the problem that each row of labels is for
 
     def advise(self) -> Advice:
@@ -79,15 +84,21 @@ class Expert:
         Returns:
             The best action, the distance to the goal and the cost of each action, for each environment.
         """
-        env, movement, search = self._env, self._env.settings.movement, self._search
-        env.action_masks()  # raises before the first reset
-        costs = np.empty((env.num_envs, movement.connectivity))
-        if self._beliefs:
-            _advise_on_beliefs(env.walkers, self._beliefs.memory, self._cautious, movement, search, costs)
-        else:
-            keys = env.episodes.records["key"].copy()
-            _advise_on_maps(env.walkers, env.legal_moves, keys != self._keys, movement, self._labels, search, costs)
-            self._keys = keys
+        env, movement, beliefs = self._env, self._env.settings.movement, self._beliefs
+        env.require_reset()
+        costs, keys = np.empty((env.num_envs, movement.connectivity)), env.episodes.records["key"]
+        is_new = keys != self._keys
+
+        def advise_part(part: slice, search: PathSearch) -> None:
+            walkers, out = env.walkers[part], costs[part]
+            if beliefs:
+                _advise_on_beliefs(walkers, part.start, beliefs.memory, self._cautious, movement, search, out)
+            else:
+                _advise_on_maps(walkers, env.legal_moves, is_new[part], movement, self._labels[part], search, out)
+                self._keys[part] = keys[part]
+
+        parts = count_searchers(env.num_envs if beliefs else int(is_new.sum()), env.source.shape, self._threads)
+        share_out(advise_part, env.num_envs, parts, self._searches)
         distances = np.where(env.walkers["cell"] == env.walkers["goal"], 0, costs.min(axis=1))
         return Advice(costs.argmin(axis=1), distances, costs)
 
@@ -124,6 +135,7 @@ def _advise_on_maps(
 @kernel(allocates=True)
 def _advise_on_beliefs(
     walkers: NDArray[np.void],
+    first_row: int,
     memory: Memory,
     cautious: bool,
     movement: Movement,
@@ -131,13 +143,13 @@ def _advise_on_beliefs(
     costs: NDArray[np.float64],
 ) -> None:
     walls, moves = np.empty(len(shared.labels), np.int8), np.empty(len(shared.labels), np.uint8)
-    for row, walker in enumerate(walkers):
+    for row, walker in enumerate(walkers, first_row):
         lines = walker.height + 2 * MARGIN
         believed = walls[: lines * walker.stride].reshape(lines, walker.stride)
         _draw_believed_map(memory, row, cautious and memory.walks[row].has_arrived, believed, moves)
         search = PathSearch(_grid_of(walker, movement), shared.labels, shared.reached, shared.open, shared.state)
         begin(search, walker.goal)
-        _write_costs(search, KnownMoves(moves, movement.moves), walker, costs[row])
+        _write_costs(search, KnownMoves(moves, movement.moves), walker, costs[row - first_row])
 
 
 @kernel(inline=False)

@@ -6,16 +6,18 @@ import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, wait
+from contextvars import copy_context
 from itertools import islice
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 import cloudpickle
 import numpy as np
 
+from agentsearch_gym.jit.threads import usual_threads
 from agentsearch_gym.study.jobs.folder import ResultsFolder
 from agentsearch_gym.study.jobs.package import package_digest
 from agentsearch_gym.study.jobs.pools import Pending, Pool
-from agentsearch_gym.study.jobs.task import Outcome, Rows, Task
+from agentsearch_gym.study.jobs.task import Outcome, Rows, Tables, Task
 
 log = logging.getLogger(__name__)
 
@@ -88,6 +90,20 @@ def _weight(rows: Rows) -> int:
     return 20 * len(rows) if isinstance(rows, list) else max(map(len, rows.values()), default=0)
 
 
+class _OnOneCore(NamedTuple):
+    """A task whose batches take one thread by default, since the other cores belong to other workers."""
+
+    task: Task
+
+    def compute(self) -> Tables:
+        context = copy_context()
+        context.run(usual_threads.set, 1)
+        return context.run(self.task.compute)
+
+    def rows_on_failure(self, error: str) -> Tables:
+        return self.task.rows_on_failure(error)
+
+
 class Dispatcher(Generic[Name]):
     """Keeps a pool busy. Batches grow while tasks prove quick, and shrink towards the end.
 
@@ -119,7 +135,7 @@ class Dispatcher(Generic[Name]):
     def _fill(self) -> None:
         slots = self.pool.slots()
         while len(self.running) < slots and (batch := self._next_batch(slots)):
-            pickled = cloudpickle.dumps([self.make(name) for name in batch])
+            pickled = cloudpickle.dumps([_OnOneCore(self.make(name)) for name in batch])
             self.running[self.pool.submit(pickled, self.package)] = batch
 
     def _next_batch(self, slots: int) -> list[Name]:

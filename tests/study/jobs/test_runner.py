@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from agentsearch_gym import InputError
+from agentsearch_gym.jit import threads
 from agentsearch_gym.study.jobs import task
 from agentsearch_gym.study.jobs.folder import ResultsFolder
 from agentsearch_gym.study.jobs.pools import Pool
-from agentsearch_gym.study.jobs.runner import run_tasks
+from agentsearch_gym.study.jobs.runner import Dispatcher, run_tasks
 
 ROWS = 5000
 arrays = []
@@ -48,6 +49,18 @@ def test_finished_results_are_not_held_in_memory(tmp_path, monkeypatch):
     run(tmp_path, 200, progress=lambda _: held.append(sum(array() is not None for array in arrays)))
     assert len(arrays) == 199
     assert max(held) < 30
+
+
+class CountThreads(task.Task):
+    def compute(self):
+        return {"threads": [{"count": threads.count_parts(100, 10**9, None)}]}
+
+
+def test_a_task_takes_one_thread_by_default_and_its_caller_keeps_them_all(monkeypatch):
+    monkeypatch.setattr(threads, "_usable_cores", lambda: 4)
+    (outcomes,) = Dispatcher(Pool(), task.running_digest(), [0], lambda _: CountThreads())
+    assert outcomes[0].tables == {"threads": [{"count": 1}]}
+    assert CountThreads().compute() == {"threads": [{"count": 4}]}
 
 
 def test_a_worker_with_other_source_refuses():
