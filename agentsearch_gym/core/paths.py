@@ -10,21 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.core import space as spaces
 from agentsearch_gym.core.estimate import Estimate, OpenDistance, first_estimate, is_inflated
-from agentsearch_gym.core.space import (
-    INFINITY,
-    NO_MOVES,
-    Space,
-    can_expand,
-    common_moves,
-    each_move,
-    edge_cost,
-    move_count,
-    neighbour,
-    open_distance,
-    possible_moves,
-    with_move_if,
-)
+from agentsearch_gym.core.space import INFINITY, Space, common_moves, each_move, edge_cost, neighbour, possible_moves
 from agentsearch_gym.jit import Record, generic, kernel, new_record, unsigned, wide
 from agentsearch_gym.jit.heap import Heap, clear_heap, heap_size, is_full, pop, push
 
@@ -89,7 +77,7 @@ def _search_greedily(space: Space, known: Any, seen: NDArray[np.bool_], heap: He
             child = neighbour(space, cell, move)
             if not seen[child]:
                 seen[child], count = True, count + 1
-                push(heap, open_distance(space, child, goal), tie_and_cell(count, child))
+                push(heap, spaces.open_distance(space, child, goal), tie_and_cell(count, child))
     return bool(seen[goal])
 
 
@@ -142,7 +130,7 @@ def resume(search: PathSearch, belief: Any, estimate: Estimate, target: int, lim
             if is_closed(search, best):
                 best = _NO_CELL
                 continue
-        if best == target or not can_expand(belief, unsigned(best)):
+        if best == target or not spaces.can_expand(belief, unsigned(best)):
             outcome = best
             break
         cell, best = unsigned(best), _NO_CELL
@@ -196,11 +184,11 @@ def reach(search: PathSearch, cell: int, g: int, move: int) -> None:
 @generic
 def cheaper_moves(search: PathSearch, estimate: Estimate, cell: int) -> int:
     """Return the moves, legal or not, by which a cell that has just been closed reaches others more cheaply."""
-    space, here, moves = search.space, search.labels[unsigned(cell)], NO_MOVES
-    for move in range(move_count(space, cell)):
+    space, here, moves = search.space, search.labels[unsigned(cell)], spaces.NO_MOVES
+    for move in range(spaces.move_count(space, cell)):
         there = search.labels[neighbour(space, cell, move)]
         if not (is_inflated(estimate) and there & _CLOSED):
-            moves = with_move_if(moves, move, here + 2 * edge_cost(space, cell, move) < there)
+            moves = spaces.with_move_if(moves, move, here + 2 * edge_cost(space, cell, move) < there)
     return moves
 
 

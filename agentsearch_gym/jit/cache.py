@@ -9,7 +9,6 @@ checksum is right.
 import hashlib
 import pickle
 import re
-import secrets
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,7 +22,7 @@ from numba.core.base import BaseContext
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
-from agentsearch_gym.core.files import cache_folder
+from agentsearch_gym.core.files import cache_folder, write_whole
 from agentsearch_gym.jit.dependencies import dependency_digest
 
 ArgumentTypes = tuple[numba.types.Type, ...]
@@ -35,11 +34,8 @@ FILES_KEPT = 48
 _NAME_LENGTH, _KEY_LENGTH = 56, 32
 _CHECKSUM_LENGTH = hashlib.sha256().digest_size
 
-_OWN_SOURCE = sorted(
-    hashlib.sha256(file.read_bytes()).hexdigest()
-    for file in resources.files("agentsearch_gym.jit").iterdir()
-    if file.name.endswith(".py")
-)
+_OWN_FILES = [file for file in resources.files(__package__).iterdir() if file.name.endswith(".py")]
+_OWN_SOURCE = sorted(hashlib.sha256(file.read_bytes()).hexdigest() for file in _OWN_FILES)
 
 
 class CodeCache:
@@ -54,7 +50,9 @@ class CodeCache:
     def load_overload(self, signature: ArgumentTypes, context: BaseContext) -> CompileResult | None:
         """Return the stored code for these argument types, or None if it has to be compiled."""
         context.refresh()
-        key = dependency_digest(self._kernel, signature, context.codegen().magic_tuple(), _toolchain())
+        versions = sys.version, np.__version__, llvmlite.__version__, numba.__version__, _OWN_SOURCE
+        settings = numba.config.BOUNDSCHECK, repr(numba.config.OPT), numba.config.DEBUGINFO_DEFAULT
+        key = dependency_digest(self._kernel, signature, context.codegen().magic_tuple(), versions, settings)
         if key is None:
             return None
         file = self.cache_path / f"{key[:_KEY_LENGTH]}.nbc"
@@ -80,23 +78,12 @@ class CodeCache:
         if b".numba.unresolved$" in body:  # a recursive call, which numba would load as a jump to nowhere
             return
         with suppress(OSError):
-            self.cache_path.mkdir(parents=True, exist_ok=True)
-            unfinished = file.with_name(f"{secrets.token_hex(8)}.tmp")
-            try:
-                unfinished.write_bytes(_checksum(file, body) + body)
-                unfinished.replace(file)
-            finally:
-                unfinished.unlink(missing_ok=True)
+            write_whole(file, _checksum(file, body) + body)
             for old in sorted(self.cache_path.iterdir(), key=lambda each: each.stat().st_mtime)[:-FILES_KEPT]:
                 old.unlink()
 
     def flush(self) -> None:
         """Do nothing, since no file can be out of date."""
-
-
-def _toolchain() -> tuple[object, ...]:
-    settings = numba.config.BOUNDSCHECK, repr(numba.config.OPT), numba.config.DEBUGINFO_DEFAULT
-    return sys.version, np.__version__, llvmlite.__version__, numba.__version__, settings, _OWN_SOURCE
 
 
 def _checksum(file: Path, body: bytes) -> bytes:

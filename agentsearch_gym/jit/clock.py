@@ -13,17 +13,17 @@ from numba.core import event
 _log = logging.getLogger("agentsearch_gym")
 
 
-class _Pauses(threading.local):
+class _Pauses(threading.local, event.Listener):  # type: ignore[misc]
     """How long the clocks of this thread have stood still. Pauses can nest, and only the outermost one counts."""
 
     depth, since, seconds, cpu_since, cpu_seconds = 0, 0.0, 0.0, 0.0, 0.0
 
-    def begin(self) -> None:
+    def on_start(self, _: event.Event | None = None) -> None:
         self.depth += 1
         if self.depth == 1:
             self.since, self.cpu_since = time.perf_counter(), time.thread_time()
 
-    def end(self) -> None:
+    def on_end(self, _: event.Event | None = None) -> None:
         self.depth -= 1
         if self.depth == 0:
             self.seconds += time.perf_counter() - self.since
@@ -46,20 +46,12 @@ def running_cpu_seconds() -> float:
 @contextmanager
 def clock_stopped() -> Iterator[None]:
     """Stop the clock for this block, and from now on whenever numba compiles or loads code."""
-    _pauses.begin()
+    _pauses.on_start()
     try:
         _listen_to_numba()
         yield
     finally:
-        _pauses.end()
-
-
-class _Pause(event.Listener):  # type: ignore[misc]
-    def on_start(self, _: event.Event) -> None:
-        _pauses.begin()
-
-    def on_end(self, _: event.Event) -> None:
-        _pauses.end()
+        _pauses.on_end()
 
 
 class _Compiling(event.Listener):  # type: ignore[misc]
@@ -86,5 +78,5 @@ class _Compiling(event.Listener):  # type: ignore[misc]
 
 @cache
 def _listen_to_numba() -> None:
-    event.register("numba:compiler_lock", _Pause())  # held for compiling and for loading from the cache alike
+    event.register("numba:compiler_lock", _pauses)  # held for compiling and for loading from the cache alike
     event.register("numba:compile", _Compiling())

@@ -12,7 +12,7 @@ import sysconfig
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from enum import Enum
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
@@ -139,8 +139,10 @@ class _Walk:
 
     def look_up_members(self) -> None:
         for index, (namespace, done) in enumerate(self.namespaces):
+            # An object's members are read from its dictionary, so that its properties do not run.
+            look_up = partial(getattr, namespace) if isinstance(namespace, type | ModuleType) else vars(namespace).get
             for name in sorted(self.attributes - done):
-                if (member := _member(namespace, name)) is not _MISSING:
+                if (member := look_up(name, _MISSING)) is not _MISSING:
                     self.note(index)
                     self.note_binding(namespace, name, member)
             done |= self.attributes
@@ -216,36 +218,26 @@ def _extensions() -> dict[int | str | None, list[object]]:
     An addition to a library's function is filed under None and always counts, since an operator has no name in code.
     """
     found: dict[int | str | None, list[object]] = defaultdict(list)
-    for target, definition, options in _registered():
+    for target, definition, options in _registered_functions():
         if isinstance(target, FunctionType) and not _is_library(target):
             found[id(target)].append((definition, options))
         elif not _is_library(definition):
-            found[target if isinstance(target, _Attribute) else None].append((_name(target), definition, options))
+            found[None].append((_name(target), definition, options))
+    for template in templates.builtin_registry.attributes:  # made by `overload_method` and `overload_attribute`
+        if (definition := getattr(template, "_overload_func", None)) and not _is_library(definition):
+            found[template._attr].append((definition, str(template.key)))
     return dict(found)
 
 
-class _Attribute(str):
-    """The name given to `overload_method` or `overload_attribute`."""
-
-
-def _registered() -> Iterator[tuple[object, object, object]]:
+def _registered_functions() -> Iterator[tuple[object, object, object]]:
     for template in templates.builtin_registry.functions:
         if definition := getattr(template, "_overload_func", None):
             yield template.key, definition, template._jit_options
         elif template.__name__.endswith("_CallableTemplate"):  # made by `type_callable`
             yield template.key, inspect.getclosurevars(template.generic).nonlocals["typing_func"], None
-    for template in templates.builtin_registry.attributes:
-        if definition := getattr(template, "_overload_func", None):
-            yield _Attribute(template._attr), definition, str(template.key)
     for definition, target, kinds in imputils.builtin_registry.functions:
         if definition is not target:  # an intrinsic registers itself as both when it is compiled
             yield target, definition, kinds
-
-
-def _member(namespace: object, name: str) -> object:
-    if isinstance(namespace, type | ModuleType):
-        return getattr(namespace, name, _MISSING)
-    return vars(namespace).get(name, _MISSING)  # without running an object's properties
 
 
 def _name(value: object) -> str:

@@ -267,7 +267,7 @@ print(outer.calling(callee=inner)(0))
 
 def test_the_clock_stands_still_while_compiling(monkeypatch):
     ticks = itertools.count()
-    monkeypatch.setattr(clock, "_pauses", clock._Pauses())
+    monkeypatch.setattr(clock._pauses, "seconds", 0)
     monkeypatch.setattr(clock, "time", SimpleNamespace(perf_counter=lambda: next(ticks), thread_time=lambda: 0))
     compiled = kernel(double)
     compiled(1)
