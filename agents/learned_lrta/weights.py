@@ -49,13 +49,10 @@ def _as_rows(weights: Weights, features: Sequence[str]) -> NDArray[np.float64]:
         if name not in features:
             raise unknown_name("feature", name, features)
         pair = given if isinstance(given, list | tuple | np.ndarray) else (given, given)
-        if len(pair) != 2 or not all(map(_is_weight, pair)):
+        are_numbers = all(isinstance(each, Real) and not isinstance(each, bool) for each in pair)
+        if len(pair) != 2 or not are_numbers or not all(abs(each) <= HEAVIEST for each in pair):
             raise InputError(f"{name} must be one or two numbers from -{HEAVIEST:,} to {HEAVIEST:,}, not {given!r}")
         rows[features.index(name)] = pair
     if not rows.any():
         raise InputError("no feature has a weight; give one, as in rise = 1")
     return rows
-
-
-def _is_weight(value: float) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and bool(abs(value) <= HEAVIEST)

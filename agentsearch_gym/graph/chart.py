@@ -32,17 +32,9 @@ class Chart(NamedTuple):
     @classmethod
     def blank(cls, nodes: int, arcs: int, estimator: Estimator) -> "Chart":
         room = 4 * arcs + MOST_EDGES  # a full row moves to a stretch twice as long, and its old one is not reused
-        return cls(
-            first=lazy_zeros(nodes, np.int64),
-            degree=lazy_zeros(nodes, np.uint8),
-            targets=lazy_zeros(room, np.uint32),
-            costs=lazy_zeros(room, np.int64),
-            back=lazy_zeros(room, np.uint8),
-            action=lazy_zeros(room, np.uint8),
-            stood_on=lazy_zeros(nodes, np.bool_),
-            estimator=estimator,
-            state=new_record(used=0),
-        )
+        first, degree, stood_on = (lazy_zeros(nodes, kind) for kind in (np.int64, np.uint8, np.bool_))
+        targets, costs, back, action = (lazy_zeros(room, kind) for kind in (np.uint32, np.int64, np.uint8, np.uint8))
+        return cls(first, degree, targets, costs, back, action, stood_on, estimator, new_record(used=0))
 
     @classmethod
     def of(cls, network: Network) -> "Chart":

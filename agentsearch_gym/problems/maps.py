@@ -19,9 +19,7 @@ from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.terrain import check_exact
 from agentsearch_gym.problems.costs import OWN_MAP, CostSource, letters_of, load_costs, map_of_costs, with_costs
 from agentsearch_gym.problems.datasets.catalog import data_set_files, find_map
-from agentsearch_gym.problems.formats import map_file
-from agentsearch_gym.problems.formats.array_files import begins_with_numbers, read_array
-from agentsearch_gym.problems.formats.drawing import looks_drawn, map_from_rows, map_from_text, read_drawing
+from agentsearch_gym.problems.formats import array_files, drawing, map_file
 from agentsearch_gym.problems.formats.robot_file import Occupancy, occupancy_beside, read_robot_file
 from agentsearch_gym.problems.formats.text_files import File, excerpt, first_line, is_file
 
@@ -62,7 +60,7 @@ def _load(source: MapSource, also_free: str) -> GridMap:
     if isinstance(source, GridMap):
         return source
     if isinstance(source, str) and is_drawing(source, also_free):
-        return map_from_text(source, "map", also_free)
+        return drawing.map_from_text(source, "map", also_free)
     if isinstance(source, str | os.PathLike):
         return read_map_file(find_map(source), also_free)
     if not isinstance(source, Sequence | np.ndarray):
@@ -72,12 +70,12 @@ def _load(source: MapSource, also_free: str) -> GridMap:
 
         if isinstance(source, Image):
             return map_from_picture(source)
-    return map_from_rows(source, also_free) or GridMap(source)  # type: ignore[arg-type]
+    return drawing.map_from_rows(source, also_free) or GridMap(source)  # type: ignore[arg-type]
 
 
 def is_drawing(text: str, also_free: str = "") -> bool:
     """Tell a drawing from a name."""
-    return "\n" in text or (looks_drawn(text, also_free) and text not in (".", "..") and not is_file(text))
+    return "\n" in text or (drawing.looks_drawn(text, also_free) and text not in (".", "..") and not is_file(text))
 
 
 def names_a_map(name: str) -> bool:
@@ -100,10 +98,10 @@ def _is_problem_file(file: Path) -> bool:
     suffix = file.suffix.lower()
     if suffix in map_file.MAP_SUFFIXES and suffix not in (".map", *map_file.CSV_SUFFIXES):
         return False
-    if suffix != ".scen" and begins_with_numbers(file):
+    if suffix != ".scen" and array_files.begins_with_numbers(file):
         return False
     line = first_line(file)
-    if re.match(r"(?i)version|[0-9]+\s+\S*[^\s0-9]|#.*[a-z]{3}", line) and not looks_drawn(line):
+    if re.match(r"(?i)version|[0-9]+\s+\S*[^\s0-9]|#.*[a-z]{3}", line) and not drawing.looks_drawn(line):
         return True
     return suffix == ".scen" and not re.match(r"(?i)type|height|width", line)
 
@@ -133,20 +131,20 @@ def _read(file: Path, name: str, occupancy: Occupancy | None, also_free: str, ve
 
         return read_picture(file, name, occupancy)
     if suffix == ".npy":
-        return GridMap(read_array(file), name)
+        return GridMap(array_files.read_array(file), name)
     line = first_line(file)
     if line.lower().startswith("version"):
         raise InputError(f"{file}: this is a problem file, not a map; give it as the scenario")
     if map_file.HEADER_LINE.match(line):
         return map_file.read_map(file, also_free)
-    if suffix != ".map" and looks_drawn(line, also_free):
-        return read_drawing(file, also_free)
-    if suffix in map_file.CSV_SUFFIXES or begins_with_numbers(file):
-        return GridMap(read_array(file), name)
+    if suffix != ".map" and drawing.looks_drawn(line, also_free):
+        return drawing.read_drawing(file, also_free)
+    if suffix in map_file.CSV_SUFFIXES or array_files.begins_with_numbers(file):
+        return GridMap(array_files.read_array(file), name)
     is_text = "\ufffd" not in line and "\0" not in line
     if not line:
         raise map_file.unknown_kind(file, "this file is empty")
-    if suffix == ".map" and (not is_text or looks_drawn(line, also_free)):
+    if suffix == ".map" and (not is_text or drawing.looks_drawn(line, also_free)):
         return map_file.read_map(file, also_free)  # which says what is wrong with it
     raise map_file.unknown_kind(file, f"no map begins with {excerpt(line)}" if is_text else "this is not UTF-8 text")
 

@@ -15,7 +15,7 @@ from agentsearch_gym.errors import InputError
 from agentsearch_gym.problems.formats.text_files import File, is_file
 from agentsearch_gym.problems.generators.splits import SPLITS, split_of
 
-DATA_SETS: dict[str, str] = tomllib.loads(Path(__file__).with_name("sets.toml").read_text(encoding="utf-8"))
+DATA_SETS: dict[str, str] = tomllib.loads((resources.files(__package__) / "sets.toml").read_text(encoding="utf-8"))
 ALL_BUNDLED, TABLE_1 = "bundled", "table1"
 KINDS = ("map", "scen")
 LARGEST_UNPACKED_ZIP = 2**30

@@ -111,14 +111,10 @@ def _occupancy(file: Path, keys: dict[str, str]) -> Occupancy:
             raise InputError(f"{file}: the key {key!r} is missing; add a line such as '{key}: {usual}'")
     if (negate := _TRUTH.get(keys["negate"].lower())) is None:
         raise InputError(f"{file}: negate must be 0, 1, false or true, not {excerpt(keys['negate'])}")
-    free, occupied = (_threshold(file, key, keys.get(key, "1")) for key in ("free_thresh", "occupied_thresh"))
+    free, occupied = as_number(keys["free_thresh"]), as_number(keys.get("occupied_thresh", 1))
+    for key, value in (("free_thresh", free), ("occupied_thresh", occupied)):
+        if not 0 <= value <= 1:
+            raise InputError(f"{file}: {key} must be a number from 0 to 1, such as 0.25, not {excerpt(keys[key])}")
     if free > occupied:  # versions of ROS disagree on the shades between them
         raise InputError(f"{file}: free_thresh ({free:g}) must not be above occupied_thresh ({occupied:g})")
     return Occupancy(False, negate, free)
-
-
-def _threshold(file: Path, key: str, written: str) -> float:
-    value = as_number(written)
-    if not 0 <= value <= 1:
-        raise InputError(f"{file}: {key} must be a number from 0 to 1, such as 0.25, not {excerpt(written)}")
-    return value

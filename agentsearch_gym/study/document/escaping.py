@@ -2,12 +2,12 @@
 
 import re
 import tomllib
-from pathlib import Path
+from importlib import resources
 
 FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 """What makes a spreadsheet take a cell for a formula."""
 
-_LATEX = str.maketrans(tomllib.loads(Path(__file__).with_name("latex.toml").read_text(encoding="utf-8")))
+_LATEX = str.maketrans(tomllib.loads((resources.files(__package__) / "latex.toml").read_text(encoding="utf-8")))
 
 
 def one_line(text: str) -> str:

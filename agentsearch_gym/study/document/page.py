@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -53,20 +54,23 @@ class Document:
         """Write report.html, report.md, tables/NAME.{md,tex,csv} and figures/NAME.{png,pdf}. Return the page's path."""
         from agentsearch_gym.study.document.figures import png_and_pdf
 
-        pictures: dict[str, bytes] = {}
+        pictures: dict[str, str] = {}
         files: dict[str, str | bytes] = {}
         for block in self.blocks:
             if isinstance(block, Table):
                 for suffix, text in (("md", block.markdown()), ("tex", block.latex()), ("csv", block.csv())):
                     files[f"tables/{block.name}.{suffix}"] = text
             elif isinstance(block, Plot):
-                pictures[block.name], files[f"figures/{block.name}.pdf"] = png_and_pdf(block.figure)
-                files[f"figures/{block.name}.png"] = pictures[block.name]
+                png, pdf = png_and_pdf(block.figure)
+                files |= {f"figures/{block.name}.pdf": pdf, f"figures/{block.name}.png": png}
+                pictures[block.name] = b64encode(png).decode()
         _remove_outdated(folder, files)
         for name, content in files.items():
             write_whole(folder / name, content)
         write_whole(folder / "report.md", self._markdown())
-        write_whole(folder / "report.html", self._html(pictures))
+        source = (resources.files(__package__) / "page.html").read_text(encoding="utf-8")
+        page = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+        write_whole(folder / "report.html", page.render(document=self, pictures=pictures))
         return folder / "report.html"
 
     def _markdown(self) -> str:
@@ -80,12 +84,6 @@ class Document:
                 body = block.markdown().strip() if isinstance(block, Table) else f"![](figures/{block.name}.png)"
                 pieces += [f"### {for_markdown(block.title)}", body, for_markdown(block.note)]
         return "\n\n".join(filter(None, pieces)) + "\n"
-
-    def _html(self, pictures: dict[str, bytes]) -> str:
-        source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-        template = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(source)
-        encoded = {name: b64encode(png).decode() for name, png in pictures.items()}
-        return template.render(document=self, pictures=encoded)
 
 
 def _remove_outdated(folder: Path, names: Collection[str]) -> None:
