@@ -31,6 +31,7 @@ nav:
   - Guide:
       - installing.md
       - tutorials.md
+      - repeated-trials.md
       - environments.md
       - maps.md
       - spaces.md

@@ -1,20 +1,57 @@
-"""The figures of docs/results/learning.md, on `dao` too: `python benchmarks/policies.py seed0.zip hand`."""
+"""The figures of docs/results/learning.md: `python benchmarks/policies.py policy.zip`.
+
+The file is the saved policy from which `neural` was bundled, and every move of `neural` is checked against it.
+A number after the file, such as 20, takes only that many problems of each set, for a quick try.
+"""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping
 
-import gymnasium as gym
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from ratios import Ratio, show
 
-from agentsearch_gym import Agent, Problem, load_scenario, make_agent, run_trials
+from agentsearch_gym import Agent, Problem, Trials, load_scenario, make_agent, run_trials
+from agentsearch_gym.envs.episodes import Rows
+from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.grid.moves import DX, DY
-from agentsearch_gym.learning import Policy, run_batch_trials
+from agentsearch_gym.learning import NeuralPolicy, Policy, run_batch_trials
 from agentsearch_gym.learning.aids.belief_view import LAYERS, RECENCY, ROUTE, VECTORS, VISITS
+from agentsearch_gym.learning.policies.models import load_model, one_thread
+from agentsearch_gym.study.report import fair
+from agentsearch_gym.study.statistics import Estimate, Sample, mean_within
 
-BASELINE = "flrta:lookahead=10"
-FAMILIES = ("rooms", "caves", "traps", "random", "maze")
+NEURAL, BASELINE = "`neural`", r"f-LRTA\*(10)"
+FAMILIES = ("Rooms", "Caves", "Traps", "Random", "Maze")
+TO_WIN = ("Rooms", "Caves", "Traps", "Random", "`dao` 25")
 PLAYED_TEN_TIMES = 50  # problems of each set
+NEAR_TIE = 1e-3  # between two logits
+
+
+class Checked(NeuralPolicy):
+    """`neural`, with a note for each move of how far its logit falls short of the best, by the PyTorch original."""
+
+    def __init__(self, saved: str) -> None:
+        super().__init__()
+        self.original, self.shortfalls = load_model(saved).policy.mlp_extractor, list[float]()
+        self.unchecked: list[tuple[NDArray[np.float32], NDArray[np.bool_], int]] = []
+
+    def choose(
+        self, inputs: NDArray[np.float32], masks: NDArray[np.bool_], rows: Rows, fresh: bool
+    ) -> NDArray[np.intp]:
+        if len(self.unchecked) > 500:  # PyTorch is far quicker on many moves at once
+            self.check()
+        actions = super().choose(inputs, masks, rows, fresh)
+        self.unchecked += zip(inputs.copy(), masks.copy(), actions, strict=True)
+        return actions
+
+    def check(self) -> None:
+        inputs, masks, actions = map(np.array, zip(*self.unchecked, strict=True))
+        with torch.no_grad(), one_thread():
+            logits = np.where(masks, self.original.forward_actor(torch.from_numpy(inputs)).numpy(), -np.inf)
+        self.shortfalls += (logits.max(axis=1) - logits[np.arange(len(actions)), actions]).tolist()
+        self.unchecked.clear()
 
 
 def hand(views: NDArray[np.float32], action_mask: NDArray[np.bool_]) -> NDArray[np.int64]:
@@ -30,34 +67,79 @@ def hand(views: NDArray[np.float32], action_mask: NDArray[np.bool_]) -> NDArray[
     return np.where(action_mask, prices, np.inf).argmin(axis=1)
 
 
-def spls(agent: Agent, problems: Sequence[Problem], trials: int) -> NDArray[np.float64]:
-    """Return the SPL of each problem's first and last trial. Only a policy has a step limit."""
+def play(agent: Agent, problems: list[Problem], trials: int) -> list[Trials]:
+    """Only a policy has a step limit."""
     if isinstance(agent, Policy):
-        results = run_batch_trials(problems, agent, trials=trials)
-    else:
-        envs = (gym.make("AgentSearch/Grid-v0", scenario=[each]) for each in problems)
-        results = [run_trials(env, agent, max_trials=trials, until_converged=False) for env in envs]
-    return np.array([(each.reached * each.optimal_cost / each.costs)[[0, -1]] for each in results])
+        return run_batch_trials(problems, agent, trials=trials)
+    return [run_trials(GridEnv(scenario=[each]), agent, max_trials=trials, until_converged=False) for each in problems]
 
 
-def main(names: list[str]) -> None:
-    sets = [list(load_scenario(f"suite-v1/{family}")) for family in FAMILIES]
-    sets.append(list(load_scenario("dao", buckets=25).sample(300, seed=0)))
-    few = [each for problems in sets for each in problems[:: len(problems) // PLAYED_TEN_TIMES]]
-    baseline = [spls(make_agent(BASELINE), problems, 1)[:, 0] for problems in sets]
-    print("|", " | ".join(["", *FAMILIES, "dao 25"]), "|")
-    for name in names:
-        agent = make_agent(hand, belief=True, batched=True) if name == "hand" else make_agent(name)
-        firsts = [spls(agent, problems, 1)[:, 0] for problems in sets]
-        gains = [ours - theirs for ours, theirs in zip(firsts, baseline, strict=True)]
-        rows = {
-            "SPL / solved": [f"{each.mean():.3f} / {(each > 0).mean():.1%}" for each in firsts],
-            "gain": [f"{each.mean():+.3f} ± {1.96 * each.std(ddof=1) / len(each) ** 0.5:.3f}" for each in gains],
-            "first → tenth": [f"{a:.2f} → {b:.2f}" for a, b in spls(agent, few, 10).reshape(len(sets), -1, 2).mean(1)],
-        }
-        for title, cells in rows.items():
-            print("|", " | ".join([f"{name}: {title}", *cells]), "|", flush=True)
+def spl(results: list[Trials], trial: int = 0) -> Sample:
+    """Score a trial of each problem as a report does, where one that was cut off is only bounded."""
+    maps = np.unique([each.problem.map.digest for each in results], return_inverse=True)[1]
+    over_optimal = [each.costs[trial] / each.optimal_cost for each in results]
+    return fair.spl(Sample.of(over_optimal, [not each.reached[trial] for each in results], maps=maps))
+
+
+def gain(results: Mapping[str, list[Trials]], rival: str) -> Estimate:
+    return mean_within(spl(results[NEURAL]) - spl(results[rival]), -1, 1, even=0)
+
+
+def print_table(title: str, columns: list[str], rows: Mapping[str, list[str]]) -> None:
+    print(f"\n{title}\n\n| Set | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
+    for name, cells in rows.items():
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+def speeds(saved: str, problems: list[Problem]) -> Iterator[Ratio]:
+    ways: dict[str, Callable[[Agent], list[Trials]]] = {
+        "in batches": lambda agent: play(agent, problems, 1),
+        "alone": lambda agent: [run_trials(GridEnv(scenario=[each]), agent, max_trials=1) for each in problems[::25]],
+    }
+    for way, run in ways.items():
+        ours, theirs = (
+            1e6 * sum(each.cpu_seconds for each in results) / sum(each.moves[0] for each in results)
+            for results in (run(make_agent("neural")), run(make_agent(saved, deterministic=True)))
+        )
+        yield Ratio(f"speed {way}, over the saved policy's", theirs / ours, 1, detail=f"{ours:.0f} µs a move")
+
+
+def measure(saved: str, most: int = 500) -> list[Ratio]:
+    sets = {name: list(load_scenario(f"suite-v1/{name.lower()}"))[:most] for name in FAMILIES}
+    for bucket in (25, 100):
+        sets[f"`dao` {bucket}"] = list(load_scenario("dao", buckets=bucket).sample(min(most, 300), seed=0))
+    agents = {
+        NEURAL: (checked := Checked(saved)),
+        "Hand rule": make_agent(hand, belief=True, batched=True),
+        BASELINE: make_agent("flrta:lookahead=10"),
+        "`sector-lrta`": make_agent("sector-lrta"),
+    }
+    rivals, ratios = [BASELINE, "`sector-lrta`"], []
+    firsts, gains, tenths = {}, {}, {}
+    for name, problems in sets.items():
+        first = {label: play(agent, problems, 1) for label, agent in agents.items()}
+        solved = np.mean([each.reached[0] for each in first[NEURAL]])
+        firsts[name] = [*(f"{spl(each).least.mean():.3f}" for each in first.values()), f"{solved:.1%}"]
+        gains[name] = [" ".join(gain(first, rival).shown("+.3f")) for rival in rivals]
+        if name != "`dao` 100":  # there, a walk that is lost takes 8,000 steps in every trial
+            few = problems[:: max(1, len(problems) // PLAYED_TEN_TIMES)]
+            ten = [play(agent, few, 10) for agent in agents.values()]
+            tenths[name] = [f"{spl(each).least.mean():.2f} → {spl(each, -1).least.mean():.2f}" for each in ten]
+        if name in TO_WIN:
+            least = 100 * (gain(first, BASELINE).low or -1)
+            ratios.append(Ratio(f"{name}: least gain in SPL, in points, on f-LRTA*(10)", least, 0, unit=""))
+        print(f"{name}: {len(problems)} problems on {spl(first[NEURAL]).maps.max() + 1} maps", flush=True)
+    print_table("SPL of the first trial", [*agents, "`neural` solves"], firsts)
+    print_table("The gain of `neural`", [f"Over {each}" for each in rivals], gains)
+    print_table("SPL of the first and the tenth trial", [*agents], tenths)
+    print(f"\nTrained for {checked.record['steps']:,} steps in {checked.record['curve'][-1]['seconds']:.0f} s.\n")
+    checked.check()
+    shortfalls = np.array(checked.shortfalls)
+    detail = f"{np.count_nonzero(shortfalls):,} of {len(shortfalls):,} differ at all"
+    beyond = np.count_nonzero(shortfalls > NEAR_TIE)
+    ratios.append(Ratio("moves that differ by more than a near tie", beyond, 0, at_most=True, unit="", detail=detail))
+    return [*ratios, *speeds(saved, [each for name in FAMILIES for each in sets[name][:100]])]
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    sys.exit(not show(measure(sys.argv[1], *map(int, sys.argv[2:]))))

@@ -13,6 +13,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 GUIDE = ROOT / "docs" / "write-your-own-agent.md"
 BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\n+)?^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+SHORTENED = {"repeated-trials.md": ("UPDATES, PROBLEMS = 1200, 500", "UPDATES, PROBLEMS = 2, 2")}
 
 
 def blocks(page, language):
@@ -46,6 +47,10 @@ def save_files(page, folder):
 )
 def test_python_examples_run(page, tmp_path, request):
     script = "\n".join(text for name, text in blocks(page, "python") if not name)
+    if page.name in SHORTENED:
+        whole, short = SHORTENED[page.name]
+        assert whole in script
+        script = script.replace(whole, short)
     for module in ("torch", "stable_baselines3", "sb3_contrib", "distributed", "minari"):
         if module in script:
             pytest.importorskip(module)
