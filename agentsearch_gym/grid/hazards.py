@@ -37,7 +37,7 @@ def slipped(hazards: Hazards | None, walker: Record, move: int) -> int:
     if hazards is None:
         return move
     drawn = _draw(walker.luck ^ (walker.start << 32) ^ walker.goal, walker.played, walker.steps)
-    if drawn >= hazards.slip * 2**53:
+    if drawn >= hazards.slip * 2**53 or move > 7:  # a move that does not exist has no direction to slip from
         return move
     turn = 1 if walker.moves == ALL_MOVES else 2
     return (move + (turn if drawn & 1 else -turn)) & 7

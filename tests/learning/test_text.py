@@ -100,6 +100,12 @@ def test_any_other_reply_loses_a_move_even_where_every_move_is_legal(settings, r
     assert (result.costs.tolist(), result.summary()["total_invalid_replies"]) == ([2], 1)
 
 
+def test_an_invalid_reply_does_not_slip_into_a_move():
+    agent, env = make_agent(lambda text: "", text=True), make(OPEN, (1, 1), (1, 0), slip=0.5)
+    with pytest.warns(InputWarning):
+        assert run_trials(env, agent, max_moves=30).cells.tolist() == [1]
+
+
 @pytest.mark.parametrize("leaves", [2, 64])
 def test_at_a_node_with_the_most_edges_it_costs_the_dearest_edge(leaves):
     star = nx.Graph((0, leaf, {"weight": leaf}) for leaf in range(1, leaves + 1))
