@@ -79,9 +79,9 @@ def test_the_bundled_network_refuses_other_senses(senses):
         run_trials(gym.make("AgentSearch/Rooms-v0", **senses), make_agent("neural"))
 
 
-@pytest.mark.parametrize("space", ["Graph", "Terrain"])
-def test_the_bundled_network_refuses_other_spaces(space):
-    with pytest.raises(InputError, match=f"cannot play in a {space.lower()} world"):
+@pytest.mark.parametrize(("space", "reason"), [("Graph", "are for grids"), ("Terrain", "in a terrain world")])
+def test_the_bundled_network_refuses_other_spaces(space, reason):
+    with pytest.raises(InputError, match=reason):
         run_trials(gym.make(f"AgentSearch/{space}-v0"), make_agent("neural"))
 
 

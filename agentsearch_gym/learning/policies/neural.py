@@ -13,17 +13,16 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.envs.episodes import Rows
 from agentsearch_gym.envs.provenance import TrainingMaps
 from agentsearch_gym.jit import kernel
 from agentsearch_gym.learning.aids.belief_view import LAYERS, ROUTE, SCALES, VECTORS, VISITS
 from agentsearch_gym.learning.aids.features import FeatureSettings
-from agentsearch_gym.learning.policies.policy import Policy, check_senses
+from agentsearch_gym.learning.policies.policy import Policy, check_senses, features_for
 
 Floats: TypeAlias = NDArray[np.float32]
-Tensors: TypeAlias = Mapping[str, NDArray[np.float32 | np.int64]]
+Tensors: TypeAlias = Mapping[str, Floats]  # but for the tables `order`, `actions` and `neighbours`, which hold indices
 
 
 class NeuralPolicy(Policy):
@@ -41,20 +40,15 @@ class NeuralPolicy(Policy):
 
     def __init__(self) -> None:
         self.record = json.loads(self.files.with_suffix(".json").read_text(encoding="utf-8"))
-        self._features, maps = FeatureSettings(**self.record["features"]), self.record["maps"]
+        self._tensors, maps = load_tensors(self.files), self.record["maps"]
         self.training_maps = TrainingMaps(frozenset(maps["families"]), maps["maps"], maps["is_whole"])
-        self._tensors = load_tensors(self.files)
-
-    def check_space(self, kind: str) -> None:
-        """Refuse a graph as well as terrain, where other policies for plain grids may try a graph."""
-        Agent.check_space(self, kind)
 
     def begin_problems(self, briefings: Sequence[BaseBriefing]) -> FeatureSettings:
-        check_senses("neural", self._features._asdict(), briefings[0].senses())
-        return self._features
+        check_senses("neural", self.record["features"], briefings[0].senses())
+        return features_for(briefings, belief=True, radius=self.record["features"]["radius"])
 
     def choose(self, inputs: Floats, masks: NDArray[np.bool_], rows: Rows, fresh: bool) -> NDArray[np.intp]:
-        return np.where(masks, logits_of(inputs, self._tensors), -np.inf).argmax(axis=1)
+        return np.asarray(np.where(masks, logits_of(inputs, self._tensors), -np.inf).argmax(axis=1))
 
 
 @cache
@@ -73,13 +67,13 @@ def logits_of(views: Floats, tensors: Tensors) -> Floats:
         return outputs
 
     def normalised(name: str, state: Floats) -> Floats:
-        centred = state - state.mean(axis=1, keepdims=True)
-        spread = np.sqrt((centred * centred).mean(axis=1, keepdims=True) + 1e-5)
+        centred: Floats = state - state.mean(axis=1, keepdims=True)
+        spread: Floats = np.sqrt((centred * centred).mean(axis=1, keepdims=True) + 1e-5)
         return centred / spread * tensors[f"{name}.weight"] + tensors[f"{name}.bias"]
 
     inputs, actions = _turned(views, tensors)
     state = linear("first", inputs)
-    for block in (name.removesuffix(".0.bias") for name in tensors if name.startswith("blocks") and ".0.bias" in name):
+    for block in (name.removesuffix(".3.bias") for name in tensors if name.endswith(".3.bias")):
         state += linear(f"{block}.3", np.maximum(linear(f"{block}.1", normalised(f"{block}.0", state)), 0))
     logits = linear("actor", np.maximum(normalised("last.0", state), 0))
     return np.take_along_axis(logits, actions.argsort(axis=1), axis=1)
@@ -90,15 +84,14 @@ def _turned(views: Floats, tensors: Tensors) -> tuple[Floats, NDArray[np.int64]]
     planes = views[:, : -2 * VECTORS].reshape(len(views), len(SCALES) * len(LAYERS), -1)
     east, south = views[:, -2 * VECTORS], views[:, 1 - 2 * VECTORS]
     symmetries = (east < 0) + 2 * (south < 0) + 4 * (abs(south) > abs(east))
-    rows, actions = np.arange(len(views))[:, None], tensors["actions"][symmetries]
-    turned = views[rows, tensors["order"][symmetries]] * tensors["gains"][symmetries]
-    beside = tensors["neighbours"][actions]
-    visits, here = (
-        2 * each / (1 - each) for each in (planes[rows, VISITS, beside], planes[rows, VISITS, [planes.shape[2] // 2]])
-    )
+    order, actions, neighbours = (np.asarray(tensors[name], np.int64) for name in ("order", "actions", "neighbours"))
+    rows, beside = np.arange(len(views))[:, None], neighbours[actions[symmetries]]
+    turned = views[rows, order[symmetries]] * tensors["gains"][symmetries]
+    shown = planes[rows, VISITS, beside], planes[:, VISITS, planes.shape[2] // 2, None]
+    visits, here = (2 * each / (1 - each) for each in shown)
     differences, route = ((visits - here).clip(-3, 3) + 1) * (visits > 0), planes[rows, ROUTE, beside]
     ranks = 2 * (route / np.maximum(route.max(axis=1, keepdims=True), 1e-9)) ** 8
-    return np.concatenate([turned, differences, ranks], axis=1), actions
+    return np.concatenate([turned, differences, ranks], axis=1), actions[symmetries]
 
 
 @kernel

@@ -26,7 +26,7 @@ from agentsearch_gym.errors import InputError, InputWarning, true_or_false, whol
 from agentsearch_gym.learning.aids.features import Features, FeatureSettings
 from agentsearch_gym.learning.aids.rules import new_encoder
 from agentsearch_gym.learning.aids.wrappers import batch_of_one
-from agentsearch_gym.learning.policies.text import Prompt, quoted
+from agentsearch_gym.learning.policies.text import as_text, quoted
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -277,23 +277,20 @@ class FunctionPolicy(Policy):
         if not self.batched:
             inputs, masks = inputs[0] if self.features else {key: inputs[key][0] for key in inputs}, masks[0]
         if self.text:
-            self._prompt = Prompt.of(inputs, masks, self.briefing)
-            inputs = self._prompt.text
+            inputs, self._names = as_text(inputs, masks, self.briefing)
         told = {"action_mask": masks, "new_problem": not self._has_moved, "new_trial": self._is_new_trial, "rows": rows}
         return self.function(inputs, **{name: told[name] for name in self._parameters if name in told})
 
     def _as_actions(self, chosen: ArrayLike, masks: NDArray[np.bool_]) -> NDArray[np.int64]:
         if not self.text:
             return super()._as_actions(chosen, masks)
-        if (action := self._prompt.action_named(chosen)) is None:
-            action = ILLEGAL_ACTION
-            self.tally[INVALID_REPLIES] += 1
-            if not self._quoted:
-                self._quoted.add(reply := quoted(chosen))
-                self.notify(
-                    f"the reply {reply} names no move. Such replies are illegal moves, counted as {INVALID_REPLIES}"
-                )
-        return np.array([action])
+        if isinstance(chosen, str) and (name := chosen.strip().upper()) in self._names:
+            return np.array([self._names.index(name)])
+        self.tally[INVALID_REPLIES] += 1
+        if not self._quoted:
+            self._quoted.add(reply := quoted(chosen))
+            self.notify(f"the reply {reply} names no move. Such replies are illegal moves, counted as invalid_replies")
+        return np.array([ILLEGAL_ACTION])
 
 
 class SavedPolicy(Policy):
