@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.abstraction.build import build_on_map, build_on_network
+from agentsearch_gym.agents.abstraction import build, repair, variants
 from agentsearch_gym.agents.abstraction.graph import NONE, Graph, across, edge_slots
 from agentsearch_gym.agents.abstraction.measures import Measures, measure
 from agentsearch_gym.agents.abstraction.plane import FRACTION_BITS, Plane
 from agentsearch_gym.agents.abstraction.refinement import CycleGuard, Method, new_journey, plan_route
-from agentsearch_gym.agents.abstraction.repair import Damage, block_cell, repair, with_more_room
 from agentsearch_gym.agents.abstraction.search import CLOSED, Search
-from agentsearch_gym.agents.abstraction.variants import chosen_variant
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.graph.network import Network
 from agentsearch_gym.grid.lattice import MARGIN
@@ -197,14 +195,14 @@ class Hierarchy:
         with self._in_use:
             vars(self).pop("measures", None)
             for wall in walls:
-                block_cell(self.graph, self._damage, self.graph.grid.cell(wall))
-            while not repair(self.graph, self._damage):
-                self.graph, self._damage = with_more_room(self.graph, self._damage)
+                repair.block_cell(self.graph, self._damage, self.graph.grid.cell(wall))
+            while not repair.repair(self.graph, self._damage):
+                self.graph, self._damage = repair.with_more_room(self.graph, self._damage)
                 vars(self).pop("_search", None)
 
     @cached_property
-    def _damage(self) -> Damage:
-        return Damage.on(self.graph)
+    def _damage(self) -> repair.Damage:
+        return repair.Damage.on(self.graph)
 
     @cached_property
     def _search(self) -> Search:
@@ -287,17 +285,17 @@ def build_hierarchy(
     Returns:
         The hierarchy, ready for queries.
     """
-    rule, movement = chosen_variant(variant, is_graph(map)), make_movement(diagonal_cost, connectivity)
+    rule, movement = variants.chosen_variant(variant, is_graph(map)), make_movement(diagonal_cost, connectivity)
     seed = whole_number("seed", seed, 0, 2**64 - 1)
     if is_graph(map):
         if movement != make_movement():
             raise InputError("diagonal_cost and connectivity are for maps; a graph has its own edges and costs")
         network = load_graph(map, cost, undirected)
-        return Hierarchy(build_on_network(network, rule, seed), rule.name, network.name, network)
+        return Hierarchy(build.build_on_network(network, rule, seed), rule.name, network.name, network)
     if cost is not None or undirected:
         raise InputError("cost and undirected are for graphs, and this is a map")
     grid_map = load_map(map)  # type: ignore[arg-type]
-    return Hierarchy(build_on_map(grid_map, movement, rule, seed), rule.name, grid_map.name)
+    return Hierarchy(build.build_on_map(grid_map, movement, rule, seed), rule.name, grid_map.name)
 
 
 def _view_level(graph: Graph, level: int, plane: Plane | None) -> LevelView:

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.abstraction.hierarchy import Hierarchy, LevelView
+from agentsearch_gym.agents.abstraction.hierarchy import Hierarchy
 from agentsearch_gym.agents.abstraction.plane import coordinates_of
 from agentsearch_gym.errors import InputError, UnreachableGoalError
 from agentsearch_gym.graph.network import Network
@@ -43,10 +43,17 @@ def draw_levels(hierarchy: Hierarchy, levels: Sequence[int] | None = None) -> Fi
     rows = math.ceil(len(chosen) / columns)
     figure = _figure(hierarchy, 4, rows, columns)
     figure.suptitle(f"{hierarchy.variant} on {hierarchy.map_name}", parse_math=False)
+    darkest, lightest = (0.35, 0.9) if hierarchy.network else (0.5, 1)  # thin streets need stronger colours
     for panel, number in enumerate(chosen, start=1):
         axes, level = figure.add_subplot(rows, columns, panel), hierarchy.level(number)
         axes.set_title(f"Level {number}: {len(level.positions):,} nodes", fontsize=10)
-        _draw_level(axes, hierarchy, level)
+        colours = np.random.default_rng(0).uniform(darkest, lightest, (len(level.positions), 3))
+        image, covered = _ground(hierarchy), level.labels >= 0
+        image[covered] = colours[level.labels[covered]]
+        _show(axes, hierarchy, image)
+        if len(level.positions) <= MOST_NODES_DRAWN:
+            axes.add_collection(LineCollection(list(level.positions[level.edges]), colors=PATH, linewidths=0.6))
+            axes.plot(*level.positions.T, "o", color=PATH, markersize=2)
     return figure
 
 
@@ -107,17 +114,6 @@ def _ground(hierarchy: Hierarchy) -> NDArray[np.float32]:
     if hierarchy.network:
         return np.full((hierarchy.network.size, 3), to_rgb(STREET), np.float32)
     return np.array([to_rgb(GROUND), to_rgb(WALL)], np.float32)[hierarchy.blocked.view(np.uint8)]
-
-
-def _draw_level(axes: Axes, hierarchy: Hierarchy, level: LevelView) -> None:
-    darkest, lightest = (0.35, 0.9) if hierarchy.network else (0.5, 1)  # thin streets need stronger colours
-    colours = np.random.default_rng(0).uniform(darkest, lightest, (len(level.positions), 3))
-    image, covered = _ground(hierarchy), level.labels >= 0
-    image[covered] = colours[level.labels[covered]]
-    _show(axes, hierarchy, image)
-    if len(level.positions) <= MOST_NODES_DRAWN:
-        axes.add_collection(LineCollection(list(level.positions[level.edges]), colors=PATH, linewidths=0.6))
-        axes.plot(*level.positions.T, "o", color=PATH, markersize=2)
 
 
 def _show(axes: Axes, hierarchy: Hierarchy, image: NDArray[np.float32]) -> None:

@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
@@ -139,25 +139,19 @@ def _no_such_member(data_set: str, name: str, known: Iterable[str]) -> InputErro
 
 
 def _files_from(archive: str, name: str, kind: str) -> dict[str, File]:
-    """Return one archive's files, from the first data folder that has any."""
+    """Return one archive's files, from the first data folder that has any. An unpacked file takes precedence."""
     part = archive.removeprefix(f"{name}-{kind}")  # "-even" or "-random" in mapf, whose files' names end likewise
     wanted = re.compile(rf"[^.].*{f'{part}-[0-9]+' if part else ''}\.{kind}")
+    unpacked = [archive, name]
+    if part:
+        unpacked.append(f"{kind}{part}")  # mapf's archives hold a folder, such as scen-even
     for folder in data_folders():
-        if found := {file.name: file for file in _members(folder, archive, name, kind) if wanted.fullmatch(file.name)}:
+        zips = filter(Path.is_file, (folder / f"{archive}.zip", folder / name / f"{archive}.zip"))
+        files: list[File] = [member for each in zips for member in zip_members(each)]
+        files += [file for each in unpacked for file in sorted((folder / each).rglob(f"*.{kind}"))]
+        if found := {file.name: file for file in files if wanted.fullmatch(file.name)}:
             return found
     return {}
-
-
-def _members(folder: Path, archive: str, name: str, kind: str) -> Iterator[File]:
-    """Yield an archive's files, zipped and then unpacked, so that an unpacked one takes precedence."""
-    for zipped in (folder / f"{archive}.zip", folder / name / f"{archive}.zip"):
-        if zipped.is_file():
-            yield from zip_members(zipped)
-    unpacked = [archive, name]
-    if archive != f"{name}-{kind}":
-        unpacked.append(archive.removeprefix(f"{name}-"))  # mapf's hold a folder, such as scen-even
-    for each in unpacked:
-        yield from sorted((folder / each).rglob(f"*.{kind}"))
 
 
 def zip_members(path: Path) -> list[zipfile.Path]:

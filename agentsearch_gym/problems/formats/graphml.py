@@ -27,6 +27,7 @@ LARGEST_GRAPHML = 2**30
 """The limit on a file's size in bytes, once it is unpacked."""
 
 _TOO_LARGE = f"a GraphML file may be at most {LARGEST_GRAPHML >> 30} GiB, unpacked; save fewer attributes, or DIMACS"
+_HAS_ENTITY = "it declares an XML entity, which could be of any size"
 _NODE_ATTRIBUTES = {"x", "y", "pos", *NAMING_ATTRIBUTES}
 
 
@@ -108,9 +109,7 @@ class _Reader:
         self._parser = expat.ParserCreate(namespace_separator=" ")
         self._parser.buffer_text = True
         self._parser.StartElementHandler, self._parser.EndElementHandler = self._start, self._end
-        self._parser.EntityDeclHandler = lambda *_: self._refuse(
-            "it declares an XML entity, which could be of any size"
-        )
+        self._parser.EntityDeclHandler = lambda *_: self._refuse(_HAS_ENTITY)
 
     def read(self) -> None:
         try:

@@ -74,17 +74,14 @@ def _parse_row(number: int, line: str) -> ScenRow:
             f"but found {len(line.split())} in {excerpt(line)}"
         )
     words = [word.strip('"') for word in words]
-    bucket, width, height, start_x, start_y, goal_x, goal_y = (
-        _whole_number(_COLUMNS[column], words[column]) for column in (0, 2, 3, 4, 5, 6, 7)
-    )
+    numbers = []
+    for at in (0, 2, 3, 4, 5, 6, 7):
+        if not (match := _WHOLE_NUMBER.fullmatch(word := words[at])):
+            raise InputError(f"the {_COLUMNS[at]} must be a whole number of at most nine digits, not {excerpt(word)}")
+        numbers.append(int(match[1]))
+    bucket, width, height, start_x, start_y, goal_x, goal_y = numbers
     length = as_number(words[8].replace(",", "."))
     if not math.isfinite(length):
         raise InputError(f"the length must be a number, not {excerpt(words[8])}")
     map_path = words[1].replace("\\", "/")
     return ScenRow(number, bucket, map_path, width, height, (start_x, start_y), (goal_x, goal_y), length)
-
-
-def _whole_number(column: str, word: str) -> int:
-    if match := _WHOLE_NUMBER.fullmatch(word):
-        return int(match[1])
-    raise InputError(f"the {column} must be a whole number of at most nine digits, not {excerpt(word)}")

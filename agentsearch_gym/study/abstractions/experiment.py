@@ -3,24 +3,22 @@
 import hashlib
 import json
 import math
-import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import compress
+from itertools import chain, compress
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.abstraction import PAPER_VARIANTS, Measures, build_hierarchy
-from agentsearch_gym.agents.abstraction.build import check_map
-from agentsearch_gym.agents.abstraction.plane import coordinates_of
+from agentsearch_gym.agents.abstraction import PAPER_VARIANTS, Measures, build, build_hierarchy, plane
 from agentsearch_gym.agents.abstraction.refinement import REFINEMENTS
 from agentsearch_gym.agents.abstraction.variants import parse_variant
 from agentsearch_gym.core.paths import PathSearch
 from agentsearch_gym.core.problem import BaseMap, BaseProblem
-from agentsearch_gym.core.space import GRAPH, GRID
+from agentsearch_gym.core.space import GRAPH
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.problems.datasets.catalog import bundled_files
 from agentsearch_gym.problems.datasets.downloads import fetching_if_missing
@@ -36,8 +34,7 @@ PAPER_BUCKET, BUCKET_WIDTH = 127, 4
 FEWEST_IN_BUCKET = 10
 MOST_PROBLEMS_A_MAP = 100_000
 
-_CHECKS: dict[str, Callable[..., object]] = {GRID: check_map, GRAPH: coordinates_of}
-"""For each space, the function that refuses a map on which no hierarchy can be built."""
+ShowProgress = Callable[[Progress], object]
 
 OPTIMA_TABLES = {"optima": {"optimal_cost": float, "astar_nodes": int}}
 TABLES: dict[str, dict[str, type]] = {
@@ -151,9 +148,13 @@ class Experiment:
             for rule in chosen:
                 rule.check_needs_no_grid(leading.name)
         offers = {each.name: fetching_if_missing(partial(each.offer, problems, seed)) for each in origins}
-        maps = _by_map(problem for offer in offers.values() for problem in offer.problems)
+        by_map: dict[tuple[BaseMap, str], list[BaseProblem]] = {}  # bg512 has one map under two names
+        for problem in chain.from_iterable(offer.problems for offer in offers.values()):
+            by_map.setdefault((problem.map, problem.map.name), []).append(problem)
+        maps = [(place, on_map) for (place, _), on_map in by_map.items()]
+        check_can_be_built_on: Callable[..., object] = plane.coordinates_of if on_graphs else build.check_map
         for place, _ in maps:
-            _CHECKS[leading.space](place)
+            check_can_be_built_on(place)
         editions = {name: offer.edition for name, offer in offers.items()}
         return cls(listed, maps, [rule.name for rule in chosen], sample, seed, editions, on_graphs)
 
@@ -172,12 +173,7 @@ class Experiment:
         return f"{KIND}-{hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()[:8]}"
 
     def run(
-        self,
-        out: str | os.PathLike[str],
-        *,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        progress: Callable[[Progress], object] | None = None,
+        self, out: Path, workers: int | None, scheduler: str | None = None, progress: ShowProgress | None = None
     ) -> ResultsFolder:
         """Run the tasks that the folder lacks.
 
@@ -186,8 +182,9 @@ class Experiment:
         count = len(self.maps) * len(self.variants)
         notes = {"sources": self.sources, "editions": self.editions, "graphs": self.on_graphs}
         folder = ResultsFolder.describing(out, KIND, self.identity, TABLES, count, notes)
-        place = folder.path / "optima"
-        optima = ResultsFolder.describing(place, f"{KIND} optima", self.identity, OPTIMA_TABLES, len(self.maps))
+        optima = ResultsFolder.describing(
+            out / "optima", f"{KIND} optima", self.identity, OPTIMA_TABLES, len(self.maps)
+        )
         with closing(open_pool(workers, scheduler, package_digest())) as pool, folder.claim(), optima.claim():
             run_tasks([FindOptima(problems) for _, problems in self.maps], optima, pool, progress)
             for task, error, _ in optima.failures().head(1).rows():
@@ -222,10 +219,3 @@ def long_problems(optimal_costs: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 def _longest_tenth(optimal_costs: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.asarray(optimal_costs >= np.quantile(optimal_costs, 0.9))
-
-
-def _by_map(problems: Iterable[BaseProblem]) -> list[tuple[BaseMap, list[BaseProblem]]]:
-    found: dict[tuple[BaseMap, str], list[BaseProblem]] = {}  # bg512 has one map under two names
-    for problem in problems:
-        found.setdefault((problem.map, problem.map.name), []).append(problem)
-    return [(place, on_map) for (place, _), on_map in found.items()]
