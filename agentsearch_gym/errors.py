@@ -21,7 +21,7 @@ class InputWarning(UserWarning):
 
 def whole_number(name: str, value: object, lowest: int = 1, highest: int = 2**62) -> int:
     """Return `value` as an int, or refuse it by `name`."""
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)):
         raise InputError(f"{name} must be a whole number, not {value!r}")
     number = int(value)
     if number < lowest:

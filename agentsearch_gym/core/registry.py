@@ -114,7 +114,8 @@ def parse_agent(spec: str, folder: Path = Path()) -> tuple[str, dict[str, Any]]:
     if saved := re.fullmatch(r"(?i)((?:(?!:\s*[\w-]+\s*=).)+\.zip)(:.*)?", spec.strip()):
         return "policy", {"path": saved[1]} | _split(f"policy{saved[2] or ''}")[1]
     name, *listed = re.split(r":(?=\s*[\w-]+\s*=)", spec.strip(), maxsplit=1)
-    file = None if re.fullmatch(r"[\w.]+:[\w.]+", name) else saved_model(name, folder)
+    is_agent = (name in _registered and name != "policy") or re.fullmatch(r"[\w.]+:[\w.]+", name)
+    file = None if is_agent else saved_model(name, folder)
     if file and (name == "policy" or name not in agent_entry_points()):  # "policy" needs a path, so it may be a file
         return "policy", {"path": file} | _split(":".join(["policy", *listed]))[1]
     return _split(spec)

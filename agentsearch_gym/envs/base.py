@@ -3,7 +3,6 @@
 import operator
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol, SupportsIndex, TypeAlias
 
@@ -16,7 +15,7 @@ from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.core.problem import BaseProblem, Luck, Movement
 from agentsearch_gym.core.world import World, put_on_start
 from agentsearch_gym.envs.episodes import ONE_ROW, UNLIMITED, Episodes, end_trial
-from agentsearch_gym.envs.settings import RENDER_MODES, EpisodeSettings
+from agentsearch_gym.envs.settings import RENDER_MODES, EpisodeSettings, altered
 from agentsearch_gym.errors import InputError
 
 Observation: TypeAlias = dict[str, NDArray[Any]]
@@ -165,7 +164,7 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
 
     def limit_steps(self, max_episode_steps: int | None) -> None:
         """Set the limit on each episode: -1 for none, or None for the usual one."""
-        self.settings = replace(self.settings, max_episode_steps=max_episode_steps)
+        self.settings = altered(self.settings, max_episode_steps=max_episode_steps)
         self._knows_limit, self._registered_limit = True, None
         self._apply_limit(self.settings)
 
@@ -192,7 +191,7 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
         registered = getattr(gym.registry.get(spec.id), "max_episode_steps", None)
         if self.settings.trials_per_episode == 1:
             self._registered_limit, registered = registered, None
-        self._apply_limit(replace(self.settings, max_episode_steps=registered or -1))
+        self._apply_limit(altered(self.settings, max_episode_steps=registered or -1))
 
     def _begin_episode(self, seed: int | None, options: Info) -> None:
         episodes = self.episodes
@@ -207,7 +206,8 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
         if seed is not None:
             episodes.seed(0, self.np_random)
             episodes.generator = self.np_random
-        episodes.follow(self.np_random)
+        if self.source.count > 1 or not self.can_converge:  # otherwise nothing is drawn, so no generator is made
+            episodes.follow(self.np_random)
         episodes.begin(ONE_ROW, np.array([self._steps_taken()]), keys, bool(options.get("same_problem")))
         if (episode := episodes.records[0])["is_new"]:
             self.problem = self.source.problem(int(episode["key"]))

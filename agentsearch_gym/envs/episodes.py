@@ -100,12 +100,14 @@ class Episodes:
     def count_played(self, row: int, steps: NDArray[np.int64], arrived: NDArray[np.bool_]) -> None:
         """Count episodes of one trial each that were played without `step`, as the compiled trial loop's are."""
         episode = self.records[row]
+        episode.ended = True
+        if not self._episodes_each:  # only `trials_per_problem` reads the counts
+            return
         terminated, truncated = trial_outcome.py_func(arrived, steps, episode.step_limit)  # type: ignore[arg-type]
         finished = np.count_nonzero(terminated | truncated)
         episode.finished += finished
         episode.interrupted += len(steps) - finished
         episode.ran_to_limit |= np.any(truncated)
-        episode.ended = True
 
 
 @kernel

@@ -1,7 +1,6 @@
 """The environments on grids, for one agent at a time."""
 
-from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import gymnasium as gym
@@ -22,7 +21,7 @@ from agentsearch_gym.envs.problem_sources import (
     ProblemGenerator,
     ProblemSource,
 )
-from agentsearch_gym.envs.settings import Settings
+from agentsearch_gym.envs.settings import Settings, altered
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.changes import CellCosts, Cells, changed
@@ -132,10 +131,10 @@ class GridEnv(SearchEnv):
         self._set_up(source, checked)
 
     def _set_up(self, source: ProblemSource, settings: Settings) -> None:
-        settings, self.movement = replace(settings, terrain=source.terrain, doors=source.doors), settings.movement
+        settings, self.movement = altered(settings, terrain=source.terrain, doors=source.doors), settings.movement
         moves = [self.movement.move_of(action) for action in range(self.movement.connectivity)]
         self._set_up_episodes(source, settings, moves)
-        self._masks = list((np.arange(256)[:, None] >> moves & 1).astype(np.int8))  # by the set of legal moves
+        self._masks = _action_masks(*moves)
         self._window = settings.window_shape(source.shape)
         self._has_optional_parts = settings.terrain or settings.line_of_sight or settings.trials_per_episode > 1
 
@@ -234,6 +233,12 @@ class GeneratedEnv(GridEnv):
     def __init__(self, family: str, size: int = 32, split: str = "train", **settings: Any) -> None:
         checked = Settings.checked(**settings)
         self._set_up(GeneratedProblems(family, size, split, checked.movement), checked)
+
+
+@cache
+def _action_masks(*moves: int) -> list[NDArray[np.int8]]:
+    """Return the action mask for each set of legal moves. Shared: do not write to them."""
+    return list((np.arange(256)[:, None] >> moves & 1).astype(np.int8))
 
 
 @kernel

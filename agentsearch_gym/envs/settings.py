@@ -1,7 +1,8 @@
 """The settings that the environments share, checked in one place."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -13,6 +14,9 @@ from agentsearch_gym.grid.problem import GridProblem
 from agentsearch_gym.grid.sensing import check_radius
 
 RENDER_MODES = ["rgb_array", "ansi"]
+
+altered = lru_cache(typed=True)(replace)
+"""`replace` for settings, which spares checking them again for each environment that is made."""
 
 
 class UnknownSettingError(InputError, TypeError):

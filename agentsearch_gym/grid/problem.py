@@ -31,6 +31,7 @@ class GridProblem(BaseProblem):
     listed_cost: float | None = field(compare=False)
     index: int | None = field(compare=False, repr=False)
     _optima: dict[Movement, float] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _is_known_reachable = False  # a `Scenario` has checked all of its problems at once
 
     @property
     def space(self) -> str:
@@ -59,7 +60,7 @@ class GridProblem(BaseProblem):
 
     def check_reachable(self) -> None:
         grid = Lattice.of(self.map.shape, make_movement())
-        if not (self._optima or is_reachable(grid, *self._task_on(grid))):
+        if not (self._optima or self._is_known_reachable or is_reachable(grid, *self._task_on(grid))):
             raise self.unreachable()
 
     def _task_on(self, grid: Lattice) -> tuple[KnownMoves, int, int]:

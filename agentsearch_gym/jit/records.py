@@ -40,4 +40,10 @@ def _layout(names: tuple[str, ...], kinds: tuple[type, ...]) -> np.dtype[np.void
 
 def record_type(fields: Iterable[tuple[str, DTypeLike]], align: bool = True) -> np.dtype[np.void]:
     """Make the type of an array whose entries have their fields as attributes, in Python as in kernels."""
+    return _record_type(tuple(fields), align)
+
+
+@cache
+def _record_type(fields: tuple[tuple[str, DTypeLike], ...], align: bool) -> np.dtype[np.void]:
+    """Numba finds the compiled version of a kernel sooner if it has met this very object before."""
     return np.dtype((np.record, np.dtype(list(fields), align=align)))

@@ -93,7 +93,9 @@ class Scenario(Sequence[Problem]):
             return Scenario(self.maps, self.rows[index], self.edition)
         number, start, goal, bucket, cost, _, whole_index = self.rows[index].item()
         listed = (None if bucket < 0 else bucket, None if np.isnan(cost) else cost)
-        return Problem(self.maps[number], start, goal, *listed, whole_index)
+        problem = Problem(self.maps[number], start, goal, *listed, whole_index)
+        vars(problem)["_is_known_reachable"] = True
+        return problem
 
     def sample(self, count: int, seed: int) -> "Scenario":
         """Draw `count` different problems, or all if there are no more, and keep their order."""

@@ -67,8 +67,8 @@ class TrialLog(NamedTuple):
         return cls(state, np.empty(min(_PAGE, max_trials or _PAGE), _row_type(*counters)))
 
     def collect(self) -> NDArray[np.void]:
-        """Take the rows off the page."""
-        rows, self.state.rows = self.page[: self.state.rows].copy(), 0
+        """Take the rows off the page. `take` copies them whole, where `copy` would go field by field."""
+        rows, self.state.rows = self.page.take(np.arange(self.state.rows)), 0
         return rows
 
 

@@ -158,7 +158,7 @@ def _play(
             log.state.circling |= taken - last_in_reach >= MOVES_SHUT_OUT
     seconds, cpu_seconds = running_seconds() - began, running_cpu_seconds() - cpu_began
 
-    rows = np.concatenate(pages, dtype=log.page.dtype)
+    rows = np.frombuffer(b"".join(map(np.ndarray.tobytes, pages)), log.page.dtype)  # quicker than `concatenate`
     work_per_move = int(log.state.work_per_move)
     if compiled:
         base.episodes.count_played(0, rows["moves"], rows["reached"])
