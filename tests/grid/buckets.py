@@ -21,12 +21,13 @@ def problems_in_buckets(map_name, *buckets):
         edges.append((np.full(len(tails), np.hypot(dx, dy)), tails, tails + dx + dy * stride))
     costs, tails, heads = map(np.concatenate, zip(*edges, strict=True))
     graph = coo_array((costs, (tails.astype(np.int32), heads.astype(np.int32))), shape=(free.size,) * 2).tocsr()
+    graph = graph + graph.T  # once, where directed=False would do it for every search
 
     problems, wanted = [], dict.fromkeys(buckets, 10)
     for start in random.choice(cells, 150):
         if not any(wanted.values()):
             break
-        lengths = dijkstra(graph, directed=False, indices=start)
+        lengths = dijkstra(graph, indices=start, limit=4 * max(buckets) + 4)
         for bucket in buckets:
             goals = np.flatnonzero((lengths >= 4 * bucket) & (lengths < 4 * bucket + 4))
             if wanted[bucket] and len(goals):
