@@ -24,14 +24,19 @@ EVALUATE = ["evaluate", "--against", "flrta:lookahead=10", "--workers", "0", "--
 def measure(problems: Path) -> list[Ratio]:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        (scratch / "release").mkdir()
-        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "-x"], input=archive, cwd=scratch / "release", check=True)
-        trees = [
-            os.environ | {"PYTHONPATH": str(tree), "AGENTSEARCH_CACHE": str(scratch / f"cache-{number}")}
-            for number, tree in enumerate((scratch / "release", ROOT.absolute()))
-        ]
+        trees = release_and_this_tree(scratch)
         return [*commands(trees, scratch), *agents(trees, problems, list(HOG2_YARDSTICKS))]
+
+
+def release_and_this_tree(scratch: Path) -> list[dict[str, str]]:
+    """Unpack the release, and return the variables with which a process runs each tree from an empty cache."""
+    (scratch / "release").mkdir()
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=scratch / "release", check=True)
+    return [
+        os.environ | {"PYTHONPATH": str(tree), "AGENTSEARCH_CACHE": str(scratch / f"cache-{number}")}
+        for number, tree in enumerate((scratch / "release", ROOT.absolute()))
+    ]
 
 
 def commands(trees: list[dict[str, str]], scratch: Path) -> list[Ratio]:
