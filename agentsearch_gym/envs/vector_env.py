@@ -48,7 +48,7 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
     1024×1024 cells the default for that work is 1.
 
     A batch can be copied, pickled, or used on both sides of a `fork`. Ctrl-C waits for the threads; reset the batch
-    before stepping it again. Give `threads=1` if you run a process for each core yourself.
+    with a seed before stepping it again. Give `threads=1` if you run a process for each core yourself.
 
     ## Options of `reset`
     Those of `GridEnv`, and `reset_mask`. `problem` may also be a sequence, with a key for each environment.

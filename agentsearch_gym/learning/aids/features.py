@@ -39,7 +39,7 @@ class Sensed(NamedTuple):
     goals: NDArray[np.int64]
 
     def cut(self, part: slice) -> "Sensed":
-        return Sensed(*[each[part] for each in self])
+        return Sensed(self.windows[part], self.visible[part], self.costs[part], self.positions[part], self.goals[part])
 
 
 class FeatureSettings(NamedTuple):

@@ -61,18 +61,18 @@ class Tiles(NamedTuple):
             size = len(counts) + max(len(counts) // 2, tiles * threads)
             check_memory(size * (counts[0].nbytes + distances[0].nbytes), f"the beliefs of {len(directories):,} agents")
             counts, distances, spare = _extended(counts, size), _extended(distances, size), np.resize(spare, size)
-            self.left[0] += size - len(self.counts)
-            spare[left : self.left[0]] = np.arange(len(self.counts), size)[::-1]
-        return Tiles(directories, self.owned, counts, distances, spare, self.left)
+            spare[left : left + size - len(self.counts)] = np.arange(len(self.counts), size)[::-1]
+            left += size - len(self.counts)
+        return Tiles(directories, self.owned, counts, distances, spare, np.array([left], np.int64))
 
     def release(self, rows: Rows) -> None:
         """Empty the rows' grids, and return their tiles to the pool."""
         listed = self.directories["tile"][rows]
         freed, left = listed[listed != BLANK], int(self.left[0])
+        self.directories.view(np.uint64)[rows] = self.owned[rows] = 0  # first, so that Ctrl-C frees no tile twice
         _bytes_of(self.counts)[freed] = _bytes_of(self.distances)[freed] = 0
         self.spare[left : left + len(freed)] = freed
         self.left[0] += len(freed)
-        self.directories.view(np.uint64)[rows] = self.owned[rows] = 0
 
 
 def _extended(pool: NDArray[np.void], size: int) -> NDArray[np.void]:

@@ -203,7 +203,7 @@ class _Trainer:
         """Take a step in each environment, learn what the teacher made of it, and score the episodes that end."""
         chosen, scores = self._choose(), list[Score]()
         self.model.num_timesteps += len(chosen)
-        run_together([partial(self._walk, chosen, scores), self._fit], self.threads)
+        run_together([lambda: self._walk(chosen, scores), self._fit], self.threads)
         return scores
 
     def _assess(self, parts: list[NDArray[np.floating]]) -> tuple[Tensor, Tensor, Tensor]:
@@ -265,7 +265,7 @@ class _Trainer:
             expected_regret = (log_chances.exp() * regrets.clamp(max=_MOST_REGRET)).sum(1)
             optimizer.param_groups[0]["lr"] = _LEARNING_RATE * min(20 * done, 1, 1.5 * (1 - done))
             optimizer.zero_grad()
-            (cross_entropy + expected_regret).mean().backward()
+            (cross_entropy + expected_regret).mean().backward()  # type: ignore[no-untyped-call]
             optimizer.step()
 
     def _joined(self, parts: list[NDArray[np.floating]]) -> Tensor:
