@@ -16,6 +16,7 @@ from agentsearch_gym.core.estimate import Estimate, OpenDistance
 from agentsearch_gym.core.paths import NO_PATH, PathSearch, a_star, cost_to
 from agentsearch_gym.core.space import ALL_SPACES, AnyView, each_move, edge_cost, neighbour, possible_moves
 from agentsearch_gym.core.tally import count_search
+from agentsearch_gym.core.watch import OnSurprise
 from agentsearch_gym.jit import Record, kernel, unsigned
 
 
@@ -60,6 +61,7 @@ class AStar(HeuristicAgent[AStarMemory]):
     optimal = True
     spaces = ALL_SPACES
     real_time = agent_centered = False
+    on_surprise = OnSurprise.REPAIRS
     act_kernel = act
     review_kernel = review_planner
 

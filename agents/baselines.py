@@ -100,6 +100,7 @@ class RandomWalk(tk.CompiledAgent[RandomMemory]):
     converges = False
     spaces = tk.ALL_SPACES
     real_time = agent_centered = True
+    on_surprise = tk.OnSurprise.REPAIRS
     act_kernel = act_at_random
 
     def __init__(self, seed: int = 0) -> None:
@@ -116,6 +117,7 @@ class Greedy(tk.CompiledAgent[GreedyMemory]):
     converges = False
     spaces = tk.ALL_SPACES
     real_time = agent_centered = True
+    on_surprise = tk.OnSurprise.REPAIRS
     act_kernel = act_greedily
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> GreedyMemory:
@@ -129,6 +131,7 @@ class LeastVisited(tk.CompiledAgent[VisitMemory]):
     converges = False
     spaces = tk.ALL_SPACES
     real_time = agent_centered = True
+    on_surprise = tk.OnSurprise.REPAIRS
     act_kernel = act_on_visits
     review_kernel = forget_visits
 

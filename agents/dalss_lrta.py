@@ -79,6 +79,7 @@ class DaLSSLRTAStar(tk.LookaheadAgent):
     optimal = True
     spaces = tk.ALL_SPACES
     real_time = agent_centered = True
+    on_surprise = tk.OnSurprise.CARRIES_ON
     act_kernel = act
     review_kernel = review
 

@@ -1,6 +1,6 @@
 """D* Lite: Koenig and Likhachev (2002), in their optimized version.
 
-It searches from the goal towards the agent, taking unknown cells for free, and repairs that search as walls appear.
+It searches from the goal towards the agent, taking unknown cells for free, and repairs that search as cells change.
 A cell's g is its cost to the goal as of its last expansion, and its rhs is the least cost + g among its neighbours.
 The queue holds the cells at which the two differ. The agent moves to the neighbour with the least cost + g.
 
@@ -26,7 +26,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.agents import toolkit as tk
-from agentsearch_gym.agents.search.belief import GraphBelief
+from agentsearch_gym.agents.search.belief import GraphBelief, was_eased
 from agentsearch_gym.agents.search.cell_queue import CellQueue, dequeue, is_empty, note_changes, note_known_nodes
 from agentsearch_gym.agents.search.heuristic_agent import GridDistance, HeuristicSource
 from agentsearch_gym.agents.search.lookahead import NO_CELL
@@ -191,8 +191,9 @@ def move_start(search: Search, here: int) -> None:
 @tk.kernel
 def take_in_change(search: Search, cell: int, tally: tk.Record) -> None:
     """Update a cell whose edges have changed."""
-    if rhs(search, cell) == INFINITY and can_expand(search.belief, cell) and cell != search.state.start:
-        return  # the search has not come this far, and only the agent's own cell can have gained a way to it
+    may_have_gained = cell == search.state.start or was_eased(search.belief) or not can_expand(search.belief, cell)
+    if rhs(search, cell) == INFINITY and not may_have_gained:
+        return  # the search has not come this far, and the cell has gained no way to it
     if tk.possible_moves(search.belief, cell) == NO_MOVES:
         set_g(search, cell, INFINITY)
     recompute_rhs(search, cell)
@@ -227,7 +228,7 @@ def act(memory: DStarMemory, view: AnyView) -> int:
 
 
 class DStarLite(tk.HeuristicAgent[DStarMemory]):
-    """Follows a shortest path over all that it knows, and repairs its search when a wall appears. Not real-time.
+    """Follows a shortest path over all that it knows, and repairs its search when the map changes. Not real-time.
 
     Args:
         heuristic: The first estimate, as for `HeuristicAgent`. It must be known to be consistent.
@@ -241,6 +242,7 @@ class DStarLite(tk.HeuristicAgent[DStarMemory]):
     spaces = tk.ALL_SPACES
     real_time = agent_centered = False
     counters = ("requeued",)
+    on_surprise = tk.OnSurprise.REPAIRS
     act_kernel = act
 
     def __init__(self, heuristic: HeuristicSource = None, heuristic_weight: float = 1) -> None:

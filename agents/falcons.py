@@ -71,6 +71,7 @@ class FALCONS(tk.HeuristicAgent[FALCONSMemory]):
     optimal = True
     spaces = tk.ALL_SPACES
     real_time = agent_centered = True
+    on_surprise = tk.OnSurprise.CARRIES_ON
     act_kernel = act
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> FALCONSMemory:

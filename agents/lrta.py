@@ -11,6 +11,7 @@ from agentsearch_gym.agents.search.heuristic_agent import HeuristicAgent
 from agentsearch_gym.core.agent import NO_ROUTE
 from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.core.space import ALL_SPACES, NO_MOVES, AnyView
+from agentsearch_gym.core.watch import OnSurprise
 from agentsearch_gym.jit import Record, kernel
 
 
@@ -42,6 +43,7 @@ class LRTAStar(HeuristicAgent[LRTAMemory]):
     optimal = True
     spaces = ALL_SPACES
     real_time = agent_centered = True
+    on_surprise = OnSurprise.CARRIES_ON
     act_kernel = act
 
     def new_memory(self, briefing: BaseBriefing, tally: Record) -> LRTAMemory:

@@ -32,4 +32,5 @@ class LSSLRTAStar(tk.LookaheadAgent):
     optimal = True
     spaces = tk.ALL_SPACES
     real_time = agent_centered = True
+    on_surprise = tk.OnSurprise.CARRIES_ON
     act_kernel = act

@@ -12,6 +12,9 @@ Building and repairing the hierarchy are not counted as work.
 from copy import deepcopy
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from agentsearch_gym.agents.abstraction.graph import Graph
 from agentsearch_gym.agents.abstraction.hierarchy import Hierarchy
 from agentsearch_gym.agents.abstraction.refinement import CycleGuard, Method, new_journey, plan_route
@@ -24,6 +27,7 @@ from agentsearch_gym.agents.search.plan import Plan, begin_plan, next_move, plan
 from agentsearch_gym.core.agent import NEEDS_ROOM, NO_ROUTE, CompiledAgent
 from agentsearch_gym.core.space import GRAPH, GRID, AnyView, neighbour
 from agentsearch_gym.core.tally import count_search
+from agentsearch_gym.core.watch import OnSurprise
 from agentsearch_gym.errors import whole_number
 from agentsearch_gym.graph.briefing import GraphBriefing
 from agentsearch_gym.grid.briefing import Briefing
@@ -76,6 +80,12 @@ def _repair_grid(belief: Belief, graph: Graph, damage: Damage, guard: CycleGuard
 
 
 @kernel
+def _block_cells(graph: Graph, damage: Damage, cells: NDArray[np.intp]) -> None:
+    for cell in cells:
+        block_cell(graph, damage, cell)
+
+
+@kernel
 def _plan_moves(memory: PRAMemory) -> None:
     """Turn the search's path of nodes into a plan of moves."""
     plan, path = memory.plan, memory.search.path[: memory.search.state.length]
@@ -108,6 +118,7 @@ class PRAStar(CompiledAgent[PRAMemory]):
     guarantee = "Reaches a reachable goal, and converges on a path that may be longer than the optimum."
     spaces = (GRID, GRAPH)
     real_time = agent_centered = False
+    on_surprise = OnSurprise.TAKES_IN_WALLS
     act_kernel = act
     review_kernel = review
 
@@ -122,10 +133,15 @@ class PRAStar(CompiledAgent[PRAMemory]):
     def new_memory(self, briefing: Briefing | GraphBriefing, tally: Record) -> PRAMemory:
         variant = chosen_variant(self.abstraction, briefing.kind == GRAPH)
         graph, self.setup_seconds = graph_for(briefing, variant, self.seed)
+        damage = Damage.on(graph)
+        if briefing.sightings:  # it begins anew, or from a map that it was given
+            _block_cells(graph, damage, np.flatnonzero(briefing.sightings.seen & SEEN_BLOCKED))
+            while not repair(graph, damage):
+                graph, damage = with_more_room(graph, damage)
         return PRAMemory(
             Belief.empty(briefing, tally),
             graph,
-            Damage.on(graph),
+            damage,
             Search.on(graph),
             CycleGuard.on(graph),
             self._method,

@@ -98,6 +98,7 @@ class QLearning(tk.CompiledAgent[QMemory]):
     guarantee = "With its defaults it reaches a reachable goal, and its paths tend to an optimal one."
     converges = False
     real_time = agent_centered = True
+    on_surprise = tk.OnSurprise.REPAIRS
     act_kernel = act
     review_kernel = review
 

@@ -50,7 +50,7 @@ from agentsearch_gym.core.space import (
     without_move,
 )
 from agentsearch_gym.core.tally import count_search
-from agentsearch_gym.errors import InputError
+from agentsearch_gym.core.watch import OnSurprise
 from agentsearch_gym.jit import Record, kernel, new_record, record_type, unsigned, wide
 
 _NO_CHILD = -1
@@ -179,6 +179,8 @@ class RIBS(HeuristicAgent[RIBSMemory]):
     optimal = True
     spaces = ALL_SPACES
     real_time = agent_centered = True
+    retraces_its_moves = True
+    on_surprise = OnSurprise.CAN_PUT_IT_OFF
     act_kernel = act
     review_kernel = review
 
@@ -205,10 +207,6 @@ class RIBS(HeuristicAgent[RIBSMemory]):
     def kept_memory(self, earlier: RIBSMemory, new: RIBSMemory) -> RIBSMemory:
         new.g.carry_over(earlier.g, earlier.belief)
         return new._replace(belief=earlier.belief)
-
-    def check_arrival(self, cell: int) -> None:
-        if cell != self.memory.state.expected_cell:
-            raise InputError("RIBS finds its way back by its own moves, so it cannot run where moves are altered")
 
     def settled_cost(self) -> float:
         g = self.memory.g

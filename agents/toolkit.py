@@ -50,6 +50,7 @@ from agentsearch_gym.core.space import neighbour as neighbour
 from agentsearch_gym.core.space import open_distance as open_distance
 from agentsearch_gym.core.space import possible_moves as possible_moves
 from agentsearch_gym.core.tally import count_search as count_search
+from agentsearch_gym.core.watch import OnSurprise as OnSurprise
 from agentsearch_gym.errors import InputError as InputError
 from agentsearch_gym.grid.briefing import Briefing as Briefing
 from agentsearch_gym.grid.lattice import Lattice as Lattice

@@ -56,6 +56,7 @@ class WeightedLSSLRTAStar(tk.LookaheadAgent):
     guarantee = "Reaches a reachable goal, and converges on a path within `weight` times the optimum."
     spaces = tk.ALL_SPACES
     real_time = agent_centered = True
+    on_surprise = tk.OnSurprise.CARRIES_ON
     act_kernel = act
 
     def __init__(

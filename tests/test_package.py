@@ -21,7 +21,18 @@ SOURCE_FOLDERS = {ROOT / PACKAGE: "", ROOT / "agents": "agents/", ROOT / "scenar
 
 # A part may import only from those before it. A module belongs to the longest of these names that it begins with.
 LAYERS = ["version", "errors", "core.files", "jit", "core", "grid", "graph", "problems", "scenarios", "envs"]
-LAYERS += ["trials", "agents", "testing", "learning.aids", "envs.sb3", "learning", "study", "study.abstractions", "cli"]
+LAYERS += [
+    "trials",
+    "navigator",
+    "agents",
+    "testing",
+    "learning.aids",
+    "envs.sb3",
+    "learning",
+    "study",
+    "study.abstractions",
+    "cli",
+]
 MAY_IMPORT_AGENTS = {"agents", "study.abstractions", "cli"}
 
 

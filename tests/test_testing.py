@@ -133,7 +133,7 @@ class Crashes(Sound):
 
 
 class KeepsStateOutsideItsMemory(LRTAStar):
-    def check_arrival(self, cell):  # only the plain loop calls this
+    def _require_trial(self):  # only the plain loop calls this
         self.memory.h.values[:] = 0
 
 

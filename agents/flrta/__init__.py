@@ -57,6 +57,7 @@ from agentsearch_gym.core.space import (
     neighbour,
     possible_moves,
 )
+from agentsearch_gym.core.watch import OnSurprise
 from agentsearch_gym.errors import InputError, true_or_false
 from agentsearch_gym.jit import Record, kernel, new_record, unsigned, weighted_sum
 
@@ -239,6 +240,7 @@ class FLRTAStar(HeuristicAgent[FLRTAMemory]):
     optimal = True
     spaces = ALL_SPACES
     real_time = agent_centered = True
+    on_surprise = OnSurprise.CAN_PUT_IT_OFF
     act_kernel = act
     review_kernel = review
 

@@ -166,6 +166,7 @@ class HPAStar(tk.HeuristicAgent[HPAMemory]):
     paper = "Botea, Müller and Schaeffer (2004), Near Optimal Hierarchical Path-Finding"
     guarantee = "Reaches a reachable goal, and converges on a path that may be longer than the optimum."
     real_time = agent_centered = False
+    on_surprise = tk.OnSurprise.TAKES_IN_WALLS
     act_kernel = act
     review_kernel = tk.review_planner
 

@@ -257,6 +257,7 @@ class LearnedLRTAStar(tk.LookaheadAgent):
     guarantee = "Reaches a reachable goal, and converges on an optimal path."
     optimal = real_time = agent_centered = True
     counters = ("scored", "probed")
+    on_surprise = tk.OnSurprise.CARRIES_ON
     act_kernel = act
     review_kernel = review
 

@@ -13,28 +13,34 @@ from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.core.space import TERRAIN, AnyView, can_expand, lazy_zeros, possible_moves
 from agentsearch_gym.graph.chart import Chart, GraphView
 from agentsearch_gym.grid.briefing import Briefing
-from agentsearch_gym.grid.lattice import Lattice, cell_at, neighbour, position_of
-from agentsearch_gym.grid.moves import DX, DY, legal_among
+from agentsearch_gym.grid.lattice import Lattice, cell_at
+from agentsearch_gym.grid.moves import ALL_MOVES
 from agentsearch_gym.grid.sensing import BLOCKED, HIDDEN, View
+from agentsearch_gym.grid.sightings import SEEN_BLOCKED as SEEN_BLOCKED
+from agentsearch_gym.grid.sightings import SEEN_FREE, Journal, believed_moves, outdate_moves
 from agentsearch_gym.jit import Record, generic, kernel, new_record, unsigned, wide
 
-# The bits of `Belief.seen`. A cell with none is unknown.
-SEEN_FREE, SEEN_BLOCKED, LOOKED_FROM = 1, 2, 4
+LOOKED_FROM = 4  # one more bit of `seen`, which a belief sets if it reads windows itself
 
-_ALL_MOVES = 0b11111111
 _FAR_AWAY = -(2**30)
+_NO_JOURNAL = Journal.of_length(0)
 
 
 class Belief(NamedTuple):
-    """What an agent has sensed of a grid's walls. The costs of terrain are kept in the agent's space instead."""
+    """What an agent has sensed of a grid's walls. The costs of terrain are kept in the agent's space instead.
+
+    In a fixed world it reads each window itself. In one that may change it is a view of the agent's `Sightings`, and
+    learns from their journal which cells are fresh.
+    """
 
     grid: Lattice
     seen: NDArray[np.uint8]  # by cell; this and `moves` are empty if the whole map is known
-    moves: NDArray[np.uint16]  # by cell: its sets of moves as `_packed` joins them, or 0 if not yet worked out
+    moves: NDArray[np.uint16]  # by cell: its sets of moves as `believed_moves` joins them, or 0 if not yet worked out
     known_moves: NDArray[np.uint8]  # by cell if the whole map is known, and otherwise empty
     fresh: NDArray[np.uint32]  # the cells that the latest window added; `state.fresh` counts them
-    state: Record  # the corner of the latest window read, and whether windows hide cells or show costs
+    state: Record  # see `empty`
     tally: Record
+    journal: Journal  # empty in a fixed world
 
     @classmethod
     def empty(cls, briefing: BaseBriefing, tally: Record) -> Any:
@@ -46,18 +52,26 @@ class Belief(NamedTuple):
         known_moves = np.zeros(0, np.uint8) if known is None else known.legal_moves
         state = new_record(
             fresh=0,
-            left=_FAR_AWAY,
+            left=_FAR_AWAY,  # this and `top` are the corner of the latest window read
             top=_FAR_AWAY,
             line_of_sight=briefing.line_of_sight,
             has_costs=briefing.kind == TERRAIN,
+            read=0,  # this and `easings` are the journal's counts when it was last read
+            easings=0,
+            was_eased=False,
         )
+        if sightings := briefing.sightings:
+            state.read, state.easings = sightings.journal.state.written, sightings.journal.state.easings
+            return cls(
+                grid, sightings.seen, sightings.moves, known_moves, sightings.fresh, state, tally, sightings.journal
+            )
         side = 2 * (briefing.sensing_radius or max(briefing.shape)) + 1
         fresh = np.zeros(0 if known else min(side * side, grid.size), np.uint32)
         seen, moves = (lazy_zeros(0 if known else grid.size, kind) for kind in (np.uint8, np.uint16))
-        return cls(grid, seen, moves, known_moves, fresh, state, tally)
+        return cls(grid, seen, moves, known_moves, fresh, state, tally, _NO_JOURNAL)
 
     def kept_from(self, earlier: "Belief") -> "Belief":
-        return earlier
+        return self if len(self.journal.ring) else earlier
 
 
 class GraphBelief(NamedTuple):
@@ -77,7 +91,7 @@ AnyBelief = Belief | GraphBelief
 
 @generic
 def sense(belief: AnyBelief, view: AnyView) -> bool:
-    """Add a view to the belief. Return whether it showed a new wall or new terrain, and so may spoil a plan."""
+    """Add a view to the belief. Return whether it may spoil a plan, as a new wall, new terrain or a change may."""
     raise NotImplementedError
 
 
@@ -93,6 +107,17 @@ def is_surveyed(belief: AnyBelief, cell: int) -> bool:
     return can_expand(belief, cell)
 
 
+@generic
+def was_eased(belief: AnyBelief) -> bool:
+    """Tell whether the latest `sense` showed that a wall has gone or a cost has fallen."""
+    return False
+
+
+@was_eased.on(Belief)
+def _was_eased(belief: Belief) -> bool:
+    return bool(belief.state.was_eased)
+
+
 @sense.on(Belief)
 def _sense_window(belief: Belief, view: View) -> bool:
     belief.state.fresh = 0
@@ -103,7 +128,7 @@ def _sense_window(belief: Belief, view: View) -> bool:
 
 @possible_moves.on(Belief)
 def _possible_moves(belief: Belief, cell: int) -> int:
-    return _moves(belief, cell) & _ALL_MOVES
+    return _moves(belief, cell) & ALL_MOVES
 
 
 @certain_moves.on(Belief)
@@ -116,7 +141,7 @@ def _is_surveyed(belief: Belief, cell: int) -> bool:
     if len(belief.known_moves):
         return True
     moves = _moves(belief, cell)
-    return moves & _ALL_MOVES == moves >> 8
+    return moves & ALL_MOVES == moves >> 8
 
 
 @sense.on(GraphBelief)
@@ -139,42 +164,19 @@ def _has_all_edges(belief: GraphBelief, cell: int) -> bool:
 
 
 @kernel
-def _packed(possible: int, certain: int) -> int:
-    return possible | certain << 8
-
-
-@kernel
 def _moves(belief: Belief, cell: int) -> int:
     if len(belief.known_moves):
         legal: int = wide(belief.known_moves[unsigned(cell)]) & belief.grid.moves
-        return _packed(legal, legal)
-    moves: int = belief.moves[unsigned(cell)]
-    if moves == 0:
-        moves = belief.moves[unsigned(cell)] = _work_out_moves(belief.grid, belief.seen, cell)
-    return moves
-
-
-@kernel(inline=False)
-def _work_out_moves(grid: Lattice, seen: NDArray[np.uint8], cell: int) -> int:
-    if seen[cell] & SEEN_BLOCKED:
-        return 0
-    free = blocked = 0
-    for move in range(8):
-        there = seen[neighbour(grid, cell, move)]
-        free |= (there & SEEN_FREE != 0) << move
-        blocked |= (there & SEEN_BLOCKED != 0) << move
-    x, y = position_of(grid, cell)
-    if not (0 < x < grid.width - 1 and 0 < y < grid.height - 1):
-        for move in range(8):
-            blocked |= (not (0 <= x + DX[move] < grid.width and 0 <= y + DY[move] < grid.height)) << move
-    certain = legal_among(free) if seen[cell] & SEEN_FREE else 0
-    return _packed(legal_among(~blocked & _ALL_MOVES) & grid.moves, certain & grid.moves)
+        return legal | legal << 8
+    return believed_moves(belief.grid, belief.seen, belief.moves, cell)
 
 
 @kernel(inline=False)
 def _read_window(belief: Belief, view: View) -> bool:
     """Read the part of the window that lies on the map and outside the window read before."""
     grid, state = belief.grid, belief.state
+    if len(belief.journal.ring):
+        return _read_journal(belief)
     rows, columns = view.window.shape
     first, last = max(view.left, 0), min(view.left + columns, grid.width)
     may_spoil = False
@@ -197,11 +199,20 @@ def _read_window(belief: Belief, view: View) -> bool:
 
 
 @kernel
+def _read_journal(belief: Belief) -> bool:
+    (ring, counts), state = belief.journal, belief.state
+    for index in range(max(state.read, counts.written - len(ring)), counts.written):
+        belief.fresh[state.fresh] = ring[index & len(ring) - 1]
+        state.fresh += 1
+    state.was_eased, state.read, state.easings = state.easings != counts.easings, counts.written, counts.easings
+    belief.tally.changed |= state.fresh > 0
+    return bool(state.fresh)
+
+
+@kernel
 def _learn_cell(belief: Belief, cell: int, blocked: bool) -> None:
     belief.seen[cell] = SEEN_BLOCKED if blocked else SEEN_FREE
     belief.fresh[unsigned(belief.state.fresh)] = cell
     belief.state.fresh += 1
     belief.tally.changed = True
-    belief.moves[cell] = 0
-    for move in range(8):
-        belief.moves[neighbour(belief.grid, cell, move)] = 0
+    outdate_moves(belief.grid, belief.moves, cell)

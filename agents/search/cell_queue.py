@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents.search.belief import SEEN_BLOCKED, AnyBelief, Belief, GraphBelief
 from agentsearch_gym.core.space import Space, lazy_zeros, move_count, neighbour
+from agentsearch_gym.grid.sightings import EASED
 from agentsearch_gym.grid.terrain import Terrain
 from agentsearch_gym.jit import Record, generic, kernel, new_record, unsigned
 
@@ -47,14 +48,14 @@ def dequeue(queue: CellQueue) -> int:
 
 @generic
 def note_changes(belief: AnyBelief, space: Space, changed: CellQueue) -> None:
-    """After `sense`, add each cell that may have lost a move, gained one, or found one to be dearer."""
+    """After `sense`, add each cell that may have lost a move, gained one, or found one to cost otherwise."""
     raise NotImplementedError
 
 
 @note_changes.on(Belief)
 def _note_new_cells(belief: Belief, space: Space, changed: CellQueue) -> None:
     for cell in belief.fresh[: belief.state.fresh]:
-        if belief.seen[cell] & SEEN_BLOCKED or _is_dear(space, cell):
+        if belief.seen[cell] & (SEEN_BLOCKED | EASED) or _is_dear(space, cell):
             _note_around(space, changed, cell)
 
 

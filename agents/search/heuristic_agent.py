@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
@@ -158,7 +159,8 @@ def _from_table(table: NDArray[np.float64], weight: float, highest: int, briefin
     values[briefing.goal_cell] = 0
     checkable = isinstance(briefing, Briefing) or briefing.known_map is not None
     cells = space.as_map(np.arange(space.size)).ravel()
-    consistent = checkable and _is_consistent(space, Belief.empty(briefing, new_tally()), values, cells)
+    unseen = replace(briefing, sightings=None) if briefing.sightings else briefing  # walls that were seen may go
+    consistent = checkable and _is_consistent(unseen.space, Belief.empty(unseen, new_tally()), values, cells)
     return Tabulated(briefing.goal_cell, values, consistent)
 
 

@@ -88,6 +88,10 @@ class Lookahead(NamedTuple):
         ties, state = (cell_bits, _local_shift(space, depth, cell_bits)), new_record(nodes=0, interior=0, expansions=0)
         return cls(space, depth, space.zeros(np.uint32), nodes, interior, open_list, *ties, state)
 
+    def kept_from(self, earlier: "Lookahead") -> "Lookahead":
+        """Nothing in it outlasts a move, so one serves a whole team."""
+        return earlier
+
 
 def check_lookahead(depth: object) -> int:
     """Return a user's `lookahead` as an int, or refuse it."""

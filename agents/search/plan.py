@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.search.belief import AnyBelief, sense
+from agentsearch_gym.agents.search.belief import AnyBelief, sense, was_eased
 from agentsearch_gym.agents.search.lookahead import ROOT, Lookahead, cell_of
 from agentsearch_gym.core.agent import NO_ROUTE, was_quiet
 from agentsearch_gym.core.space import (
@@ -96,8 +96,8 @@ def drop_plan(plan: Plan) -> None:
 
 @kernel
 def sense_and_check(plan: Plan, belief: AnyBelief, view: AnyView) -> bool:
-    """Sense, and drop the plan if it now proves illegal or dearer than was assumed. Return whether a plan remains."""
-    if sense(belief, view) and not _still_holds(plan, belief):
+    """Sense, and drop the plan if it proves illegal or dearer, or if a wall has gone. Return whether one remains."""
+    if sense(belief, view) and (was_eased(belief) or not _still_holds(plan, belief)):
         drop_plan(plan)
     return has_plan(plan, view.cell)
 

@@ -50,6 +50,7 @@ from agentsearch_gym.agents.sector_lrta.route import (
 from agentsearch_gym.agents.sector_lrta.space import Sectors, moves_of, node_at, note_walls
 from agentsearch_gym.core.agent import NO_ROUTE, CompiledAgent, was_quiet
 from agentsearch_gym.core.space import INFINITY
+from agentsearch_gym.core.watch import OnSurprise
 from agentsearch_gym.errors import true_or_false
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import move_cost, neighbour
@@ -171,7 +172,7 @@ def act(memory: SectorMemory, view: View) -> int:
     sense_and_check(memory.plan, belief, view)
     if note_walls(memory.h.space, belief):
         drop_route(memory.route)
-        memory.proof.state.needs_check = True
+        memory.proof.state.needs_check, state.proved = True, False
     if here != state.expected_cell:  # a wrapper or the caller altered its move, so this trial proves nothing
         state.cost = INFINITY
     repeats_optimal_trial = state.proved and state.cost < INFINITY
@@ -217,6 +218,7 @@ class SectorLRTAStar(BudgetedAgent, CompiledAgent[SectorMemory]):
     )
     optimal = real_time = True
     agent_centered = False
+    on_surprise = OnSurprise.CARRIES_ON
     act_kernel = act
     review_kernel = review
 
@@ -254,6 +256,13 @@ class SectorLRTAStar(BudgetedAgent, CompiledAgent[SectorMemory]):
         if earlier.proof.goal == new.proof.goal:
             new = new._replace(h=earlier.h, search=earlier.search, route=earlier.route)
         return new._replace(belief=earlier.belief)
+
+    def shared_memory(self, other: SectorMemory, new: SectorMemory) -> SectorMemory:
+        """Share the sectors with their h. They have yet to be told of whatever the other has not read."""
+        if other.proof.goal != new.proof.goal:
+            return new
+        new.belief.state.read = other.belief.state.read
+        return new._replace(h=other.h, search=other.search)
 
     def learned(self) -> dict[str, NDArray[np.generic]]:
         """Return two maps. "h" is each cell's h0 plus its node's rise, and "sectors" is its node's number, or 0."""

@@ -4,9 +4,10 @@ A node is a connected part of a sector, with unknown cells assumed passable. Dis
 *representative* cell: the goal if it has that, and otherwise its cell nearest its centroid. Two nodes are joined by an
 edge if a possible move joins them. The edge costs the distance on an empty map between their representatives.
 
-To *label* a sector is to split it into its nodes. That is done when it is first needed, and again after a wall is seen
-in it, and counts as one update for the sector and one for each node. A new node inherits the rise in h of the node that
-it was part of. To *link* a node is to find its edges, which is done when it is first expanded after a change nearby.
+To *label* a sector is to split it into its nodes. That is done when it is first needed, and again after a wall comes or
+goes in it, and counts as one update for the sector and one for each node. A new node inherits the greatest rise in h of
+the nodes that it comes from. To *link* a node is to find its edges, which is done when it is first expanded after a
+change nearby.
 """
 
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from agentsearch_gym.core.space import Scalar, has_move, lazy_zeros, open_distan
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import Lattice, cell_at, position_of
 from agentsearch_gym.grid.moves import octile, opposite, step_of
+from agentsearch_gym.grid.sightings import EASED
 from agentsearch_gym.jit import Record, bits, count_bits, kernel, lowest_bit, record_type, unsigned, wide
 
 SIDE = 8
@@ -147,10 +149,10 @@ def covers(sectors: Sectors, node: int, x: int, y: int) -> bool:
 
 @kernel
 def note_walls(sectors: Sectors, belief: Belief) -> bool:
-    """Mark the sectors in which the latest view showed new walls as out of date. Return whether there were any."""
+    """Mark the sectors in which walls have just come or gone as out of date. Return whether there were any."""
     found = False
     for cell in belief.fresh[: belief.state.fresh]:
-        if belief.seen[cell] & SEEN_BLOCKED:
+        if belief.seen[cell] & (SEEN_BLOCKED | EASED):
             sector, found = _place_of(sectors, cell)[0], True
             if sectors.sectors[sector].labelled:
                 sectors.sectors[sector].labelled, sectors.sectors[sector].linked = False, 0
@@ -228,10 +230,11 @@ def _label(h: Heuristic, belief: Belief, sector: int) -> None:
         cells = _flood(_only(goal_bit if has_goal else lowest_bit(wide(rest))), rest)
         bit, new = goal_bit if has_goal else _middle(cells), sectors.nodes[node]
         new.cells, new.x, new.y = cells, left + bit % SIDE, top + bit // SIDE
-        h.values[node] = first_estimate(h.first, sectors, node)
+        rise = 0
         for each in former:
             if each.cells & cells:
-                h.values[node] += each.rise
+                rise = max(rise, each.rise)
+        h.values[node] = first_estimate(h.first, sectors, node) + rise
         rest &= ~cells
         record.parts += 1
     h.tally.updates += 1 + wide(record.parts)

@@ -22,6 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.agents import toolkit as tk
+from agentsearch_gym.agents.search.belief import was_eased
 from agentsearch_gym.agents.search.cell_queue import CellQueue, dequeue, is_empty, note_changes
 from agentsearch_gym.agents.search.heuristic import raise_uncounted
 from agentsearch_gym.agents.search.heuristic_agent import BudgetedAgent, HeuristicSource
@@ -147,11 +148,12 @@ def next_step(search: Search, belief: tk.AnyBelief, here: int, best: int) -> int
 def must_start_again(memory: TBAAMemory, here: int) -> bool:
     """Tell whether the branch is cut between the agent and the best open cell, or the agent has left the tree.
 
-    A branch that ended at a node with unknown edges is cut once the agent stands there.
+    A branch that ended at a node with unknown edges is cut once the agent stands there. After a wall has gone, the
+    tree may miss a better way.
     """
     belief, _, search, changed, walk, _, _ = memory
     lost = here != walk.cell and here != search.state.root
-    best = NO_CELL if lost or walk.into_unknown else first_cell(search.open)
+    best = NO_CELL if lost or walk.into_unknown or was_eased(belief) else first_cell(search.open)
     cut = best == NO_CELL or (best != here and next_step(search, belief, here, best) == tk.NO_ROUTE)
     while not is_empty(changed):
         cell = wide(dequeue(changed))
@@ -203,6 +205,7 @@ class TBAAStar(BudgetedAgent, tk.HeuristicAgent[TBAAMemory]):
     spaces = tk.ALL_SPACES
     real_time = True
     agent_centered = False
+    on_surprise = tk.OnSurprise.CARRIES_ON
     act_kernel = act
     review_kernel = review
 

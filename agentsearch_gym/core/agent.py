@@ -15,13 +15,23 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.core.briefing import Observation as Observation
 from agentsearch_gym.core.occupancy import occupied_bytes
-from agentsearch_gym.core.space import GRID, AnyView, Sensed, Space, neighbour, take_in, world_move
+from agentsearch_gym.core.space import GRID, AnyView, Sensed, Space, take_in, world_move
 from agentsearch_gym.core.tally import clear_tally, new_tally, settle_expansions
+from agentsearch_gym.core.watch import NO_ROUTE as NO_ROUTE
+from agentsearch_gym.core.watch import (
+    NOT_IDLE,
+    Lookout,
+    OnSurprise,
+    Watch,
+    approved,
+    beliefs_in,
+    idle_move,
+    needs_thought,
+    was_calm,
+    watch_new_trial,
+)
 from agentsearch_gym.errors import InputError, InputWarning, UnreachableGoalError
 from agentsearch_gym.jit import Kernel, Record, kernel
-
-NO_ROUTE = -1
-"""What `act_kernel` returns in place of a move, once it has proved the goal unreachable."""
 
 NEEDS_ROOM = -2
 """What it returns when its arrays are full. `make_room` is then called, and `act_kernel` again with the same view."""
@@ -78,6 +88,8 @@ class Agent(ABC):
     """The names of counters of its own. Each is a number in `tally`, and reaches the results."""
     spaces: ClassVar[tuple[str, ...]] = (GRID,)
     """Which of "grid", "terrain" and "graph" it serves. A subclass with rules of its own must say so again."""
+    on_surprise: ClassVar[OnSurprise] = OnSurprise.BEGINS_ANEW
+    """What a compiled agent needs when the world changes. The default is right for every agent."""
 
     briefing: Any
     tally: Record
@@ -94,7 +106,7 @@ class Agent(ABC):
     def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
         if vars(cls).keys() & {"act", "act_kernel", "prepare", "new_memory"}:  # new rules must make their own claims
-            for claim in {"spaces", "real_time", "agent_centered", "printed_name"} - vars(cls).keys():
+            for claim in {"spaces", "real_time", "agent_centered", "printed_name", "on_surprise"} - vars(cls).keys():
                 setattr(cls, claim, getattr(Agent, claim))
 
     @abstractmethod
@@ -222,6 +234,11 @@ class CompiledAgent(Agent, Generic[M]):
     """Takes the memory and a view, and returns a move, or NO_ROUTE."""
     review_kernel: ClassVar[Kernel[[Any, bool], bool]] = was_quiet
     """Takes the memory and whether the goal was reached, and returns whether the agent has converged."""
+    retraces_its_moves: ClassVar[bool] = False
+    """Whether it is lost after a move that goes astray, and must begin anew."""
+
+    watch: Watch | None = None  # a fixed world needs none until `act` is called
+    _was_unwatched = False  # whether the compiled loop has played this problem without a watch
 
     @abstractmethod
     def new_memory(self, briefing: Any, tally: Record) -> M:
@@ -237,6 +254,18 @@ class CompiledAgent(Agent, Generic[M]):
         pairs = zip(earlier, new, strict=True)  # type: ignore[call-overload]
         return type(new)(*(part.kept_from(old) if hasattr(part, "kept_from") else part for old, part in pairs))
 
+    def shared_memory(self, other: M, new: M) -> M:
+        """Fill a new memory with what it can share with another that has the same sightings: h, for the same goal.
+
+        The other is a teammate's, or its own from before a surprise. An agent with a `kept_memory` of its own may
+        have an h that depends on the rest of its memory, so by default it shares nothing.
+        """
+        return self.kept_memory(other, new) if type(self).kept_memory is CompiledAgent.kept_memory else new
+
+    def believed_map(self) -> NDArray[np.int8] | None:
+        watch = self.watch or self._new_watch()
+        return watch.lookout.sightings.believed_map() if watch.has_belief and watch.lookout.sightings else None
+
     def memory_bytes(self) -> int | None:
         return occupied_bytes(self.memory, self.briefing.given())
 
@@ -250,44 +279,71 @@ class CompiledAgent(Agent, Generic[M]):
 
     def begin_trial(self, briefing: BaseBriefing, keep: bool = False) -> None:
         super().begin_trial(briefing, keep)
-        self._heading_for, self._diverted = briefing.start_cell, False
+        if self.watch:
+            watch_new_trial(self.watch.lookout)
 
     def act(self, observation: Observation) -> int:
         with sole_use(self):
             self._require_trial()
             briefing: BaseBriefing = self.briefing
             sensed = briefing.read(observation)
-            self.check_arrival(sensed.cell)
-            self._diverted |= sensed.cell != self._heading_for
             if sensed.cell == briefing.goal_cell:  # there is nothing to plan, and the environment takes no move here
                 return 0
+            watch = self.watch = self.watch or self._new_watch()
+            if needs_thought(watch.lookout, sensed, sensed.cell):
+                watch.reconsider(self)
             while True:
-                move, taken, self._heading_for = self.bind(_act_on)(self.memory, briefing.space, sensed)
+                move, taken = self.bind(act_on)(self.memory, watch.briefing.space, Lookout(None, watch.state), sensed)
                 if taken >= 0:
                     return briefing.action_of(taken)
                 self.deal_with(move)
 
     def review(self, reached_goal: bool) -> bool:
-        """Run `review_kernel`. If the agent did not go where it chose to, the trial cannot show convergence."""
-        diverted = self._diverted or (reached_goal and self._heading_for != self.briefing.goal_cell)
-        self.tally.changed |= diverted
-        return bool(self.bind(_review)(self.memory, reached_goal)) and not diverted
+        """Run `review_kernel`. A trial with a surprise, or with a move that went astray, cannot show convergence."""
+        is_calm = not self.watch or was_calm(Lookout(None, self.watch.state), self.tally, reached_goal)
+        return bool(self.bind(review_on)(self.memory, reached_goal)) and is_calm
 
-    def check_arrival(self, cell: int) -> None:
-        """Raise an error if the agent cannot go on from this cell, where a wrapper may have put it."""
+    def lookout_for_loop(self) -> Lookout | None:
+        """Return as much of its watch as the compiled loop needs, in which the world is as the briefing says."""
+        if self.watch and self.watch.state.is_wary:
+            return self.watch.lookout
+        self._was_unwatched, self.watch = True, self.watch if self.briefing.slippery else None
+        return self.watch and Lookout(None, self.watch.state)
+
+    def _new_watch(self) -> Watch:
+        """Make a watch with the agent's sightings or, in a fixed world, with some that only test what it is shown."""
+        beliefs = beliefs_in(self.memory) if self._was_unwatched else ()
+        return Watch(self, self.briefing.sightings or self.briefing.new_sightings(beliefs))
+
+    def _take_on(self, briefing: BaseBriefing, keep: bool) -> None:
+        earlier, watch, self.watch = getattr(self, "briefing", None), self.watch, None
+        keep = keep and earlier is not None and briefing.is_same_world(earlier)
+        if watch and watch.briefing.changing != briefing.changing:
+            keep = False  # what it was shown belied the briefing
+        if briefing.changing or (briefing.slippery and not briefing.known_map):
+            briefing = replace(briefing, sightings=earlier.sightings if earlier and keep else briefing.new_sightings())
+        super()._take_on(briefing, keep)
+        self._was_unwatched = keep
+        if briefing.changing or briefing.slippery:
+            self.watch = self._new_watch()
+            if watch and keep:
+                self.watch.take_over(watch)
+                self.watch.state.trials = watch.state.trials
 
     def make_room(self) -> None:
         """Replace `self.memory` by a larger one, since kernels cannot. See NEEDS_ROOM."""
         raise InputError(f"{type(self).__name__} returned NEEDS_ROOM ({NEEDS_ROOM}), but has no `make_room`")
 
     def deal_with(self, returned: int) -> None:
-        """Act on what `act_kernel` returned in place of a move: make room for NEEDS_ROOM, or else raise an error."""
+        """Act on what `act_kernel` returned in place of a move: make room, doubt the walls, or raise an error."""
         name = type(self).__name__
+        if returned == NO_ROUTE and self.watch and self.watch.state.is_wary:
+            return self.watch.reconsider(self, is_stuck=True)
         if returned == NO_ROUTE:
             raise UnreachableGoalError(f"{name} found that goal {self.briefing.goal} is unreachable")
         if returned != NEEDS_ROOM:
             raise InputError(f"{name} returned {returned}, which is not one of the moves that it has")
-        self.make_room()
+        return self.make_room()
 
     @classmethod
     def bind(cls, template: Kernel[..., Any]) -> Kernel[..., Any]:
@@ -305,15 +361,16 @@ review_kernel: Kernel[[Memory, bool], bool]
 
 
 @kernel
-def _act_on(memory: Memory, space: Space, sensed: Sensed) -> tuple[int, int, int]:
-    """Return what the agent gave, the world's number for that move or -1, and the cell that it leads to."""
-    view = take_in(space, sensed)
-    move = act_kernel(memory, view)  # noqa: F821
+def act_on(memory: Memory, space: Space, lookout: Lookout, sensed: Sensed) -> tuple[int, int]:
+    """Return what the agent gave, and the world's number for that move or -1."""
+    view, move = take_in(space, sensed), idle_move(lookout)
+    if move == NOT_IDLE:
+        move = act_kernel(memory, view)  # noqa: F821
     settle_expansions(memory.tally)
-    taken = world_move(space, view.cell, move)
-    return move, taken, neighbour(space, view.cell, move) if taken >= 0 else view.cell
+    move = approved(lookout, space, view, move)
+    return move, world_move(space, view.cell, move)
 
 
 @kernel
-def _review(memory: Memory, reached_goal: bool) -> bool:
+def review_on(memory: Memory, reached_goal: bool) -> bool:
     return review_kernel(memory, reached_goal)  # noqa: F821

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeAlias
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.space import Sensed, Space
+from agentsearch_gym.errors import InputError
 
 Observation: TypeAlias = Mapping[str, NDArray[Any]]
 
@@ -28,6 +29,7 @@ class BaseBriefing(ABC):
         estimate: The agent's own first estimate, h0, where `HeuristicAgent` has set one.
         changing: Whether walls and costs may change. It does not say when or where.
         slippery: Whether a move may go astray.
+        sightings: In an agent's own copy, where cells may change, the latest sightings that its belief follows.
         kind: One of `ALL_SPACES`.
         extent: The shape of an array that has an entry for each place, as users index it.
         start_cell: The start's number in the space.
@@ -42,6 +44,7 @@ class BaseBriefing(ABC):
     estimate: Any = field(default=None, compare=False, kw_only=True)
     changing: bool = field(default=False, kw_only=True)
     slippery: bool = field(default=False, kw_only=True)
+    sightings: Any = field(default=None, compare=False, repr=False, kw_only=True)
     kind: str = field(init=False, repr=False, compare=False)
     extent: tuple[int, ...] = field(init=False, repr=False, compare=False)
     start_cell: int = field(init=False, repr=False, compare=False)
@@ -61,6 +64,18 @@ class BaseBriefing(ABC):
     @abstractmethod
     def read(self, observation: Observation) -> Sensed:
         """Check an observation, since kernels trust their indices, and return it in the form that `take_in` takes."""
+
+    def check_goal(self, observed: object, briefed: object) -> None:
+        """Refuse an observation that is about another goal, which the agent would otherwise ignore."""
+        if observed != briefed:
+            raise InputError(
+                f"the observed goal {observed} is not the briefing's, {briefed}; begin a trial with the new briefing, "
+                "or on a grid use a Navigator, whose goal may move"
+            )
+
+    def new_sightings(self, beliefs: Iterable[Any] = ()) -> Any:
+        """Make sightings of the known map, or of what some beliefs hold. A space that cannot change has none."""
+        return None
 
     def action_of(self, move: int) -> int:
         """Return the action for a move, which is numbered as `world_move` returns it."""

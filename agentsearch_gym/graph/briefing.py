@@ -60,6 +60,7 @@ class GraphBriefing(BaseBriefing):
         """The edges come first in `targets` and `costs`, and a target of -1 stands for none."""
         try:
             node, targets = int(np.asarray(observation["node"]).item()), np.asarray(observation["targets"], np.int64)
+            goal = int(np.asarray(observation.get("goal", self.goal_cell)).item())
             count = np.count_nonzero(targets >= 0)
             targets, costs = targets[:count], np.rint(np.asarray(observation["costs"], float) * self.estimator.unit)
             costs = costs[np.arange(count)]
@@ -67,6 +68,7 @@ class GraphBriefing(BaseBriefing):
             raise InputError(
                 "a search agent needs the environment's own observation, with node, targets and costs"
             ) from None
+        self.check_goal(goal, self.goal_cell)
         met = [node, *targets.tolist()] if targets.ndim == costs.ndim == 1 else [-1]
         if not (0 <= min(met) <= max(met) < self.nodes and len(set(met)) == len(met) <= MOST_EDGES + 1):
             raise InputError("the observed node and its targets must be different nodes of the graph")

@@ -1,11 +1,12 @@
 """What an agent on a grid knows before it has sensed anything, and how it reads an observation."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from agentsearch_gym.core.briefing import BaseBriefing, Observation
 from agentsearch_gym.core.space import GRID, TERRAIN, Space
@@ -15,6 +16,7 @@ from agentsearch_gym.grid.map import DEAREST_CELL, GridMap, Position
 from agentsearch_gym.grid.moves import DX, DY, Movement, legal_among
 from agentsearch_gym.grid.problem import GridProblem
 from agentsearch_gym.grid.sensing import FREE, HIDDEN, View
+from agentsearch_gym.grid.sightings import SEEN_BLOCKED, SEEN_FREE, Sightings
 from agentsearch_gym.grid.terrain import Terrain, TerrainView, check_exact
 from agentsearch_gym.jit import kernel
 
@@ -70,25 +72,40 @@ class Briefing(BaseBriefing):
     def space(self) -> Space:
         if not self.terrain:
             return self.grid
-        if self.known_map:
-            return Terrain.known(self.grid, self.known_map.surcharge)
+        if source := self.sightings or self.known_map:
+            return Terrain.known(self.grid, source.surcharge)
         return Terrain(self.grid, self.grid.zeros(np.uint8), looked_from=self.grid.zeros(np.bool_))
+
+    def new_sightings(self, beliefs: Iterable[Any] = ()) -> Sightings:
+        all_in_sight = self.sensing_radius is None and not self.line_of_sight
+        sightings = Sightings.blank(self.grid, self.terrain, all_in_sight)
+        if self.known_map:
+            sightings.take_for_granted(self.known_map)
+            return sightings
+        for belief in beliefs:
+            cells = np.flatnonzero(belief.seen)
+            sightings.seen[cells] = belief.seen[cells] & (SEEN_FREE | SEEN_BLOCKED)
+            if isinstance(self.space, Terrain):
+                sightings.surcharge[cells] = self.space.surcharge[cells]
+        return sightings
 
     def action_of(self, move: int) -> int:
         return self.movement.action_of(move)
 
     def read(self, observation: Observation) -> View | TerrainView:
         try:
-            window = np.array(observation["window"], np.int8, order="C", copy=None)
+            window = observed_walls(observation["window"], observation["visible"] if self.line_of_sight else None)
             x, y = map(int, observation["position"])
-            if self.line_of_sight:
-                window = np.where(observation["visible"], window, np.int8(HIDDEN))
+            goal_x, goal_y = map(int, observation.get("goal", self.goal))
+        except InputError:
+            raise
         except (KeyError, IndexError, TypeError, ValueError):
             raise InputError(
                 "a search agent needs the environment's own observation, with window and position"
             ) from None
         if not (0 <= x < self.shape[1] and 0 <= y < self.shape[0]):
             raise InputError(f"the observed position ({x}, {y}) is off the map")
+        self.check_goal((goal_x, goal_y), self.goal)
         left, top = self._corner(window.shape, x, y)
         legal = _legal_in(window, left, top, x, y, self.shape) & self.movement.moves
         view = View(window, left, top, x, y, self.grid.cell((x, y)), legal)
@@ -135,6 +152,27 @@ class Briefing(BaseBriefing):
             if 3 <= rows == columns <= 2 * (self.sensing_radius or 0) + 1 and rows % 2:
                 return x - rows // 2, y - rows // 2
         raise InputError(f"a window of shape {window} does not fit sensing_radius={self.sensing_radius}")
+
+
+def observed_walls(window: ArrayLike, visible: ArrayLike | None) -> NDArray[np.int8]:
+    """Check a window, and return it as a `View` has it, with HIDDEN for each cell that is not `visible`."""
+    walls = _as_flags("a window", window, "0 (free) and 1 (blocked)").view(np.int8)
+    if visible is None:
+        return walls
+    if (is_visible := _as_flags("visible", visible, "0 and 1")).shape != walls.shape:
+        raise InputError(f"visible must have the window's shape {walls.shape}, not {is_visible.shape}")
+    return np.where(is_visible, walls, np.int8(HIDDEN))
+
+
+def _as_flags(name: str, given: ArrayLike, allowed: str) -> NDArray[np.bool_]:
+    values = np.asarray(given, order="C")
+    if values.dtype.kind == "b":
+        return values
+    flags: NDArray[np.bool_] = values == 1
+    if values.dtype.kind not in "iuf" or np.count_nonzero(values) != np.count_nonzero(flags):
+        wrong = [value for value in values.ravel().tolist() if value not in (0, 1)] or [values.dtype]
+        raise InputError(f"{name} may hold only {allowed}, not {wrong[0]!r:.40}")
+    return flags
 
 
 def observed_costs(observation: Observation, shape: tuple[int, ...]) -> NDArray[np.uint8]:

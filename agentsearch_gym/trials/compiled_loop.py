@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.agent import CompiledAgent, M, Memory
 from agentsearch_gym.core.space import AnyView, Space, take_in, world_move
 from agentsearch_gym.core.tally import clear_tally
+from agentsearch_gym.core.watch import NOT_IDLE, Lookout, approved, idle_move, needs_thought, was_calm, watch_new_trial
 from agentsearch_gym.core.world import (
     World,
     at_goal,
@@ -25,6 +26,7 @@ from agentsearch_gym.trials.log import RUNNING, TrialLog, enter_move, enter_tria
 # Python handles Ctrl-C only between calls, so each call is given work for about this long.
 _SECONDS_A_CALL = 0.01
 _LEAST_WORK, _MOST_WORK = 2**4, 2**22
+_RECONSIDER = -3  # what `_play` returns in place of a move when the agent's watch must think
 
 act_kernel: Kernel[[Memory, AnyView], int]  # `CompiledAgent.bind` fills in these two, in its copy of `_play`
 review_kernel: Kernel[[Memory, bool], bool]
@@ -37,22 +39,25 @@ def play_compiled(
 
     The first yield comes after any compiling and before any move, and another right after the first trial.
     """
-    play, space = agent.bind(_play).entry, agent.briefing.space
+    play, lookout, watch = agent.bind(_play).entry, agent.lookout_for_loop(), agent.watch
+    space, limit = (watch.briefing if watch else agent.briefing).space, step_limit or UNLIMITED
     moves = np.empty(_MOST_WORK if record else 0, np.uint8)
     first_trial = int(world.walker.trial)
-    is_slow_to_sense = any(map(agent.briefing.senses().get, ("line_of_sight", "terrain")))
+    is_slow_to_sense = bool(lookout) or any(map(agent.briefing.senses().get, ("line_of_sight", "terrain")))
     work = 0
     while log.state.stop == RUNNING:
         began = time.perf_counter()
-        taken, fault = play(agent.memory, space, world, log, step_limit or UNLIMITED, first_trial, work, moves)
-        if fault is not None:
+        taken, fault = play(agent.memory, space, lookout, world, log, limit, first_trial, work, moves)
+        if fault == _RECONSIDER and watch and not watch.state.considered:
+            watch.reconsider(agent)
+        elif fault is not None:
             agent.deal_with(fault)
         if work == 0:
             work = _LEAST_WORK if is_slow_to_sense else 2**14
-        elif time.perf_counter() - began < _SECONDS_A_CALL:
-            work = min(2 * work, _MOST_WORK)
-        else:
+        elif time.perf_counter() - began >= _SECONDS_A_CALL:
             work = max(work // 2, _LEAST_WORK)
+        elif fault is None:  # a call that broke off early says nothing of the pace
+            work = min(2 * work, _MOST_WORK)
         yield moves[:taken].copy()
     agent.record_verdict(log.state.converged)
 
@@ -61,6 +66,7 @@ def play_compiled(
 def _play(
     memory: Memory,
     space: Space,
+    lookout: Lookout | None,
     world: World,
     log: TrialLog,
     step_limit: int,
@@ -77,8 +83,13 @@ def _play(
     while work > 0:
         reached, cut_off = trial_outcome(at_goal(walker), walker.steps, min(step_limit, state.moves_left))
         if not (reached or cut_off or state.circling):
-            view = take_in(space, sense_around(world))
-            chosen = act_kernel(memory, view)  # noqa: F821
+            sensed = sense_around(world)
+            if needs_thought(lookout, sensed, walker.cell):
+                return taken, _RECONSIDER
+            view, chosen = take_in(space, sensed), idle_move(lookout)
+            if chosen == NOT_IDLE:
+                chosen = act_kernel(memory, view)  # noqa: F821
+            chosen = approved(lookout, space, view, chosen)
             move = world_move(space, view.cell, chosen)
             if move < 0:
                 return taken, chosen
@@ -89,7 +100,8 @@ def _play(
                 moves[unsigned(taken)] = move
             taken += 1
             continue
-        converged = review_kernel(memory, reached) and reached  # noqa: F821
+        is_calm = was_calm(lookout, tally, reached)
+        converged = review_kernel(memory, reached) and reached and is_calm  # noqa: F821
         enter_trial(log, walker, tally, cost_so_far(world), reached, converged)
         if state.stop != RUNNING:
             break
@@ -97,4 +109,5 @@ def _play(
             work = 0
         put_on_start(world)
         clear_tally(tally)
+        watch_new_trial(lookout)
     return taken, None
