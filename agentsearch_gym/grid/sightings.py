@@ -94,14 +94,14 @@ def outdate_moves(grid: Lattice, moves: NDArray[np.uint16], cell: int) -> None:
 
 @kernel(inline=False)
 def _work_out_moves(grid: Lattice, seen: NDArray[np.uint8], cell: int) -> int:
-    if seen[cell] & SEEN_BLOCKED:
+    x, y = position_of(grid, cell)
+    if seen[cell] & SEEN_BLOCKED or not (0 <= x < grid.width and 0 <= y < grid.height):
         return 0
     free = blocked = 0
     for move in range(8):
         there = seen[neighbour(grid, cell, move)]
         free |= (there & SEEN_FREE != 0) << move
         blocked |= (there & SEEN_BLOCKED != 0) << move
-    x, y = position_of(grid, cell)
     if not (0 < x < grid.width - 1 and 0 < y < grid.height - 1):
         for move in range(8):
             blocked |= (not (0 <= x + DX[move] < grid.width and 0 <= y + DY[move] < grid.height)) << move
