@@ -185,6 +185,11 @@ class HPAStar(tk.HeuristicAgent[HPAMemory]):
         grid, known, began = briefing.grid, briefing.known_map, running_seconds()
         if known is None:
             graph = Clusters.unknown(grid, self.cluster_size)
+            if briefing.sightings:  # it begins anew, or from a map that it was given
+                rows, columns = np.divmod(
+                    np.flatnonzero(grid.as_map(briefing.sightings.seen) & SEEN_BLOCKED), grid.width
+                )
+                graph.clusters["has_walls"][rows // graph.side * graph.across + columns // graph.side] = True
         else:
             graph = clusters_of(known, briefing.movement, self.cluster_size)
             self.setup_seconds = running_seconds() - began

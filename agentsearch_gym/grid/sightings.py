@@ -198,7 +198,7 @@ def _view_and_costs(sensed: View | TerrainView, no_costs: NDArray[np.uint8]) -> 
 
 @_view_and_costs.on(TerrainView)
 def _with_costs(sensed: TerrainView, no_costs: NDArray[np.uint8]) -> tuple[View, NDArray[np.uint8]]:
-    return sensed.view, sensed.costs
+    return sensed[0], sensed.costs  # numba would take `sensed.view` for an array's method
 
 
 @kernel
