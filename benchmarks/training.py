@@ -14,12 +14,13 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from policies import FAMILIES, spls
 from ratios import Ratio, show
 from release import release_and_this_tree
 
-from agentsearch_gym import generate_problem, make_agent
+from agentsearch_gym import Agent, Problem, generate_problem, make_agent
+from agentsearch_gym.learning import run_batch_trials
 from agentsearch_gym.learning.training.dagger import USUAL_STEPS
+from agentsearch_gym.problems.generators.workshop import FAMILIES
 
 KEYS = range(1000, 1500)  # `train` chooses its way of play on validation problems with lower keys
 LEAST_SHARE_OF_SPL = 0.99  # two seeds of one version can differ by about this much
@@ -33,11 +34,16 @@ def train(tree: dict[str, str], steps: int, out: Path) -> tuple[float, float]:
     return time.perf_counter() - began, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_began
 
 
+def spls(agent: Agent, problems: list[Problem]) -> np.ndarray:
+    results = run_batch_trials(problems, agent, trials=1)
+    return np.array([each.reached[0] * each.optimal_cost / each.costs[0] for each in results])
+
+
 def scores(policies: list[Path]) -> list[Ratio]:
     """Compare the first trials of the release's policy and of this tree's, on the same validation problems."""
     agents, ratios = [make_agent(path) for path in policies], []
     sets = {family: [generate_problem(family, 32, key, "validation") for key in KEYS] for family in FAMILIES}
-    played = {family: [spls(agent, problems, 1)[:, 0] for agent in agents] for family, problems in sets.items()}
+    played = {family: [spls(agent, problems) for agent in agents] for family, problems in sets.items()}
     for name, (then, now) in (played | {"all": np.hstack(list(played.values()))}).items():
         margin = 1.96 * np.std(now - then, ddof=1) / len(now) ** 0.5
         detail = f"{now.mean():.3f} against {then.mean():.3f}: {np.mean(now - then):+.3f} ± {margin:.3f}"
