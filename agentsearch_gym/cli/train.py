@@ -20,6 +20,7 @@ _FLAGS = {  # the flag of each setting, and its default
     "sensing_radius": ("--radius", 5),
     "diagonal_cost": ("--diagonal-cost", "sqrt2"),
     "connectivity": ("--connectivity", 8),
+    "slip": ("--slip", 0),
 }
 
 
@@ -29,8 +30,8 @@ def train(
         list[str] | None,
         typer.Argument(
             metavar="ENV",
-            help="Ids such as AgentSearch/Rooms-v0, or just rooms, maze, caves, traps, random or grid.",
-            show_default="a mix of all the families; rooms traps for ppo",
+            help="Ids such as AgentSearch/Rooms-v0, or just rooms, maze, caves, traps, random, doors or grid.",
+            show_default="a mix of the plain families; rooms traps for ppo",
         ),
     ] = None,
     recipe: Annotated[
@@ -62,6 +63,7 @@ def train(
     line_of_sight: options.LineOfSight = False,
     diagonal_cost: options.DiagonalCost = "sqrt2",
     connectivity: options.Connectivity = 8,
+    slip: options.Slip = 0.0,
     max_steps: options.MaxSteps = None,
 ) -> None:
     """Train a policy, save it, and print the command that compares it with f-LRTA*. Needs the `learn` extra.
@@ -79,6 +81,7 @@ def train(
         from agentsearch_gym.learning.training.checkpoints import Journal, Score, checkpoint_of, curve_of
 
     world = options.world_settings(radius, line_of_sight, diagonal_cost, connectivity, max_steps)
+    world |= {"slip": slip} if slip else {}
     ids = [_id_of(name) for name in environments or ([] if scenario is None else ["grid"])]
     recipe = recipe or ("ppo" if _TERRAIN in ids else "belief")
     recipes = {"belief": dagger, "ppo": ppo}
@@ -204,7 +207,8 @@ def _comparing_command(path: Path, ids: list[str], world: dict[str, Any]) -> str
     words = ["agentsearch", "evaluate", f"./{path}" if str(path).startswith("-") else str(path)]
     if _TERRAIN in ids:  # the suite has no costs, and not all of the usual rivals play on terrain
         words += ["--on", "terrain", "--against", "flrta:lookahead=10", "--against", "dalss-lrta:lookahead=10"]
+    words += ["--on", "doors"] * ("AgentSearch/Doors-v0" in ids)
     for name, (flag, usual) in _FLAGS.items():
-        if world[name] != usual:
+        if world.get(name, usual) != usual:
             words += [flag, "all" if world[name] is None else str(world[name])]
     return shlex.join(words + ["--line-of-sight"] * world["line_of_sight"])

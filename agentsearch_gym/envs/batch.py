@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.world import leave_footprint
 from agentsearch_gym.envs.episodes import Rows, answer_step, end_trial
 from agentsearch_gym.envs.observations import cut_window
+from agentsearch_gym.grid.hazards import Hazards, show_doors
 from agentsearch_gym.grid.lattice import MARGIN
 from agentsearch_gym.grid.sensing import BLOCKED
-from agentsearch_gym.grid.world import GridGround, distance_of, legal_here, restart
-from agentsearch_gym.jit import kernel, unsigned
+from agentsearch_gym.grid.world import GridGround, distance_of, legal_now, restart
+from agentsearch_gym.jit import Record, kernel, unsigned
 
 
 class Batch(NamedTuple):
@@ -26,6 +27,7 @@ class Batch(NamedTuple):
     legal_moves: NDArray[np.uint8]  # the maps' legal moves by cell, end to end
     footprints: NDArray[np.uint32]  # each environment's `World.last_trial`; it is empty unless the batch renders
     costs: NDArray[np.uint8] | None  # on terrain, laid out as the walls
+    hazards: Hazards | None
     radius: int  # 0 if the window is the whole map
     connectivity: int
 
@@ -53,6 +55,7 @@ def set_ends(batch: Batch, row: int, start: tuple[int, int], goal: tuple[int, in
     """Give a row its new start and goal. Its walker must already have the new map's width."""
     walker = batch.walkers[row]
     walker.stride, walker.trial = walker.width + 2 * MARGIN, 0
+    walker.steps, walker.played, walker.luck = 0, 0, batch.episodes[row].luck
     walker.start_x, walker.start_y = start
     walker.goal_x, walker.goal_y = goal
     walker.start = (start[1] + MARGIN) * walker.stride + start[0] + MARGIN
@@ -60,6 +63,11 @@ def set_ends(batch: Batch, row: int, start: tuple[int, int], goal: tuple[int, in
     batch.episodes[row].is_new = False
     if len(batch.footprints):
         batch.footprints[row, :] = 0
+
+
+@kernel
+def _ground_of(batch: Batch, walker: Record) -> GridGround:
+    return GridGround(batch.legal_moves[walker.moves_at :], batch.costs, batch.radius, batch.hazards)
 
 
 @kernel
@@ -84,9 +92,8 @@ def advance(first: int, stop: int, batch: Batch, actions: NDArray[np.int64], out
         walker, episode = batch.walkers[row], batch.episodes[row]
         reward, terminated, truncated = 0.0, False, False
         if not episode.ended:
-            ground = GridGround(batch.legal_moves[walker.moves_at :], batch.costs, batch.radius)
             move = actions[row] * moves_an_action
-            reward, terminated, truncated = answer_step(ground, walker, move, episode.step_limit)
+            reward, terminated, truncated = answer_step(_ground_of(batch, walker), walker, move, episode.step_limit)
             if len(batch.footprints):
                 leave_footprint(walker, batch.footprints[row])
         outcome.rewards[row], outcome.terminated[row], outcome.truncated[row] = reward, terminated, truncated
@@ -108,13 +115,14 @@ def end_trials(batch: Batch, rows: Rows, trials: int, outcome: Outcome, costs: N
 @kernel
 def observe(first: int, stop: int, batch: Batch, rows: Rows, shape: tuple[int, int], observed: Observed) -> None:
     """Fill in what the rows see, through windows of this shape."""
-    moves_an_action = 8 // batch.connectivity
+    moves_an_action, windows = 8 // batch.connectivity, observed.windows.reshape((len(rows), *shape))
     for index in range(first, stop):
         walker = batch.walkers[unsigned(rows[index])]
         cut_window(walker, batch.walls, batch.radius, shape, observed.windows, index * shape[0] * shape[1], BLOCKED)
+        show_doors(batch.hazards, walker, batch.radius, windows[index])
         observed.positions[index, 0], observed.positions[index, 1] = walker.x, walker.y
         observed.goals[index, 0], observed.goals[index, 1] = walker.goal_x, walker.goal_y
         observed.distances[index] = distance_of(walker)
-        legal = legal_here(walker, batch.legal_moves[walker.moves_at :])
+        legal = legal_now(_ground_of(batch, walker), walker)
         for action in range(batch.connectivity):
             observed.masks[index, action] = legal >> (action * moves_an_action) & 1

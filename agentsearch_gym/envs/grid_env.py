@@ -12,6 +12,7 @@ from agentsearch_gym.core.paths import is_reachable
 from agentsearch_gym.core.problem import Luck
 from agentsearch_gym.core.world import leave_footprint
 from agentsearch_gym.envs.base import NO_MOVE, Observation, Picture, SearchEnv
+from agentsearch_gym.envs.changes import CellCosts, Cells, changed
 from agentsearch_gym.envs.episodes import ONE_ROW, answer_step
 from agentsearch_gym.envs.observations import add_optional_parts, cost_windows, cut_window, observation_space
 from agentsearch_gym.envs.problem_sources import (
@@ -22,15 +23,12 @@ from agentsearch_gym.envs.problem_sources import (
     ProblemSource,
 )
 from agentsearch_gym.envs.settings import Settings, altered
-from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.briefing import Briefing
-from agentsearch_gym.grid.changes import CellCosts, Cells, changed
 from agentsearch_gym.grid.hazards import Hazards, show_doors
 from agentsearch_gym.grid.map import Position
 from agentsearch_gym.grid.moves import Movement
 from agentsearch_gym.grid.sensing import BLOCKED
-from agentsearch_gym.grid.terrain import check_exact
-from agentsearch_gym.grid.world import GridWorld, HazardGround, distance_of, legal_now
+from agentsearch_gym.grid.world import GridGround, GridWorld, distance_of, legal_now
 from agentsearch_gym.jit import kernel
 from agentsearch_gym.problems.costs import CostSource
 from agentsearch_gym.problems.maps import MapSource
@@ -167,11 +165,9 @@ class GridEnv(SearchEnv):
             InputError: Without `changing=True`, or for a cell off the map, a door, or a wall on the agent, the start
                 or the goal. Nothing is then changed.
         """
-        if not self.settings.changing:
-            raise InputError("make the environment with changing=True, so that agents are told that it may change")
         with sole_use(self):
-            problem = changed(self.problem, self.present_problem.map, self.world.walker, blocked, free, costs)
-            check_exact(problem.map, self.movement)
+            walker, present = self.world.walker, self.present_problem.map
+            problem = changed(self.settings, self.problem, present, walker, blocked, free, costs)
             senses, ground, self._changed_problem = self.world.senses, self.world.ground, problem
             # The arrays are written over, since a trial loop that is under way holds them.
             senses.walls[:], ground.legal_moves[:] = problem.map.walled(senses.radius), problem.map.legal_moves
@@ -259,7 +255,7 @@ def _step(
     It takes and returns plain arrays and numbers, because named tuples and records are slow to pass to and from Python.
     """
     walker, reward, terminated, truncated = walkers[0], 0.0, False, False
-    ground = HazardGround(legal_moves, costs, radius, hazards)
+    ground = GridGround(legal_moves, costs, radius, hazards)
     if move != NO_MOVE:
         reward, terminated, truncated = answer_step(ground, walker, move, step_limit)
         leave_footprint(walker, last_trial)

@@ -10,7 +10,7 @@ from agentsearch_gym.core.space import Scalar, unit_of
 from agentsearch_gym.envs.batch import Batch, begin_trial, set_ends
 from agentsearch_gym.envs.episodes import Rows
 from agentsearch_gym.envs.observations import copy_block
-from agentsearch_gym.envs.problem_sources import GeneratedProblems, ListedProblems, OwnProblems, ProblemSource
+from agentsearch_gym.envs.problem_sources import GeneratedProblems, ListedProblems, ProblemSource
 from agentsearch_gym.grid.lattice import MARGIN, Lattice, cell_at
 from agentsearch_gym.grid.moves import Movement
 from agentsearch_gym.grid.terrain import Terrain
@@ -18,16 +18,17 @@ from agentsearch_gym.jit import cut_out, kernel, record_type
 from agentsearch_gym.jit.threads import count_parts, share_out
 from agentsearch_gym.problems.generators.families import draw_costs
 from agentsearch_gym.problems.generators.workshop import Workshop, generate
+from agentsearch_gym.problems.problem import Problem
 from agentsearch_gym.problems.scenario import ROW, Scenario
 
 _PLACE = record_type([(name, np.int64) for name in ("walls_at", "moves_at", "width", "height")])
 _MOST_CELLS_FOR_ALL_CORES = 1024 * 1024
 
 
-def store_bytes(source: ProblemSource, count: int, radius: int) -> int:
+def store_bytes(source: ProblemSource, count: int, radius: int, changing: bool) -> int:
     """Return what the maps of `count` environments will take, before they are stored."""
-    layers = 1 + source.terrain
-    if not isinstance(source, ListedProblems):
+    layers = 1 + source.terrain + 2 * source.doors
+    if changing or not isinstance(source, ListedProblems):
         return count * (layers * _area(source.shape, radius) + _area(source.shape, MARGIN))
     return sum(layers * _area(each.shape, radius) + _area(each.shape, MARGIN) for each in source.maps)
 
@@ -38,13 +39,15 @@ def count_searchers(searches: int, shape: tuple[int, int], threads: int | None) 
     return count_parts(searches, 8 * cells, threads if cells <= _MOST_CELLS_FOR_ALL_CORES else threads or 1)
 
 
-def make_store(source: ProblemSource, count: int, radius: int, movement: Movement) -> "ListedMaps | DrawnMaps":
+def make_store(
+    source: ProblemSource, count: int, radius: int, movement: Movement, changing: bool
+) -> "ListedMaps | DrawnMaps":
     """Make the store for a source. It has the maps' arrays that `Batch` describes, and two methods.
 
     `begin_episodes` sets up the rows' problems where they are new, and puts their walkers on the start.
     `optimal_costs` returns those of the rows' problems.
     """
-    if isinstance(source, ListedProblems):
+    if isinstance(source, ListedProblems) and not changing:
         return ListedMaps(source, radius, movement)
     return DrawnMaps(source, count, radius, movement)
 
@@ -56,7 +59,7 @@ class ListedMaps:
         self._source, self._movement = source, movement
         self.walls, walls_at = _end_to_end([each.walled(radius).ravel() for each in source.maps])
         self.legal_moves, moves_at = _end_to_end([each.legal_moves for each in source.maps])
-        self.costs = None
+        self.costs, self.doors = None, _end_to_end([each.doors_within(radius) for each in source.maps])[0]
         if source.terrain:
             self.costs, _ = _end_to_end([each.costs_within(radius).ravel() for each in source.maps])
         places = zip(walls_at, moves_at, source.maps, strict=True)
@@ -79,13 +82,14 @@ class ListedMaps:
 
 
 class DrawnMaps:
-    """A store with room for one map for each environment, which is drawn afresh for each new problem."""
+    """A store with room for one map for each environment, which is drawn or copied for each new problem."""
 
-    def __init__(self, source: GeneratedProblems | OwnProblems, count: int, radius: int, movement: Movement) -> None:
+    def __init__(self, source: ProblemSource, count: int, radius: int, movement: Movement) -> None:
         self._source, self._movement = source, movement
         self.walls = np.ones(count * _area(source.shape, radius), np.int8)
         self.legal_moves = np.zeros(count * _area(source.shape, MARGIN), np.uint8)
         self.costs = np.zeros(len(self.walls), np.uint8) if source.terrain else None
+        self.doors = np.zeros(len(self.walls) * source.doors, np.uint16)
         self._optima, grid = np.zeros(count), Lattice.of(source.shape, movement)
         search = PathSearch.on(Terrain.known(grid, grid.zeros(np.uint8))) if source.terrain else None
         self._tools = [(source.workshop, search)] if isinstance(source, GeneratedProblems) else []  # for each thread
@@ -93,7 +97,7 @@ class DrawnMaps:
     def begin_episodes(self, batch: Batch, rows: Rows, threads: int | None) -> None:
         def draw(part: slice, tools: tuple[Workshop, PathSearch | None]) -> None:
             shop, search = tools
-            _draw_generated(batch, new[part], shop, self._optima)
+            _draw_generated(batch, new[part], shop, self.doors, self._optima)
             if search:
                 _lay_terrain(batch, new[part], search, self._optima)
 
@@ -101,23 +105,29 @@ class DrawnMaps:
         if self._tools:
             share_out(draw, len(new), count_searchers(len(new), self._source.shape, threads), self._tools)
         else:
-            self._draw_own(batch, new)
+            for row in new.tolist():
+                problem = self._source.problem(int(batch.episodes["key"][row]))
+                self.lay(batch, row, problem)
+                set_ends(batch, row, problem.start, problem.goal)
         _begin_trials(batch, rows)
 
     def optimal_costs(self, batch: Batch, rows: Rows) -> NDArray[np.float64]:
         return self._optima[rows]
 
-    def _draw_own(self, batch: Batch, rows: Rows) -> None:
-        count = len(batch.walkers)
-        for row in rows.tolist():
-            problem, walker = self._source.problem(int(batch.episodes["key"][row])), batch.walkers[row]
-            walls, moves = problem.map.walled(batch.radius).ravel(), problem.map.legal_moves
-            walker.walls_at, walker.moves_at = row * len(self.walls) // count, row * len(self.legal_moves) // count
-            self.walls[walker.walls_at :][: len(walls)] = walls
-            self.legal_moves[walker.moves_at :][: len(moves)] = moves
-            walker.height, walker.width = problem.map.shape
-            set_ends(batch, row, problem.start, problem.goal)
-            self._optima[row] = problem.optimal_cost_under(self._movement)
+    def lay(self, batch: Batch, row: int, problem: Problem) -> None:
+        """Copy a problem's map into a row's room."""
+        walker, grid_map, radius, count = batch.walkers[row], problem.map, batch.radius, len(batch.walkers)
+        walker.walls_at, walker.moves_at = row * len(self.walls) // count, row * len(self.legal_moves) // count
+        walker.height, walker.width = grid_map.shape
+        self.legal_moves[walker.moves_at :][: len(grid_map.legal_moves)] = grid_map.legal_moves
+        for room, layer in (
+            (self.walls, grid_map.walled),
+            (self.costs, grid_map.costs_within),
+            (self.doors, grid_map.doors_within),
+        ):
+            if room is not None and len(room):
+                room[walker.walls_at :][: _area(grid_map.shape, radius)] = layer(radius).ravel()
+        self._optima[row] = problem.least_cost_under(self._movement)
 
 
 def _area(shape: tuple[int, int], margin: int) -> int:
@@ -144,7 +154,9 @@ def _begin_listed(batch: Batch, rows: Rows, problems: NDArray[np.void], places: 
 
 
 @kernel
-def _draw_generated(batch: Batch, rows: Rows, shop: Workshop, optima: NDArray[np.float64]) -> None:
+def _draw_generated(
+    batch: Batch, rows: Rows, shop: Workshop, doors: NDArray[np.uint16], optima: NDArray[np.float64]
+) -> None:
     size = len(shop.spare)
     pitch = size + 2 * batch.radius
     for row in rows:
@@ -156,6 +168,9 @@ def _draw_generated(batch: Batch, rows: Rows, shop: Workshop, optima: NDArray[np
         inside = walker.walls_at + batch.radius * (pitch + 1)
         for y in range(size):
             copy_block(batch.walls, inside + y * pitch, 0, shop.walled[y + MARGIN], MARGIN, 0, (1, size))
+        for y in range(len(shop.doors)):
+            for x in range(size):
+                doors[inside + y * pitch + x] = shop.doors[y, x]
         legal_moves = batch.legal_moves[walker.moves_at :]
         for cell in range(len(shop.legal_moves)):
             legal_moves[cell] = shop.legal_moves[cell]

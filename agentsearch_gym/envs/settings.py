@@ -100,10 +100,15 @@ class Settings(EpisodeSettings):
     def can_converge(self) -> bool:
         return not (self.doors or self.slip)
 
+    @property
+    def may_change(self) -> bool:
+        """Whether a cell may be seen otherwise than it was before."""
+        return self.changing or self.doors
+
     def briefing_on(self, problem: GridProblem) -> Briefing:
         """Return what an agent may know before its first move on a problem."""
         senses = self.movement, self.sensing_radius, self.line_of_sight
-        return Briefing.of(problem, *senses, changing=self.changing or problem.has_doors, slippery=self.slip > 0)
+        return Briefing.of(problem, *senses, changing=self.may_change, slippery=self.slip > 0)
 
     def window_shape(self, largest: tuple[int, int]) -> tuple[int, int]:
         """Return the window's shape on maps that fit in `largest`."""

@@ -1,7 +1,7 @@
 """The compiled vector environments, which `gym.make_vec` makes by default."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from agentsearch_gym.envs.base import Info, Observation, Picture
 from agentsearch_gym.envs.batch import Batch, Observed, Outcome, advance, end_trials, observe
+from agentsearch_gym.envs.changes import CellCosts, Cells, changed
 from agentsearch_gym.envs.episodes import Episodes, Rows
 from agentsearch_gym.envs.grid_env import GeneratedEnv, GridEnv
-from agentsearch_gym.envs.map_stores import make_store, store_bytes
+from agentsearch_gym.envs.map_stores import DrawnMaps, make_store, store_bytes
 from agentsearch_gym.envs.observations import add_optional_parts, cost_windows
 from agentsearch_gym.envs.step_limits import show_limit
 from agentsearch_gym.errors import InputError, unknown_name, whole_number
-from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.hazards import Hazards
 from agentsearch_gym.grid.lattice import Lattice
 from agentsearch_gym.grid.world import new_walker
 from agentsearch_gym.jit.threads import check_threads, count_parts, share_out
@@ -37,8 +38,8 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
 
     ## Arguments
     Those of `GridEnv`, and `autoreset_mode`: an `AutoresetMode`, or "NextStep" (the default), "SameStep" or "Disabled".
-    A listed map is held once for the whole batch. More than 1,048,576 environments, or an estimated 8 GiB, is refused
-    before anything is allocated for them.
+    A listed map is held once for the whole batch, unless it is `changing`. More than 1,048,576 environments, or an
+    estimated 8 GiB, is refused before anything is allocated for them.
 
     ## Threads
     `threads` is the most threads that share a step, and results are the same for any number. By default it is the
@@ -76,12 +77,13 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = GridEnv.metadata | {"autoreset_mode": self.autoreset_mode}
         movement, radius = settings.movement, settings.sensing_radius or 0
-        self.step_limit = single.step_limit
+        self.step_limit, self.can_converge = single.step_limit, single.can_converge
         self._window = settings.window_shape(source.shape)
         grid = Lattice.of(source.shape, movement)
         footprints = (count if self.render_mode else 0, grid.size)
         windows = count * self._window[0] * self._window[1] * (1 + settings.line_of_sight + settings.terrain)
-        needed = _COPIES_OF_A_WINDOW * windows + store_bytes(source, count, radius) + 4 * footprints[0] * footprints[1]
+        stored = store_bytes(source, count, radius, settings.changing)
+        needed = _COPIES_OF_A_WINDOW * windows + stored + 4 * footprints[0] * footprints[1]
         check_memory(needed, f"{count:,} environments with these maps and this sensing radius")
 
         self.single_action_space = single.action_space
@@ -90,7 +92,8 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         self.observation_space = batch_space(self.single_observation_space, count)
         self.episodes = Episodes(count, source.count, settings)
         self.episodes.limit_trials(self.step_limit)
-        self._maps = maps = make_store(source, count, radius, movement)
+        self._maps = maps = make_store(source, count, radius, movement, settings.changing)
+        self._changed_problems: dict[int, Problem] = {}  # by row
         walker = new_walker(grid, (0, 0), (0, 0))
         # These two, which `Batch` describes, give the maps away and so are not for agents.
         self.walkers, self.legal_moves = np.full(count, walker, walker.dtype), maps.legal_moves
@@ -101,6 +104,7 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
             maps.legal_moves,
             np.zeros(footprints, np.uint32),
             maps.costs,
+            None if settings.can_converge else Hazards(maps.doors, settings.slip),
             radius,
             movement.connectivity,
         )
@@ -168,18 +172,25 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         self.require_reset()
         return self.source.problem(int(self._batch.episodes["key"][index]))
 
+    def change(self, index: int, blocked: Cells = (), free: Cells = (), costs: CellCosts = None) -> None:
+        """Alter the map of one environment, as `GridEnv.change` does."""
+        row = whole_number("index", index, 0, self.num_envs - 1)
+        first = self.problem(row)
+        present = self._changed_problems.get(row, first).map
+        problem = changed(self.settings, first, present, self.walkers[row], blocked, free, costs)
+        cast(DrawnMaps, self._maps).lay(self._batch, row, problem)
+        self._changed_problems[row] = problem
+
     def call(self, name: str) -> tuple[Any, ...]:
         """Return for each environment what the `GridEnv` attribute or method of this name would, as Gymnasium's do."""
-        settings = self.settings
-        if name in ("settings", "source", "step_limit", "render_mode"):
+        if name in ("settings", "source", "step_limit", "render_mode", "can_converge"):
             return (getattr(self, name),) * self.num_envs
         if name in ("action_masks", "render"):
             return tuple(getattr(self, name)())
         if name == "problem":
             return tuple(map(self.problem, range(self.num_envs)))
         if name == "briefing":
-            senses = settings.movement, settings.sensing_radius, settings.line_of_sight
-            return tuple(Briefing.of(problem, *senses) for problem in self.call("problem"))
+            return tuple(map(self.settings.briefing_on, self.call("problem")))
         if name == "optimal_cost":
             self.require_reset()
             return tuple(self._maps.optimal_costs(self._batch, self._everyone).tolist())
@@ -193,9 +204,9 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
     def _render(self, index: int) -> Picture:
         from agentsearch_gym.grid.rendering import Scene
 
-        problem, settings = self.problem(index), self.settings
+        problem, settings = self._changed_problems.get(index) or self.problem(index), self.settings
         world = problem.new_world(settings.movement, settings.sensing_radius, settings.line_of_sight)
-        world.walkers[0] = self.walkers[index]
+        world.walkers[0], world.walkers["walls_at"] = self.walkers[index], 0
         world = world._replace(last_trial=self._batch.footprints[index, : len(world.last_trial)])
         scene = Scene(problem, world)
         return scene.text() if self.render_mode == "ansi" else scene.frame(self.source.shape)
@@ -231,6 +242,8 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
     def _begin_episodes(self, rows: Rows, keys: NDArray[np.int64] | None = None, same_problem: bool = False) -> None:
         self.episodes.follow(self.np_random)
         self.episodes.begin(rows, self.walkers["steps"], keys, same_problem)
+        for row in rows[self._batch.episodes["is_new"][rows]].tolist() if self._changed_problems else ():
+            self._changed_problems.pop(row, None)
         self._maps.begin_episodes(self._batch, rows, self.threads)
 
     def _end_trials(self, outcome: Outcome) -> Info:

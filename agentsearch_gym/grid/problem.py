@@ -17,7 +17,7 @@ from agentsearch_gym.grid.map import GridMap, Position
 from agentsearch_gym.grid.moves import Movement, make_movement
 from agentsearch_gym.grid.sensing import Senses
 from agentsearch_gym.grid.terrain import Terrain, check_exact
-from agentsearch_gym.grid.world import GridWorld, HazardGround, TerrainWorld, new_walker
+from agentsearch_gym.grid.world import GridGround, GridWorld, TerrainWorld, new_walker
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class GridProblem(BaseProblem):
         grid, cells = Lattice.of(self.map.shape, movement or make_movement()), np.empty(len(moves) + 1, np.int64)
         walker, hazards = new_walker(grid, self.start, self.goal), Hazards(self.map.doors_within(0), luck.slip)
         walker.luck, walker.played = luck.seed, luck.played
-        replay(HazardGround(self.map.legal_moves, None, 0, hazards), walker, moves, cells)
+        replay(GridGround(self.map.legal_moves, None, 0, hazards), walker, moves, cells)
         return np.column_stack([cells % grid.stride, cells // grid.stride]) - MARGIN
 
     def new_world(
@@ -88,7 +88,7 @@ class GridProblem(BaseProblem):
             walls, legal_moves, costs = walls.copy(), legal_moves.copy(), copy(costs)
         hazards = Hazards(grid_map.doors_within(border), slip) if changing or slip else None
         senses = Senses(walls, border, line_of_sight, np.zeros(window, np.int8), costs)
-        ground = HazardGround(legal_moves, None if costs is None else costs.ravel(), border, hazards)
+        ground = GridGround(legal_moves, None if costs is None else costs.ravel(), border, hazards)
         walkers = np.array([new_walker(grid, self.start, self.goal)])
         kind = GridWorld if costs is None else TerrainWorld
         return kind(walkers, ground, grid.zeros(np.uint32), senses)

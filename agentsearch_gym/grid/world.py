@@ -44,7 +44,7 @@ def new_walker(grid: Lattice, start: tuple[int, int], goal: tuple[int, int]) -> 
     )
 
 
-class HazardGround(NamedTuple):
+class GridGround(NamedTuple):
     """What decides where a move on a grid leads, and what it costs."""
 
     legal_moves: NDArray[np.uint8]  # the set of legal moves from each cell
@@ -53,23 +53,10 @@ class HazardGround(NamedTuple):
     hazards: Hazards | None
 
 
-class GridGround(NamedTuple):
-    """A `HazardGround` without hazards, as a batch has."""
-
-    legal_moves: NDArray[np.uint8]
-    costs: NDArray[np.uint8] | None
-    border: int
-
-
-@take_move.on(GridGround)
-def _take_safe_move(ground: GridGround, walker: Record, move: int) -> float:
-    return _take_move(HazardGround(ground.legal_moves, ground.costs, ground.border, None), walker, move)
-
-
 class GridWorld(World):
     """The `World` of a problem on a grid."""
 
-    ground: HazardGround
+    ground: GridGround
     senses: Senses
 
 
@@ -77,8 +64,8 @@ class TerrainWorld(GridWorld):
     """A grid world whose cells have costs, which the walker senses along with the walls."""
 
 
-@take_move.on(HazardGround)
-def _take_move(ground: HazardGround, walker: Record, move: int) -> float:
+@take_move.on(GridGround)
+def _take_move(ground: GridGround, walker: Record, move: int) -> float:
     """A move from 0 to 7 costs its length times the mean of its two cells' costs. An illegal one costs 1."""
     move, legal = slipped(ground.hazards, walker, move), legal_now(ground, walker)
     walker.steps += 1
@@ -105,16 +92,9 @@ def _surcharge_underfoot(walker: Record, costs: NDArray[np.uint8] | None, border
 
 
 @kernel
-def legal_here(walker: Record, legal_moves: NDArray[np.uint8]) -> int:
+def legal_now(ground: GridGround, walker: Record) -> int:
     """Return the set of legal moves from the walker's cell."""
-    moves: int = legal_moves[unsigned(walker.cell)] & walker.moves
-    return moves
-
-
-@kernel
-def legal_now(ground: HazardGround, walker: Record) -> int:
-    """Return the set of legal moves from the walker's cell."""
-    return past_doors(ground.hazards, walker, ground.border, legal_here(walker, ground.legal_moves))
+    return past_doors(ground.hazards, walker, ground.border, ground.legal_moves[unsigned(walker.cell)] & walker.moves)
 
 
 @kernel

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Observation
 from agentsearch_gym.envs.episodes import Rows
-from agentsearch_gym.jit import kernel, new_record, prefetch
+from agentsearch_gym.jit import kernel, new_record, prefetch, wide
 from agentsearch_gym.jit.threads import count_parts, share_out
 from agentsearch_gym.learning.aids import belief_view
 from agentsearch_gym.learning.aids.belief_view import HEADING_RATES, SCALES, Canvas, draw_block, draw_route
@@ -26,16 +26,17 @@ class Memory(NamedTuple):
     headings: NDArray[np.float64]  # [agent, rate, axis]: moving averages of this trial's moves
     sensing_radius: int  # 0 if the window is the whole map
     line_of_sight: bool
+    changing: bool  # whether cells that have been seen must be looked at again
 
 
 class BeliefEncoder:
     """Keeps the beliefs of `count` agents, and shows them as features. It has the same methods as `WindowEncoder`."""
 
-    def __init__(self, settings: FeatureSettings, count: int, threads: int | None = 1) -> None:
+    def __init__(self, settings: FeatureSettings, count: int, threads: int | None = 1, changing: bool = True) -> None:
         self.settings, radius, line_of_sight = settings, settings.sensing_radius or 0, settings.line_of_sight
         canvas = Canvas.empty(count, settings.radius, all_known=not radius and not line_of_sight)
         walks, headings = np.full(count, _WALK, _WALK.dtype), np.zeros((count, len(HEADING_RATES), 2))
-        self.memory = Memory(Tiles.empty(count), canvas, walks, headings, radius, line_of_sight)
+        self.memory = Memory(Tiles.empty(count), canvas, walks, headings, radius, line_of_sight, changing)
         self._threads = threads
 
     def forget(self, rows: Rows) -> None:
@@ -88,7 +89,7 @@ def _take_in(memory: Memory, sensed: Sensed, rows: Rows, room: int, threads: int
         walk, x, y = memory.walks[row], sensed.positions[index, 0], sensed.positions[index, 1]
         revisited[index] = memory.tiles.counts[to_read(memory.tiles, row, 0, x, y)].visits > 0
         shows_nothing_new = revisited[index] or (walk.has_looked and memory.canvas.all_known)
-        if not shows_nothing_new:
+        if memory.changing or not shows_nothing_new:
             if not has_room(memory.tiles, row, room, threads):
                 return index
             _note_window(memory, row, sensed.windows[index], sensed.visible[index], x, y)
@@ -117,10 +118,10 @@ def _fetch_ahead(memory: Memory, row: int, x: int, y: int) -> None:
 
 @kernel
 def _note_window(memory: Memory, row: int, window: NDArray[np.int8], visible: NDArray[np.int8], x: int, y: int) -> None:
-    """Record the cells of the window at (x, y), leaving out those that the previous window showed."""
+    """Record the cells of the window at (x, y). In a fixed world, leave out those that the last one showed."""
     walk, radius = memory.walks[row], memory.sensing_radius
     left, top = (x - radius, y - radius) if radius else (0, 0)
-    saw_last_window = walk.has_looked and not memory.line_of_sight
+    saw_last_window = walk.has_looked and not (memory.line_of_sight or memory.changing)
     for line in range(window.shape[0]):
         first, stop = _exposed(line, x - walk.x, y - walk.y, len(window)) if saw_last_window else (0, window.shape[1])
         for column in range(first, stop):
@@ -138,15 +139,16 @@ def _exposed(line: int, dx: int, dy: int, side: int) -> tuple[int, int]:
 
 @kernel
 def _note_cell(memory: Memory, row: int, x: int, y: int, is_wall: bool) -> None:
-    """Count a cell in its block at each scale, unless it has been seen before."""
-    walk, tiles = memory.walks[row], memory.tiles
+    """Count a cell in its block at each scale, in place of whatever was seen there before."""
+    walk, tiles, more_walls, more_free = memory.walks[row], memory.tiles, 0, 0
     for level, scale in enumerate(SCALES):
         at = to_write(tiles, row, level, x // scale, y // scale)
         block = tiles.counts[at]
-        if scale == 1 and block.free + block.walls:
+        if scale == 1:
+            more_walls, more_free = wide(is_wall) - wide(block.walls), wide(not is_wall) - wide(block.free)
+        if not (more_walls or more_free):
             return
-        block.walls += is_wall
-        block.free += not is_wall
+        block.walls, block.free = wide(block.walls) + more_walls, wide(block.free) + more_free
         away = max(abs(x // scale - walk.x // scale), abs(y // scale - walk.y // scale))
         if walk.steps and away <= memory.canvas.radius:  # `_scroll` draws the others
             _draw(memory, row, level, x // scale, y // scale, at)

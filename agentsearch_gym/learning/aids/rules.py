@@ -24,11 +24,18 @@ _USUAL_WEIGHTS = {"shaping": 1.0, "discount": 1.0, "revisit_penalty": 2.0, "goal
 _COPIES_OF_THE_FEATURES = 5  # the batched space's arrays, and two observations in a step
 
 
-def new_encoder(settings: FeatureSettings, count: int, threads: int | None = 1) -> BeliefEncoder | WindowEncoder:
-    """Make what works out these features for `count` agents, unless they would take too much memory."""
+def new_encoder(
+    settings: FeatureSettings, count: int, threads: int | None = 1, changing: bool = True
+) -> BeliefEncoder | WindowEncoder:
+    """Make what works out these features for `count` agents, unless they would take too much memory.
+
+    A belief is quicker to keep if the caller knows that the world is not `changing`.
+    """
     each = _COPIES_OF_THE_FEATURES * (1 if settings.image else 4) * math.prod(settings.shape) + BYTES_AT_FIRST
     check_memory(count * each, f"the features of {count:,} environments at radius {settings.radius}")
-    return (BeliefEncoder if settings.belief else WindowEncoder)(settings, count, threads)
+    if settings.belief:
+        return BeliefEncoder(settings, count, threads, changing)
+    return WindowEncoder(settings, count, threads)
 
 
 class Aids:
@@ -55,7 +62,7 @@ class Aids:
             if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
                 raise InputError(f"{name} must be a number that is not negative, not {value!r}")
             self.weights[name] = float(value)
-        self.encoder = new_encoder(self.features, count, threads)
+        self.encoder = new_encoder(self.features, count, threads, settings.may_change)
         self.space = self.features.space()
         TrainingMaps.of(env).mark(self.space)
         self._diagonal_cost = settings.movement.diagonal_cost

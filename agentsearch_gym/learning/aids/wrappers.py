@@ -57,7 +57,8 @@ def with_aids(env: Any, **aids: float | None) -> "LearningAids | VectorLearningA
     stock `CnnPolicy`, and a last channel repeats the pairs.
 
     The belief is kept while the problem stays the same, and is dropped by a new problem or a seed. On a single fixed
-    problem it is therefore kept for good. An episode of several trials always begins with an empty one. With
+    problem it is therefore kept for good. Under doors or `changing`, each cell is as it was last seen.
+    An episode of several trials always begins with an empty one. With
     `sensing_radius=None` it holds the whole map from the first move, at 12 bytes a cell. Otherwise its memory grows
     with what has been seen, and an observation takes the same time on any map. It holds no costs, so it refuses
     terrain.

@@ -18,7 +18,7 @@ from agentsearch_gym.core.paths import (
     is_closed,
     resume,
 )
-from agentsearch_gym.core.space import has_move, possible_moves
+from agentsearch_gym.core.space import INFINITY, has_move, possible_moves
 from agentsearch_gym.envs.map_stores import count_searchers
 from agentsearch_gym.envs.vector_env import GridVectorEnv, check_memory
 from agentsearch_gym.errors import InputError, true_or_false, unknown_name
@@ -50,6 +50,10 @@ class Advice(NamedTuple):
 class Expert:
     """Advises the environments of a compiled batch, wherever they stand. Nothing that it knows enters an observation.
 
+    It prices each move as if it did not slip. On the map, it takes the doors beyond the next move to be open. On the
+    belief, each cell is as it was last seen, and if that leaves no route it gives the map's advice instead. If the map
+    has none either, every cost is inf.
+
     Args:
         envs: A batch from `gym.make_vec`, under any wrappers.
         knows: "map" for true distances. "belief" for those of replanning A*, which takes unseen cells to be free;
@@ -74,12 +78,14 @@ class Expert:
         count = 1 if self._beliefs else base.num_envs  # on the belief, no labels are kept between calls
         check_memory(8 * grid.size * count, f"the distances of {count:,} environments on maps of this size")
         self._searches, self._labels = [PathSearch.on(grid)], np.empty((count, grid.size), np.int64)
+        self._on_map = Expert(envs, threads=threads) if self._beliefs and base.settings.may_change else None
         self._keys = np.full(base.num_envs, -1)  # of the problem that each row of labels is for
 
     def advise(self) -> Advice:
         """Advise every environment where it now stands.
 
-        True distances take one search for each problem. Those on the belief take one for each call.
+        True distances take one search for each problem. Those on the belief or in a `changing` batch take one for
+        each call.
 
         Returns:
             The best action, the distance to the goal and the cost of each action, for each environment.
@@ -87,7 +93,7 @@ class Expert:
         env, movement, beliefs = self._env, self._env.settings.movement, self._beliefs
         env.require_reset()
         costs, keys = np.empty((env.num_envs, movement.connectivity)), env.episodes.records["key"]
-        is_new = keys != self._keys
+        is_new = (keys != self._keys) | env.settings.changing
 
         def advise_part(part: slice, search: PathSearch) -> None:
             walkers, out = env.walkers[part], costs[part]
@@ -99,6 +105,10 @@ class Expert:
 
         parts = count_searchers(env.num_envs if beliefs else int(is_new.sum()), env.source.shape, self._threads)
         share_out(advise_part, env.num_envs, parts, self._searches)
+        if self._on_map and (has_no_route := np.isinf(costs).all(axis=1)).any():
+            costs[has_no_route] = self._on_map.advise().action_costs[has_no_route]
+        elif env.settings.doors and not beliefs:
+            costs[~env.action_masks()] = np.inf
         distances = np.where(env.walkers["cell"] == env.walkers["goal"], 0, costs.min(axis=1))
         return Advice(costs.argmin(axis=1), distances, costs)
 
@@ -193,4 +203,5 @@ def _write_costs(search: PathSearch, known: KnownMoves, walker: Record, costs: N
             cell = wide(neighbour(grid, walker.cell, move))
             if not is_closed(search, cell):
                 _search_until(search, known, walker, cell)
-            costs[action] = (move_cost(grid, move) + cost_to(search, cell)) / grid.straight
+            if cost_to(search, cell) < INFINITY:
+                costs[action] = (move_cost(grid, move) + cost_to(search, cell)) / grid.straight

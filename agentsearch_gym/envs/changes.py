@@ -2,22 +2,28 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 
+from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.map import DEAREST_CELL, GridMap, Position
-from agentsearch_gym.grid.problem import GridProblem, position_on
+from agentsearch_gym.grid.problem import position_on
+from agentsearch_gym.grid.terrain import check_exact
 from agentsearch_gym.jit import Record
+from agentsearch_gym.problems.problem import Problem
 
 Cells: TypeAlias = Iterable[Position]
 CellCosts: TypeAlias = Mapping[Position, int] | None
-P = TypeVar("P", bound=GridProblem)
 
 
-def changed(first: P, present: GridMap, walker: Record, blocked: Cells, free: Cells, costs: CellCosts) -> P:
+def changed(
+    settings: Settings, first: Problem, present: GridMap, walker: Record, blocked: Cells, free: Cells, costs: CellCosts
+) -> Problem:
     """Check a change as `GridEnv.change` takes it, and return the problem `first` with that change to `present`."""
+    if not settings.changing:
+        raise InputError("make the environment with changing=True, so that agents are told that it may change")
     if not isinstance(costs, Mapping | None) or (costs and present.costs is None):
         raise InputError("costs can be changed only on terrain, by a dict such as {(3, 4): 9}")
     walls, ground, is_wall = present.blocked.copy(), None, dict.fromkeys(_cells(present, "free", free), False)
@@ -35,7 +41,9 @@ def changed(first: P, present: GridMap, walker: Record, blocked: Cells, free: Ce
             if walls[y, x]:
                 raise InputError(f"({x}, {y}) is blocked, so it can have no cost; give it as free too")
             ground[y, x] = whole_number(f"the cost of ({x}, {y})", cost, 1, DEAREST_CELL)
-    return replace(first, map=GridMap(walls, present.name, costs=ground, doors=present.doors), listed_cost=None)
+    new_map = GridMap(walls, present.name, costs=ground, doors=present.doors)
+    check_exact(new_map, settings.movement)
+    return replace(first, map=new_map, listed_cost=None)
 
 
 def _cells(grid_map: GridMap, name: str, given: Cells) -> list[Position]:
