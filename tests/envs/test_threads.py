@@ -42,6 +42,7 @@ def play(envs, steps=30):
         ("Rooms", None, {"autoreset_mode": "SameStep", "trials_per_problem": 2}),
         ("Terrain", {}, {"line_of_sight": True}),
         ("Maze", {"belief": True}, {"trials_per_episode": 2}),
+        ("Doors", {"belief": True}, {"slip": 0.2, "trials_per_problem": 2}),
         ("Caves", {"belief": True}, {"sensing_radius": None, "autoreset_mode": "SameStep"}),
     ],
 )
