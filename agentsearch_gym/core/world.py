@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.space import Sensed
 from agentsearch_gym.jit import Record, generic, kernel, unsigned, wide
 
-Ground = tuple[NDArray[np.generic] | int | None, ...]
+Ground = tuple[object, ...]
 """The arrays that decide where a move leads and what it costs: a `GridGround`, or a graph's `Edges`."""
 
 

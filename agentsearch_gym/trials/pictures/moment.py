@@ -43,10 +43,10 @@ class Moment:
         learned, backdrop = agent.learned(), BACKDROPS[env.problem.space](env, part)
         rise = learned["h"] - _first_distances(agent.briefing) if "h" in learned else None
         arrays = rise, learned.get("dead"), learned.get("sectors") if backdrop.shows_borders else None
-        cut: Any = (None if values is None else values[part].copy() for values in arrays)
+        cut: Any = [None if values is None else values[part].copy() for values in arrays]
         believed = agent.believed_map() if env.briefing.changing else None
-        wrong = None if believed is None else believed[part] == np.where(backdrop.free, BLOCKED, FREE)
-        return cls(trial, cost_so_far(env.world), backdrop, np.zeros(0, np.int64), *cut, wrong=wrong)
+        cut.append(None if believed is None else believed[part] == np.where(backdrop.free, BLOCKED, FREE))
+        return cls(trial, cost_so_far(env.world), backdrop, np.zeros(0, np.int64), *cut)
 
     def with_visits(self, places: NDArray[np.int64], agent: Agent, part: Part) -> "Moment":
         visits = np.zeros(agent.briefing.extent, np.int64)
