@@ -37,6 +37,7 @@ nav:
       - spaces.md
       - graphs.md
       - agents.md
+      - changes.md
       - write-your-own-agent.md
       - studies.md
       - reports.md

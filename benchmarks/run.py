@@ -10,6 +10,7 @@ import batches
 import graphs
 import growth
 import learned
+import navigator
 import peers
 import planning
 import realtime
@@ -27,7 +28,7 @@ def main(problems: Path) -> None:
     print(f"One yardstick is {yardstick_seconds():.4f} s here.")
     parts = [partial(realtime.measure, problems), planning.measure, peers.measure, batches.measure, graphs.measure]
     parts += [rivals.measure, sectors.measure, learned.measure, scale.measure, growth.measure, studies.measure]
-    parts.append(partial(release.measure, problems))
+    parts += [navigator.measure, partial(release.measure, problems)]
     met = [show(measure()) for measure in parts]
     raise typer.Exit(not all(met))
 

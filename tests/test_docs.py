@@ -51,14 +51,16 @@ def test_python_examples_run(page, tmp_path, request):
         whole, short = SHORTENED[page.name]
         assert whole in script
         script = script.replace(whole, short)
-    for module in ("torch", "stable_baselines3", "sb3_contrib", "distributed", "minari"):
+    for module in ("torch", "stable_baselines3", "sb3_contrib", "distributed", "minari", "minigrid"):
         if module in script:
             pytest.importorskip(module)
     if '"dao' in script:
         request.getfixturevalue("movingai")
     save_files(page, tmp_path)
     (tmp_path / "example.py").write_text(script, encoding="utf-8")
-    python(tmp_path, "example.py")
+    printed = python(tmp_path, "example.py")
+    if page == ROOT / "docs" / "changes.md":
+        assert printed.endswith("MiniGrid-FourRooms-v0 100 of 100\nMiniGrid-MultiRoom-N6-v0 100 of 100\n")
 
 
 @pytest.mark.parametrize("page", [GUIDE], ids=lambda page: page.relative_to(ROOT).as_posix())

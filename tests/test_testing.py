@@ -138,7 +138,24 @@ class KeepsStateOutsideItsMemory(LRTAStar):
 
 
 def test_the_sound_agent_passes():
-    check_agent(Sound, problems=6)
+    check_agent(Sound, problems=6, changes=True)
+
+
+class TrustsOldWalls(Sound):
+    def prepare(self, briefing):
+        super().prepare(briefing)
+        self.barred = set()
+
+    def options(self, observation):
+        here, options = tuple(observation["position"]), list(super().options(observation))
+        self.barred |= {(here, action) for action in {*range(8)} - {action for _, action in options}}
+        return [option for option in options if (here, option[1]) not in self.barred]
+
+
+def test_an_agent_that_trusts_old_walls_fails_the_check_for_changes_alone():
+    check_agent(TrustsOldWalls, problems=1, max_moves=5000)
+    with pytest.raises(AgentCheckError, match="changes: it did not arrive in 5,000 moves"):
+        check_agent(TrustsOldWalls, problems=1, max_moves=5000, changes=True)
 
 
 @pytest.mark.parametrize(

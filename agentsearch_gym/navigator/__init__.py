@@ -38,7 +38,8 @@ class Navigator:
         costs: Makes the map terrain, as for `load_map`.
         connectivity: 4 or 8 moves.
         diagonal_cost: From 1 to 2, or "sqrt2".
-        forget_after: Forget a reported wall that has not been seen for this many ticks, which suits crowds.
+        forget_after: Forget a reported wall that has not been seen for this many ticks, which suits crowds. One that
+            is found again three times in a row is then kept.
         sensing_radius: The radius of the window that a policy, or an agent in plain Python, is shown of the belief.
 
     Raises:

@@ -28,6 +28,7 @@ from agentsearch_gym.grid.sightings import (
 from agentsearch_gym.jit import Record, kernel
 
 Cells = Iterable[Position] | ArrayLike
+MOST_TIMES_FORGOTTEN = 3
 
 
 def checked_shape(shape: object, prior: GridMap | None) -> tuple[int, int]:
@@ -99,11 +100,19 @@ def see_cells(sightings: Sightings, blocked: NDArray[np.int64], free: NDArray[np
 
 
 @kernel
-def forget_walls(sightings: Sightings, lasting: NDArray[np.bool_], cells: NDArray[np.int64], latest: int) -> None:
-    """Forget those of the cells that are walls not seen since the tick `latest`, other than the `lasting` ones."""
+def forget_walls(
+    sightings: Sightings, lasting: NDArray[np.bool_], times: NDArray[np.uint8], cells: NDArray[np.int64], latest: int
+) -> None:
+    """Forget those of the cells that are walls not seen since the tick `latest`, other than the `lasting` ones.
+
+    `times` counts how often each wall has been forgotten in a row. One that is always found again is kept in the end,
+    since a planner could otherwise walk to and fro between two such walls for ever.
+    """
     for cell in cells:
-        if not lasting[cell]:
-            forget_wall(sightings, cell, latest)
+        if sightings.seen[cell] & SEEN_FREE:
+            times[cell] = 0
+        elif not lasting[cell] and times[cell] < MOST_TIMES_FORGOTTEN:
+            times[cell] += forget_wall(sightings, cell, latest)
 
 
 @kernel

@@ -42,6 +42,7 @@ class Team:
         self.heading_for = WeakValueDictionary[Position, Any]()
         self.lasting, self._search = self.grid.zeros(np.bool_), PathSearch.on(self.grid)
         self._reported = deque[tuple[int, NDArray[np.int64]]]()  # the walls that may expire, with their ticks
+        self._times_forgotten = self.grid.zeros(np.uint8)
         self._loaded: dict[object, Callable[..., Any]] = {}
         side = 2 * (briefing.sensing_radius or 0) + 1
         self._window, self._costs = np.zeros((side, side), np.int8), np.zeros((side, side), np.uint8)
@@ -69,7 +70,7 @@ class Team:
         self.tick = self.sightings.clock.now = self.tick + 1
         while self._reported and self._reported[0][0] + (self.forget_after or 0) <= self.tick:
             latest, cells = self._reported.popleft()
-            self._call(forget_walls, self.sightings, self.lasting, cells, latest)
+            self._call(forget_walls, self.sightings, self.lasting, self._times_forgotten, cells, latest)
 
     def see_window(self, window: NDArray[np.int8], left: int, top: int, costs: NDArray[np.uint8]) -> None:
         self._call(see_window, self.sightings, window, left, top, costs)
@@ -158,7 +159,7 @@ class Team:
         self._load(look_around, sightings, self.lasting, self._unwatched, 0, 0, 0, self._window, self._costs)
         self._load(see_window, sightings, self._window, 0, 0, NO_COSTS)
         self._load(see_cells, sightings, _NO_CELLS, _NO_CELLS)
-        self._load(forget_walls, sightings, self.lasting, _NO_CELLS, 0)
+        self._load(forget_walls, sightings, self.lasting, self._times_forgotten, _NO_CELLS, 0)
         if self.is_compiled:
             self._load(*self._question(agent, 0, 0, 0))
         sightings.doubt(self._search, cell, cell, 1, 0)

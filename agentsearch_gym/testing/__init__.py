@@ -19,6 +19,7 @@ from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.errors import InputError, UnreachableGoalError, unknown_name, whole_number
 from agentsearch_gym.grid.moves import MOVE_NAMES
+from agentsearch_gym.problems.problem import Problem
 from agentsearch_gym.testing.worlds import check_world, growing_problems, other_graphs, other_grids
 from agentsearch_gym.trials import Trials, run_trials
 
@@ -62,6 +63,7 @@ def check_agent(
     max_moves: int = 200_000,
     settings: dict[str, Any] | None = None,
     spaces: Sequence[str] | None = None,
+    changes: bool | None = None,
 ) -> None:
     """Play an agent on small generated problems, and raise `AgentCheckError` at the first thing that it does wrong.
 
@@ -77,6 +79,8 @@ def check_agent(
             it decides only whether the graph is known.
         spaces: Which to check it in. By default all that its `spaces` declares. Worlds on terrain or graphs that the
             agent refuses with an `InputError` before its first move are skipped.
+        changes: Whether to check it on grids whose walls come and go. By default a `CompiledAgent` is, since the
+            toolkit lets it cope with that, except where it would be given the whole map of a fixed world.
 
     Raises:
         AgentCheckError: With what is wrong, and the problem that shows it.
@@ -96,7 +100,8 @@ def check_agent(
         cases = [_Case(new_agent, *world, max_moves) for world in worlds]
         accepted = [case for case in cases if space == GRID or not case.is_refused()]
         for case in accepted or cases:
-            _check(case, _CHECKS)
+            usually = isinstance(agent, CompiledAgent) and case.env().briefing.known_map is None
+            _check(case, [*_CHECKS, _changes] if (usually if changes is None else changes) else _CHECKS)
         if agent.real_time:  # once with the world known and once without, if it was played both ways
             for case in {case.settings.get("sensing_radius", 1) is None: case for case in accepted[::-1]}.values():
                 _check(replace(case, recipe=f"ever larger {space} worlds"), [_bounded_work])
@@ -177,6 +182,36 @@ def _cut_off_trials(case: _Case) -> Iterator[str]:
         walk = run_trials(case.env(max_episode_steps=limit), agent, max_trials=2, record=True)
         yield from _illegal_moves(walk)
     yield from (f"after trials that were cut off, {fault}" for fault in _convergence(case, agent))
+
+
+def _changes(case: _Case) -> Iterator[str]:
+    """Let it learn an empty map, and then put the walls in. After that, wall the goal in for a while."""
+    agent = case.new_agent()
+    if not (agent.converges and isinstance(case.problem, Problem)):
+        return
+    env, walls = case.env(changing=True), np.argwhere(case.problem.map.blocked)[:, ::-1].tolist()
+    assert isinstance(env, GridEnv)
+    env.reset()
+    for change in ({"free": walls}, {"blocked": walls}):
+        env.change(**change)
+        run = run_trials(env, agent, max_moves=case.max_moves, compiled=False)
+    if not run.converged or (agent.optimal and not np.isclose(run.final_cost, run.optimal_cost)):
+        yield f"after walls were added its run ended as {run}"
+    observation, info = env.reset()
+    agent.begin_trial(env.briefing)
+    beside_goal = np.argwhere(abs(np.indices(env.briefing.shape).T - env.problem.goal[::-1]).sum(axis=2) == 1).tolist()
+    ring = [cell for cell in beside_goal if cell not in walls and tuple(cell) != env.problem.start]
+    env.change(blocked=ring)
+    for move in range(case.max_moves):
+        action, mask = agent.act(observation), info["action_mask"]
+        if mask.any() and not mask[action]:
+            yield "it stepped into a wall that it could see"
+        if move == _MOVES_COMPARED:
+            env.change(free=ring)
+        observation, _, arrived, _, info = env.step(action)
+        if arrived:
+            return
+    yield f"it did not arrive in {case.max_moves:,} moves, though its goal was walled in for only {_MOVES_COMPARED}"
 
 
 def _bounded_work(case: _Case) -> Iterator[str]:
