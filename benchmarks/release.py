@@ -3,6 +3,7 @@
 It needs a git checkout, from which it takes the release, and POSIX for the CPU time of commands.
 """
 
+import json
 import os
 import resource
 import subprocess
@@ -25,7 +26,7 @@ def measure(problems: Path) -> list[Ratio]:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         trees = release_and_this_tree(scratch)
-        return [*commands(trees, scratch), *agents(trees, problems, list(HOG2_YARDSTICKS))]
+        return [*commands(trees, scratch), *small_problems(trees), *agents(trees, problems, list(HOG2_YARDSTICKS))]
 
 
 def release_and_this_tree(scratch: Path) -> list[dict[str, str]]:
@@ -60,6 +61,19 @@ def commands(trees: list[dict[str, str]], scratch: Path) -> list[Ratio]:
     ]
 
 
+def small_problems(trees: list[dict[str, str]]) -> list[Ratio]:
+    """Compare the time outside the trials for a problem of suite-v1, which `overhead.py` takes in three ways."""
+    command = [sys.executable, str(ROOT / "benchmarks" / "overhead.py")]
+    times = [[json.loads(subprocess.check_output(command, env=tree)) for tree in trees] for _ in range(2)]
+    then, now = np.min(times, axis=0)
+    return [
+        _faster("Outside a small problem's trials, with a new environment and agent", then[0], now[0], 2, "ms"),
+        _faster("The same with one of each reused", then[1], now[1], unit="ms"),
+        _faster("Reusing them, where the release makes new ones", then[0], now[1], unit="ms"),
+        _faster("The same in a study, which now weighs each agent's memory too", then[2], now[2], unit="ms"),
+    ]
+
+
 def agents(trees: list[dict[str, str]], problems: Path, names: list[str], repeats: int = 4) -> list[Ratio]:
     """A process for each tree plays one problem at a time, and each problem counts with its best time."""
     with ExitStack() as stack:
@@ -78,8 +92,8 @@ def agents(trees: list[dict[str, str]], problems: Path, names: list[str], repeat
     return [*ratios, Ratio("their geometric mean", geometric_mean(ratio.value for ratio in ratios), 0.98)]
 
 
-def _faster(work: str, then: float, now: float, target: float | None = None) -> Ratio:
-    return Ratio(f"{work}, against the release", then / now, target, detail=f"{now:.3f} s against {then:.3f}")
+def _faster(work: str, then: float, now: float, target: float | None = None, unit: str = "s") -> Ratio:
+    return Ratio(f"{work}, against the release", then / now, target, detail=f"{now:.3f} {unit} against {then:.3f}")
 
 
 def _serve(problems: Path) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 import batches
 import graphs
 import growth
+import histories
 import learned
 import navigator
 import peers
@@ -28,7 +29,7 @@ def main(problems: Path) -> None:
     print(f"One yardstick is {yardstick_seconds():.4f} s here.")
     parts = [partial(realtime.measure, problems), planning.measure, peers.measure, batches.measure, graphs.measure]
     parts += [rivals.measure, sectors.measure, learned.measure, scale.measure, growth.measure, studies.measure]
-    parts += [navigator.measure, partial(release.measure, problems)]
+    parts += [navigator.measure, histories.measure, partial(release.measure, problems)]
     met = [show(measure()) for measure in parts]
     raise typer.Exit(not all(met))
 

@@ -83,8 +83,8 @@ def record_histories(
         InputError: If an argument is wrong, or as soon as the moves played would take more than 8 GiB as arrays.
     """
     env, seed = GridEnv(scenario=problems, **settings), whole_number("seed", seed, 0)
-    name = agent if isinstance(agent, str) else type(agent).__name__
-    agent = agent if isinstance(agent, Agent) else make_agent(agent)
+    player = agent if isinstance(agent, Agent) else make_agent(agent)
+    name = agent if isinstance(agent, str) else player.printed_name or type(player).__name__
     wanted = None if features is False else _feature_settings(env, {} if features is True else features)
     feature_bytes = math.prod(wanted.shape) * (1 if wanted.image else 4) if wanted else 0
     runs, rows_left = list[Run](), MOST_BYTES // (bytes_a_row(env) + feature_bytes)
@@ -97,7 +97,7 @@ def record_histories(
             )
 
     for index in range(env.source.count):
-        runs.append(run := play(env, agent, index, seed, max_trials, check_room))
+        runs.append(run := play(env, player, index, seed, max_trials, check_room))
         rows_left -= len(run.moves) + len(run.lengths)
     steps, lengths = replay(env, runs), np.concatenate([run.lengths for run in runs])
     problem = np.repeat(np.arange(len(runs)), [len(run.moves) for run in runs])
