@@ -11,7 +11,7 @@ from agentsearch_gym.errors import InputError, whole_number
 
 def histories(
     dataset: Annotated[str, typer.Argument(help="The new dataset's id, such as mine/flrta-v0.")],
-    source: Annotated[str, typer.Argument(help="A map, a problem file, or a set such as dao.")] = "suite-v1",
+    source: Annotated[str, typer.Argument(help="A family's training maps, a map, or a set such as dao.")] = "rooms",
     agent: Annotated[str, typer.Option("--agent", "-a", help="The agent. See `agentsearch agents`.")] = "flrta",
     problems: Annotated[int, typer.Option("--problems", "-n", help="How many problems to draw.")] = 100,
     seed: Annotated[int, typer.Option(help="For drawing the problems.")] = 0,
@@ -26,20 +26,21 @@ def histories(
 ) -> None:
     """Write an agent's trials, until it converges on each problem, as a Minari dataset."""
     from agentsearch_gym.core.registry import make_agent
+    from agentsearch_gym.envs.by_space import has_batch
     from agentsearch_gym.envs.grid_env import GridEnv
     from agentsearch_gym.learning.histories.datasets import write_dataset
     from agentsearch_gym.learning.histories.runs import play
     from agentsearch_gym.problems.loader import MOST_PROBLEMS, Source
-    from agentsearch_gym.problems.scenario import Scenario
 
     whole_number("--problems", problems, highest=MOST_PROBLEMS)
     whole_number("--seed", seed, 0, 2**32 - 1)
     settings = options.world_settings(radius, line_of_sight, diagonal_cost, connectivity, max_steps)
-    chosen = Source(source, costs, map_folder=map_folder).offer(problems, seed).sample(problems, seed).problems
-    if not isinstance(chosen, Scenario):
+    origin = Source(source, costs, map_folder=map_folder)
+    chosen = (origin.generated(problems, seed, "train") or origin.offer(problems, seed)).sample(problems, seed).problems
+    if not has_batch(chosen[0]):
         raise InputError(f"histories are recorded on grids, but {source} is a graph")
-    env, player = GridEnv(scenario=chosen, **settings), make_agent(agent)
+    env, player = GridEnv(scenario=chosen, **settings), make_agent(agent)  # type: ignore[arg-type]
     with progress_bar(total=len(chosen)) as show:
-        runs = (play(env, player, n, seed, max_trials, lambda *_, n=n: show(completed=n)) for n in range(len(chosen)))  # type: ignore[misc]
+        runs = (play(env, player, n, seed, max_trials, lambda *_, n=n: show(completed=n)) for n in range(len(chosen)))
         folder = write_dataset(dataset, env, settings, agent, runs)
     print(f"Wrote the histories of {len(chosen):,} problem{'s' * (len(chosen) > 1)} to {folder}")

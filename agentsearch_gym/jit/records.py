@@ -40,7 +40,7 @@ def _layout(names: tuple[str, ...], kinds: tuple[type, ...]) -> np.dtype[np.void
 
 def record_type(fields: Iterable[tuple[str, DTypeLike]], align: bool = True) -> np.dtype[np.void]:
     """Make the type of an array whose entries have their fields as attributes, in Python as in kernels."""
-    return _record_type(tuple(fields), align)
+    return _record_type(tuple(fields), align)  # type: ignore[arg-type]  # every field's type that we use can be hashed
 
 
 @cache

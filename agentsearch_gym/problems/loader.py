@@ -129,11 +129,11 @@ class Source:
         drawn = Scenario.of(_draw(partial(random_problems, grid_map), count, seed, in_lots))
         return Offer(drawn, drawn.edition, numbers_from(seed, count), facts | {"seed": seed})
 
-    def generated(self, count: int, seed: int) -> Offer | None:
-        """If it names a generated family, and no file or data set, return the test problems that a study has for it."""
+    def generated(self, count: int, seed: int, split: str = "test") -> Offer | None:
+        """If it names a generated family, and no file or data set, return the problems that a study has for it."""
         if self.name not in ALL_FAMILIES or self.name in DATA_SETS or is_file(self.name) or self.costs is not None:
             return None
-        problems = [generate_problem(self.name, key=key, split="test") for key in numbers_from(seed, count)]
+        problems = [generate_problem(self.name, key=key, split=split) for key in numbers_from(seed, count)]
         return Offer(problems, f"generated {self.name}, seed {seed}")
 
     def between(self, start: str | None, goal: str | None, movements: Collection[Movement] = ()) -> Offer:

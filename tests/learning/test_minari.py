@@ -43,12 +43,12 @@ def test_a_fresh_process_recovers_the_environment_and_replays_each_episode():
 
 
 def test_the_command_writes_what_the_function_records_and_never_overwrites(cli):
-    arguments = "histories", "rooms-v0", "suite-v1/rooms", "-n", 2, "--radius", 2
+    arguments = "histories", "rooms-v0", "rooms", "-n", 2, "--radius", 2
     assert cli(*arguments)[0] == 0
     status, _, error = cli(*arguments, "--max-trials", 1)
     assert (status, "exists already" in error) == (2, True)
     dataset = minari.load_dataset("rooms-v0")
-    histories = record_histories(dataset.recover_environment().unwrapped.source.problems, "flrta", sensing_radius=2)
+    histories = record_histories([generate_problem("rooms", key=key) for key in range(2)], "flrta", sensing_radius=2)
     assert dataset.total_steps == len(histories.actions)
     for name, column in ("problem", "problem"), ("trial", "trial"), ("action_mask", "action_masks"):
         stored = np.concatenate([each.infos[name][:-1] for each in dataset])

@@ -122,11 +122,11 @@ def _features(settings: FeatureSettings, steps: Steps, problem: NDArray[np.int64
     is_first, end_row = np.roll(ended, 1), len(ended) + np.cumsum(ended) - 1
     _, first_rows, counts = np.unique(problem, return_index=True, return_counts=True)
     encoder = new_encoder(settings, len(counts))
-    features = np.empty((len(ended), *settings.shape), settings.space().dtype)
+    features: Features = np.empty((len(ended), *settings.shape), np.uint8 if settings.image else np.float32)
     for step in range(counts.max(initial=0)):
         agents = np.flatnonzero(counts > step)
         rows = first_rows[agents] + step
-        encoder.take_in(pick(steps.observations, rows) | {"new_trial": is_first[rows, None]}, agents)
+        encoder.take_in({**pick(steps.observations, rows), "new_trial": is_first[rows, None]}, agents)
         features[rows] = encoder.view(agents)
         if len(last := rows[ended[rows]]):
             if not settings.repeated_trials:  # an episode of several trials does not show where each of them ends
