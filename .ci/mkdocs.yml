@@ -54,6 +54,7 @@ nav:
       - results/learned-lrta.md
       - results/learning.md
       - results/spaces.md
+      - results/changes.md
       - results/abstractions.md
   - Reference:
       - reference/api.md

@@ -42,6 +42,10 @@ def test_spaces_is_valid():
     assert len(StudyPlan(StudyFile.read("spaces"))) == 3 * 50 * 12
 
 
+def test_changes_is_valid():
+    assert len(StudyPlan(StudyFile.read("changes"))) == 3 * 100 * 11
+
+
 def test_quick_runs_by_name_into_a_default_folder(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     status, printed, _ = cli("study", "quick", "--workers", 0)

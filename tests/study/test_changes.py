@@ -8,7 +8,9 @@ import pytest
 from scipy.sparse.csgraph import shortest_path
 
 from agentsearch_gym import InputError, Problem, load_curves, load_results, run_study
+from agentsearch_gym.study.plan.plan import StudyPlan
 from agentsearch_gym.study.plan.run_settings import RunSettings
+from agentsearch_gym.study.plan.study_file import StudyFile
 from agentsearch_gym.study.plan.walls import wall_across
 from agentsearch_gym.study.statistics import AT_LEAST
 from tests.study.reports import by_agent, parts_of
@@ -136,8 +138,8 @@ def test_an_agent_that_misses_the_shortcut_is_not_the_quickest_to_recover(study)
     said, tables, plots = parts_of(keys, "out")
     means = dict(load_results("out").group_by("agent").agg(pl.mean("recovery_game_time")).rows())
     assert means[STUBBORN] < means[PLANNER]
-    assert "Recovery, with 10 units of work a move: no agent clearly takes the least game time, since planner" in said
-    assert "is not clearly ahead of planner:Planner, stubborn=true (misses 12 of 12 shortcuts)" in said
+    assert "Recovery, with 10 units of work a move: planner:Planner takes the least game time" in said
+    assert "stubborn=true (misses 12 of 12 shortcuts) cannot be ranked" in said
     assert "leaving out 1 more whose path no wall lengthens" in said
     assert "no agent found the shortcut on 1 of 13 problems" in said
     assert "12 runs did not recover" in said
@@ -227,6 +229,7 @@ def test_compare_takes_doors_and_slips(study, cli):
     assert run["total_cost"] > 10 * run["optimal_cost"]
 
 
-def test_a_policy_is_not_batched_over_maps_with_and_without_doors(study):
-    keys = study(scenario=["rooms", "doors"], size=8, sample=1, agents=["planner:east"], trials=1, max_episode_steps=3)
-    assert results_of(keys)["stop"].to_list() == ["max_trials"] * 2
+@pytest.mark.parametrize("keys", [{"scenario": ["rooms", "doors"], "size": 8, "sample": 1}, {"slip": 1e-9}])
+def test_a_policy_plays_alone_under_doors_or_slips(study, keys):
+    assert StudyPlan(StudyFile.read(study(agents=["planner:east"]))).batched == [True]
+    assert StudyPlan(StudyFile.read(study(agents=["planner:east"]) | keys)).batched == [False]

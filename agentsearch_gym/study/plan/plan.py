@@ -212,11 +212,11 @@ class StudyPlan:
         so. It therefore plays the first problem briefly: alone, and in a batch that holds copies of that problem and
         one other problem. All its walks on the first problem must be the same. There are many copies because a policy
         that seldom draws would often walk two alike. One that is vouched for is not tried, since its user may have to
-        pay for every move.
+        pay for every move. Nor is one with a budget of moves, which a batch lacks.
         """
-        settings, kinds = chosen.settings, {(each.space, each.has_doors) for each in self._samples}
-        # A batch has no budget of moves, and its slips depend on a problem's place in it.
-        if chosen.vouched or settings.keep or settings.max_moves or settings.slip or len(kinds) > 1:
+        settings, spaces = chosen.settings, {each.space for each in self._samples}
+        by_chance = settings.slip or any(each.has_doors for each in self._samples)  # A batch draws these differently.
+        if chosen.vouched or settings.keep or settings.max_moves or by_chance or len(spaces) > 1:
             return False
         first, last = self.sets[0].problems[0], self.sets[0].problems[-1]
         short = settings.for_env() | {"trials": 2, "max_episode_steps": 100}

@@ -1,6 +1,7 @@
 """The wall that a study with `then` puts up or takes away. It depends on the problem alone, so all agents share it."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,19 +33,21 @@ class Change(NamedTuple):
 def wall_across(problem: BaseProblem, settings: RunSettings) -> Wall | None:
     """Find a wall that raises the optimal cost and leaves the goal reachable, or return None.
 
-    An agent can tell that a wall has gone only if it comes near. So a wall that every cheapest detour passes closely
-    is preferred. That is so if making the wall one cell thicker all round changes the optimal cost again.
+    An agent can tell that a wall has gone only if it comes near, and gains only if what it sees opens a shorter way.
+    So a wall is preferred if every cheapest detour passes close by, which is so if a thicker wall changes the optimal
+    cost again, and if taking away its two end cells already makes the path shorter.
     """
     if not isinstance(problem, GridProblem):
         raise InputError("then applies only to grids, since graphs do not change")
-    movement = settings.movement
-    optimum, out_of_the_way = problem.search_task(movement).cheapest_units(), None
+    optimum_with = partial(_optimum_with, problem, settings.movement)
+    optimum, second_best = problem.search_task(settings.movement).cheapest_units(), None
     for wall in dict.fromkeys(_candidates(problem, settings)):
-        if (detour := _optimum_with(wall, 0, problem, movement)) > optimum:
-            if _optimum_with(wall, 1, problem, movement) != detour:
+        if (detour := optimum_with(wall)) > optimum:
+            shorter = (0, -1) if wall[0] == wall[2] else (-1, 0)
+            if optimum_with(wall, 1, 1) != detour and optimum_with(wall, *shorter) < detour:
                 return wall
-            out_of_the_way = out_of_the_way or wall
-    return out_of_the_way
+            second_best = second_best or wall
+    return second_best
 
 
 def _candidates(problem: GridProblem, settings: RunSettings) -> Iterator[Wall]:
@@ -65,9 +68,9 @@ def _candidates(problem: GridProblem, settings: RunSettings) -> Iterator[Wall]:
             yield (x, first, x, last) if across >= down else (first, y, last, y)
 
 
-def _optimum_with(wall: Wall, margin: int, problem: GridProblem, movement: Movement | None) -> int:
-    """Return the optimal cost in units, with the wall and a margin round it blocked. It is negative with no path."""
+def _optimum_with(problem: GridProblem, movement: Movement | None, wall: Wall, dx: int = 0, dy: int = 0) -> int:
+    """Return the optimal cost in units, with the wall grown by `dx` and `dy` on each side. With no path it is -1."""
     (left, top, right, bottom), blocked = wall, problem.map.blocked.copy()
-    blocked[max(0, top - margin) : bottom + margin + 1, max(0, left - margin) : right + margin + 1] = True
+    blocked[max(0, top - dy) : bottom + dy + 1, max(0, left - dx) : right + dx + 1] = True
     walled = GridProblem(GridMap(blocked, costs=problem.map.costs), problem.start, problem.goal, None, None, None)
     return walled.search_task(movement).cheapest_units()

@@ -23,7 +23,9 @@ def section(group: Group, paper: Published | None) -> Section:
     else:
         for contest in group.contests:
             contested = [stage for stage in contest.stages if len(stage.entries) > 1] or contest.stages
-            found += [findings.best(contest, stage) for stage in contested]
+            best = [findings.best(contest, stage) for stage in contested]
+            opening = -1 if contest.recoveries else 0  # A study with `then` opens with the recovery alone.
+            found, body = found + best[opening:], body + best[:opening]
             body += [each for stage in contest.stages for each in findings.against_the_baseline(contest, stage)]
     found += [each for each in beside_paper if isinstance(each, str)]
     has_runs = any(len(each.series.runs) for each in group.entries)

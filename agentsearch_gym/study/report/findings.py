@@ -68,7 +68,8 @@ def _leader(stage: Stage, field: Sequence[Entry]) -> str:
         words = f"{stage.named(leader)} {claim}, at {score}"
     if stage.excess(leader) and (optimal := stage.leaders([each for each in field if not stage.excess(each)])):
         words += f"; the least with optimal paths is {stage.claim(optimal[0])[1]}, for {stage.named(optimal[0])}"
-    return words
+    unranked = listed([stage.named(each) for each in field if stage.misses(each)], _MOST_RIVALS_NAMED)
+    return words + f"; {unranked} cannot be ranked" * bool(unranked)
 
 
 def against_the_baseline(group: Group, stage: Stage) -> Iterator[str]:

@@ -90,7 +90,7 @@ class Stage:
         ranked = self.ranked(field)
         if not ranked or not self.may_lead(ranked[0]):
             return []
-        best, *rest = ranked
+        best, *rest = (each for each in ranked if not self.misses(each))
         return [best, *(each for each in rest if self.verdict(best, each) not in (BETTER, BETTER_SPL))]
 
     def may_lead(self, entry: Entry) -> bool:
@@ -105,11 +105,14 @@ class Stage:
         """It is quicker to converge on a longer path, so wherever that is judged, say by how much the agent does."""
         return entry.excess if self.converges else ""
 
+    def misses(self, entry: Entry) -> str:
+        """Say how many shortcuts it missed, if any. It never recovers on those problems, so it is no leader's rival."""
+        missed = entry.missed.sum() if self.name == "recovery" else 0
+        return f"misses {missed:,} of {entry.missed.size:,} shortcuts" if missed else ""
+
     def named(self, entry: Entry) -> str:
         """Name an entry for a sentence, with whatever would make it look better than it is."""
-        flaws = [self.excess(entry) and f"ends on paths {entry.excess} longer", entry.missing_runs]
-        if self.name == "recovery" and entry.missed.any():
-            flaws.append(f"misses {entry.missed.sum():,} of {entry.missed.size:,} shortcuts")
+        flaws = [self.excess(entry) and f"ends on paths {entry.excess} longer", self.misses(entry), entry.missing_runs]
         return entry.name.printed + f" ({', '.join(filter(None, flaws))})" * any(flaws)
 
 

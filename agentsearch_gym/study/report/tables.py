@@ -292,4 +292,5 @@ def _about_totals(group: Group) -> str:
     usual, *others = stages
     kinds = [f"{stage.title.lower()} for {listed([each.name.printed for each in stage.entries])}" for stage in others]
     exceptions = f", but {'; '.join(kinds)}, which cannot be compared" if kinds else ""
-    return f"Totals{' among doors' * usual.entries[0].series.has_doors} are {usual.title.lower()}{exceptions}."
+    where = " among doors" * usual.entries[0].series.has_doors + " before the change" * usual.entries[0].series.then
+    return f"Totals{where} are {usual.title.lower()}{exceptions}."
