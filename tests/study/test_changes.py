@@ -142,7 +142,7 @@ def test_an_agent_that_misses_the_shortcut_is_not_the_quickest_to_recover(study)
     assert "stubborn=true (misses 12 of 12 shortcuts) cannot be ranked" in said
     assert "leaving out 1 more whose path no wall lengthens" in said
     assert "no agent found the shortcut on 1 of 13 problems" in said
-    assert "12 runs did not recover" in said
+    assert "12 runs did not recover, of which 12 missed a shortcut" in said
     assert list(by_agent(tables["summary"], "recovered")) == [PLANNER, SLOW, STUBBORN]
     assert by_agent(tables["summary"], "recovered")[STUBBORN] == "0/12"
     assert by_agent(tables["summary"], "recovery game time")[STUBBORN].bound == AT_LEAST
@@ -159,7 +159,7 @@ def test_a_run_that_ends_before_the_change_is_a_bound_in_recovery(study):
     said, tables, _ = parts_of(study(then="block", agents=agents), "out")
     stops = load_results("out").filter(agent=SLOW)["recovery_stop"].to_list()
     assert stops == ["max_moves"] * 5 + [None] * 7
-    assert "12 runs did not recover" in said
+    assert "12 runs did not recover. " in said
     assert list(by_agent(tables["paired-recovery"], "verdict").values()) == ["undecided"]
 
 

@@ -86,10 +86,9 @@ def about_recovery(group: Group) -> Iterator[str]:
         share = f"{unseen:,} of {group.entries[0].series.planned:,}"
         yield f"In {group.scenario}, no agent found the shortcut on {share} problems, which recovery leaves out."
     if bounded := sum(int((each.ended & ~each.complete).sum()) for each in group.recoveries.values()):
-        yield (
-            f"In {group.scenario}, {bounded:,} runs did not recover: they missed a shortcut that others found, or "
-            "ended too soon. Each counts as at least what it spent after the change."
-        )
+        missed = sum(int(each.missed.sum()) for each in group.recoveries.values())
+        why = f", of which {missed:,} missed a shortcut that others found" * bool(missed)
+        yield f"In {group.scenario}, {bounded:,} runs did not recover{why}. Each counts as at least what it spent."
 
 
 def about_chance(groups: list[Group]) -> Iterator[str]:
