@@ -1,11 +1,12 @@
 """What a `Navigator` costs a game: the time of a tick, and the memory of a team. `python benchmarks/navigator.py`."""
 
 import time
-import tracemalloc
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 
 import gymnasium as gym
 import numpy as np
+import psutil
 from ratios import Ratio, best_cpu_seconds, show
 
 from agentsearch_gym import Navigator, Problem, load_scenario
@@ -15,15 +16,14 @@ RADIUS, TICKS, TEAM = 5, 3000, 100
 
 
 def cartpole_seconds() -> float:
-    """Return the time of one step of CartPole-v1, without its resets."""
+    """Return the time of one step of CartPole-v1."""
     env = gym.make("CartPole-v1")
 
-    def balance() -> None:
-        observation, _ = env.reset(seed=0)
-        for _ in range(400):
-            observation = env.step(int(observation[2] + observation[3] > 0))[0]
-
-    return best_cpu_seconds(balance, repeats=7) / 400
+    observation, actions = env.reset(seed=0)[0], []
+    for _ in range(400):
+        actions.append(int(observation @ (0.1, 0.5, 10, 1) > 0))  # this keeps the pole up
+        observation = env.step(actions[-1])[0]
+    return best_cpu_seconds(lambda: [env.reset(seed=0), *map(env.step, actions)], repeats=7) / len(actions)
 
 
 def tick(unit: Navigator, padded: np.ndarray, x: int, y: int) -> tuple[int, int]:
@@ -36,24 +36,23 @@ def tick_seconds(agent: str, problem: Problem) -> list[float]:
     unit, at, times = Navigator(agent, problem.map.shape, problem.goal), problem.start, []
     padded = np.pad(problem.map.blocked, RADIUS, constant_values=True).astype(np.int8)
     while at != problem.goal and len(times) < TICKS:
-        began = time.perf_counter()
+        began = time.thread_time()
         at = tick(unit, padded, *at)
-        times.append(time.perf_counter() - began)
+        times.append(time.thread_time() - began)
     return times
 
 
-def team_bytes(problems: list[Problem], count: int) -> int:
-    """Return the memory that a team has asked for, after each has walked for 200 ticks from a start of its own."""
-    padded = np.pad(problems[0].map.blocked, RADIUS, constant_values=True)
-    tracemalloc.start()
-    leader = Navigator("lss-lrta", problems[0].map.shape, problems[-1].goal)
+def team_bytes(count: int) -> int:
+    """Return the resident memory that a team takes, after each unit has walked to one goal from a start of its own."""
+    problems, process = load_scenario("rooms-512"), psutil.Process()
+    padded, goal = np.pad(problems[0].map.blocked, RADIUS, constant_values=True), problems[-1].goal
+    Navigator("lss-lrta", (2, 2), (1, 1)).step((0, 0))  # so that the compiled code is not counted
+    before, leader = process.memory_info().rss, Navigator("lss-lrta", problems[0].map.shape, goal)
     units = [leader, *(leader.teammate() for _ in range(count - 1))]
-    places = {unit: problems[number % len(problems)].start for number, unit in enumerate(units)}
-    for _ in range(200):
-        places = {unit: tick(unit, padded, *at) for unit, at in places.items()}
-    in_use = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
-    return in_use
+    places = {unit: problems[-1 - number % len(problems)].start for number, unit in enumerate(units)}
+    while places := {unit: tick(unit, padded, *at) for unit, at in places.items() if at != goal}:
+        pass
+    return process.memory_info().rss - before
 
 
 def measure() -> Iterator[Ratio]:
@@ -63,7 +62,8 @@ def measure() -> Iterator[Ratio]:
         mean, first = np.mean(np.concatenate(journeys)), max(times[0] for times in journeys)
         detail = f"{mean * 1e6:.0f} µs; the slowest first tick took {first * 1e3:.2f} ms"
         yield Ratio(f"A tick of {agent} against a step of CartPole", mean / cartpole_seconds(), 5, True, detail=detail)
-    alone, together = team_bytes(problems, 1), team_bytes(problems, TEAM)
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh_processes:
+        alone, together = fresh_processes.map(team_bytes, [1, TEAM])
     detail = f"{together / 2**20:.1f} MiB against {alone / 2**20:.1f}"
     yield Ratio(f"The memory of {TEAM} lss-lrta teammates against one", together / alone, 3, True, detail=detail)
 

@@ -293,22 +293,22 @@ class CompiledAgent(Agent, Generic[M]):
             if needs_thought(watch.lookout, sensed, sensed.cell):
                 watch.reconsider(self)
             while True:
-                move, taken = self.bind(act_on)(self.memory, watch.briefing.space, Lookout(None, watch.state), sensed)
+                move, taken = self.bind(act_on)(self.memory, watch.briefing.space, watch.blind_lookout, sensed)
                 if taken >= 0:
                     return briefing.action_of(taken)
                 self.deal_with(move)
 
     def review(self, reached_goal: bool) -> bool:
         """Run `review_kernel`. A trial with a surprise, or with a move that went astray, cannot show convergence."""
-        is_calm = not self.watch or was_calm(Lookout(None, self.watch.state), self.tally, reached_goal)
-        return bool(self.bind(review_on)(self.memory, reached_goal)) and is_calm
+        is_calm = not self.watch or was_calm(self.watch.blind_lookout, self.tally, reached_goal)
+        return bool(self.bind(_review)(self.memory, reached_goal)) and is_calm
 
     def lookout_for_loop(self) -> Lookout | None:
         """Return as much of its watch as the compiled loop needs, in which the world is as the briefing says."""
         if self.watch and self.watch.state.is_wary:
             return self.watch.lookout
         self._was_unwatched, self.watch = True, self.watch if self.briefing.slippery else None
-        return self.watch and Lookout(None, self.watch.state)
+        return self.watch and self.watch.blind_lookout
 
     def _new_watch(self) -> Watch:
         """Make a watch with the agent's sightings or, in a fixed world, with some that only test what it is shown."""
@@ -372,5 +372,5 @@ def act_on(memory: Memory, space: Space, lookout: Lookout, sensed: Sensed) -> tu
 
 
 @kernel
-def review_on(memory: Memory, reached_goal: bool) -> bool:
+def _review(memory: Memory, reached_goal: bool) -> bool:
     return review_kernel(memory, reached_goal)  # noqa: F821

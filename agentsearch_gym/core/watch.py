@@ -116,6 +116,7 @@ class Watch:
         self.briefing: BaseBriefing = agent.briefing
         self.state = new_watch_state(self.briefing, agent.retraces_its_moves)
         self.lookout, self.has_belief = Lookout(sightings, self.state), any(beliefs_in(agent.memory))
+        self.blind_lookout = Lookout(None, self.state)  # for kernels that record nothing
         self.is_outdated = self.is_lost = False
         self.read = self.easings = 0  # the journal's counts: as the agent has read it, and when its h began
         if sightings is not None:

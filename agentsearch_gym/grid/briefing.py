@@ -166,10 +166,10 @@ def observed_walls(window: ArrayLike, visible: ArrayLike | None) -> NDArray[np.i
 
 def _as_flags(name: str, given: ArrayLike, allowed: str) -> NDArray[np.bool_]:
     values = np.asarray(given, order="C")
-    if values.dtype.kind == "b":
-        return values
+    if values.dtype.char in "?bB" and not values.tobytes().strip(b"\0\1"):  # the usual case, tested three times faster
+        return values.view(bool)
     flags: NDArray[np.bool_] = values == 1
-    if values.dtype.kind not in "iuf" or np.count_nonzero(values) != np.count_nonzero(flags):
+    if values.dtype.kind not in "biuf" or np.count_nonzero(values) != np.count_nonzero(flags):
         wrong = [value for value in values.ravel().tolist() if value not in (0, 1)] or [values.dtype]
         raise InputError(f"{name} may hold only {allowed}, not {wrong[0]!r:.40}")
     return flags

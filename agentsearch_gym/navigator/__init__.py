@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agentsearch_gym.core.agent import Agent, sole_use
+from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.registry import make_agent
 from agentsearch_gym.core.watch import Watch
 from agentsearch_gym.errors import InputError, whole_number
@@ -15,7 +15,6 @@ from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.map import Position
 from agentsearch_gym.grid.moves import DX, DY, make_movement
 from agentsearch_gym.grid.sensing import LARGEST_RADIUS
-from agentsearch_gym.grid.sightings import SEEN_BLOCKED
 from agentsearch_gym.navigator.reports import Cells, checked_cells, checked_position, checked_shape, checked_window
 from agentsearch_gym.navigator.team import WAIT, Team
 from agentsearch_gym.problems.costs import CostSource
@@ -83,7 +82,7 @@ class Navigator:
 
     def teammate(self) -> Self:
         """Make another unit with this one's goal. The two share one belief, and h where their algorithm allows it."""
-        with sole_use(self._team):
+        with self._team.lock:
             mate, agent = copy(self), self._agent
             if self._team.is_compiled:
                 mate._agent = own = copy(agent)
@@ -114,7 +113,7 @@ class Navigator:
             costs: On terrain, an array like `blocked` with the costs of the free cells.
         """
         team = self._team
-        with sole_use(team):
+        with team.lock:
             if corner is not None:
                 window = checked_window(team.briefing, blocked, corner, free, visible, costs)
                 self._keep_time()
@@ -130,13 +129,14 @@ class Navigator:
         """Return the cell to move to from (x, y), wherever that is. It is the same cell to wait, and at the goal."""
         team = self._team
         x, y = here = checked_position(team.grid, "the position", position)
-        with sole_use(team):
+        with team.lock:
             self._keep_time()
             move = WAIT
             if here != self._goal:
                 if not self._is_on_its_way or (self._goal != self._heading and self._is_time_to_turn(here)):
                     self._set_out(here)
-                move, self._has_moved = self._choose_move(x, y), True
+                move = team.ask(self._agent, x, y, self._agent.briefing.goal_cell, self._last_step)
+                self._has_moved = True
             elif self._is_on_its_way:
                 self._agent.end_trial(reached_goal=here == self._heading and self._has_moved)
                 self._is_on_its_way, self._turns = False, 0
@@ -181,19 +181,3 @@ class Navigator:
                 agent.memory, other = agent.shared_memory(mate._agent.memory, agent.memory), mate._agent.watch
                 watch.read, watch.easings = min(watch.read, other.read), min(watch.easings, other.easings)
         team.heading_for[self._goal] = self
-
-    def _choose_move(self, x: int, y: int) -> int:
-        """Ask the agent. For it, neither its goal nor its own cell is a wall, though a unit be reported there."""
-        team, agent, last_step = self._team, self._agent, self._last_step
-        here, goal = team.grid.cell((x, y)), team.grid.cell(self._heading)
-        sight = team.look_around(agent, x, y, last_step)
-        if occupied := [cell for cell in (goal, here) if team.sightings.seen.item(cell) & SEEN_BLOCKED]:
-            team.see_cells([], occupied)
-            sight = team.look_around(agent, x, y, last_step)
-        move = team.ask(agent, x, y, last_step, *sight)
-        for cell in occupied:
-            if team.lasting[cell] or team.sightings.seen_at[cell] > last_step:
-                team.see_cells([cell], [])
-            if cell == goal and move != WAIT and not team.can_move(here, move):
-                move = WAIT
-        return move

@@ -122,17 +122,19 @@ def look_around(
     state: Record,
     x: int,
     y: int,
+    goal: int,
     last_step: int,
     window: NDArray[np.int8],
     costs: NDArray[np.uint8],
-) -> tuple[int, bool]:
-    """Settle what the 3×3 cells round a unit are, and fill in the window that its agent is to be shown.
+) -> tuple[int, int, int, int, bool, bool]:
+    """Settle what the 3×3 cells round a unit are, and fill in what its agent is to be shown.
 
     An unknown one is taken to be free, unless it is a forgotten wall that the unit must not walk into: one of the map
     that it was given, or one that was reported after its last step and that a teammate has doubted since.
 
     Returns:
-        The legal moves, and whether the agent's watch, whose record is `state`, has cause to reconsider.
+        The window's left and top, the unit's cell and its legal moves; whether its watch, whose record is `state`, has
+        cause to reconsider; and whether its cell or its goal is believed to be blocked.
     """
     grid, seen, radius = sightings.grid, sightings.seen, len(window) // 2
     for row in range(max(y - 1, 0), min(y + 2, grid.height)):
@@ -143,12 +145,20 @@ def look_around(
                     see_wall(sightings, cell)
                 elif not seen[cell] & SEEN_BLOCKED:
                     see_free(sightings, cell, SAME_COST)
-    window[:], costs[:] = 1, 0
-    for row in range(max(y - radius, 0), min(y + radius + 1, grid.height)):
-        for column in range(max(x - radius, 0), min(x + radius + 1, grid.width)):
-            cell, at = cell_at(grid, column, row), (row - y + radius, column - x + radius)
-            window[at] = is_wall = seen[cell] & SEEN_BLOCKED != 0
-            if len(sightings.surcharge) and not is_wall:
-                costs[at] = 1 + sightings.surcharge[cell]
+    for row in range(len(window)):
+        for column in range(len(window)):
+            at_x, at_y = x - radius + column, y - radius + row
+            is_free = (
+                0 <= at_x < grid.width
+                and 0 <= at_y < grid.height
+                and not seen[cell_at(grid, at_x, at_y)] & SEEN_BLOCKED
+            )
+            window[row, column] = not is_free
+            if len(sightings.surcharge):
+                costs[row, column] = 1 + sightings.surcharge[cell_at(grid, at_x, at_y)] if is_free else 0
     here = cell_at(grid, x, y)
-    return possible_moves(sightings, here), is_due(state, here, sightings.journal.state.surprises)
+    needs_thought, is_occupied = (
+        is_due(state, here, sightings.journal.state.surprises),
+        (seen[here] | seen[goal]) & SEEN_BLOCKED,
+    )
+    return x - radius, y - radius, here, possible_moves(sightings, here), needs_thought, is_occupied != 0

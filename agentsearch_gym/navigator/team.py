@@ -1,7 +1,8 @@
-"""What teammates share: their sightings, the time, and the map that they were given."""
+"""What teammates share, and how each of their agents is asked for a move."""
 
 from collections import deque
 from collections.abc import Callable
+from threading import Lock
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -12,12 +13,12 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.agent import Agent, CompiledAgent, act_on
 from agentsearch_gym.core.paths import PathSearch
 from agentsearch_gym.core.space import possible_moves
-from agentsearch_gym.core.watch import NOT_IDLE, Lookout, new_watch_state
+from agentsearch_gym.core.watch import NOT_IDLE, new_watch_state
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import open_distance
 from agentsearch_gym.grid.map import GridMap, Position
 from agentsearch_gym.grid.sensing import BLOCKED, View
-from agentsearch_gym.grid.sightings import NO_COSTS, Sightings, see_window
+from agentsearch_gym.grid.sightings import NO_COSTS, SEEN_BLOCKED, Sightings, see_window
 from agentsearch_gym.grid.terrain import TerrainView
 from agentsearch_gym.jit import Kernel
 from agentsearch_gym.navigator.reports import forget_walls, look_around, see_cells
@@ -27,26 +28,25 @@ _NO_CELLS = np.zeros(0, np.int64)
 
 
 class Team:
-    """What one `Navigator` and its teammates have in common, and how each of their agents is asked for a move.
+    """What one `Navigator` and its teammates have in common.
 
     Attributes:
         is_compiled: Whether the agents' kernel is called directly, under a watch. If not, they get observations.
         lasting: By cell, the walls of the map that was given.
         tick: The time, which goes up by one for each round of the units' steps.
         heading_for: For each goal, the latest unit that set out for it, whose h the next can share.
+        lock: Lets one thread at a time work on the team.
     """
 
     def __init__(self, briefing: Briefing, agent: Any, prior: GridMap | None, forget_after: int | None) -> None:
         self.briefing, self.grid, self.forget_after, self.tick = briefing, briefing.grid, forget_after, 0
         self.is_compiled = type(agent).act is CompiledAgent.act
-        self.heading_for = WeakValueDictionary[Position, Any]()
-        self.lasting, self._search = self.grid.zeros(np.bool_), PathSearch.on(self.grid)
-        self._reported = deque[tuple[int, NDArray[np.int64]]]()  # the walls that may expire, with their ticks
-        self._times_forgotten = self.grid.zeros(np.uint8)
-        self._loaded: dict[object, Callable[..., Any]] = {}
-        side = 2 * (briefing.sensing_radius or 0) + 1
+        self.lasting, self._times_forgotten = self.grid.zeros(np.bool_), self.grid.zeros(np.uint8)
+        self._search, side = PathSearch.on(self.grid), 2 * (briefing.sensing_radius or 0) + 1
         self._window, self._costs = np.zeros((side, side), np.int8), np.zeros((side, side), np.uint8)
+        self._reported = deque[tuple[int, NDArray[np.int64]]]()  # the walls that may expire, with their ticks
         self._unwatched = new_watch_state(briefing, False)  # stands in for the record of a watch
+        self.__setstate__({})
         agent.begin_trial(briefing)
         agent.end_trial(reached_goal=False)
         self.sightings: Sightings = agent.briefing.sightings if self.is_compiled else briefing.new_sightings()
@@ -61,10 +61,12 @@ class Team:
         self.begin_tick()
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_loaded": {}, "heading_for": None}
+        return vars(self) | dict.fromkeys(["heading_for", "lock", "_loaded"])
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state, heading_for=WeakValueDictionary())
+        vars(self).update(state)
+        self.heading_for, self.lock = WeakValueDictionary[Position, Any](), Lock()
+        self._loaded: dict[object, Callable[..., Any]] = {}
 
     def begin_tick(self) -> None:
         self.tick = self.sightings.clock.now = self.tick + 1
@@ -76,12 +78,9 @@ class Team:
         self._call(see_window, self.sightings, window, left, top, costs)
         if self.forget_after:
             x, y = max(left, 0), max(top, 0)
-            rows, columns = (
-                window[y - top : self.grid.height - top, x - left : self.grid.width - left] == BLOCKED
-            ).nonzero()
-            self._reported.append(
-                (self.tick, (rows * self.grid.stride + columns + self.grid.cell((x, y))).astype(np.int64))
-            )
+            on_map = window[y - top : self.grid.height - top, x - left : self.grid.width - left]
+            rows, columns = np.array((on_map == BLOCKED).nonzero(), np.int64)
+            self._reported.append((self.tick, self.grid.cell((x, y)) + rows * self.grid.stride + columns))
 
     def see_cells(self, blocked: list[int], free: list[int]) -> None:
         walls = np.array(blocked, np.int64)
@@ -89,63 +88,65 @@ class Team:
         if self.forget_after and blocked:
             self._reported.append((self.tick, walls))
 
-    def can_move(self, cell: int, move: int) -> bool:
-        return bool(possible_moves(self.sightings, cell) >> move & 1)
-
     def distance(self, one: Position, other: Position) -> float:
         """Return the distance between two cells on an empty map."""
         return open_distance(self.grid, self.grid.cell(one), self.grid.cell(other)) / self.grid.straight
 
-    def look_around(self, agent: Any, x: int, y: int, last_step: int) -> tuple[int, bool]:
-        state = agent.watch.state if self.is_compiled else self._unwatched
-        sight: tuple[int, bool] = self._call(
-            look_around, self.sightings, self.lasting, state, x, y, last_step, self._window, self._costs
-        )
-        return sight
+    def ask(self, agent: Any, x: int, y: int, goal: int, last_step: int) -> int:
+        """Return an agent's move or WAIT. It is shown its goal and its own cell as free, even if units are there."""
+        view, needs_thought, is_occupied = self._look_around(agent, x, y, goal, last_step)
+        if not is_occupied:
+            return self._ask(agent, view, needs_thought, goal, last_step)
+        occupied = [cell for cell in (goal, view.cell) if self.sightings.seen[cell] & SEEN_BLOCKED]
+        self.see_cells([], occupied)
+        move = self._ask(agent, *self._look_around(agent, x, y, goal, last_step)[:2], goal, last_step)
+        for cell in occupied:
+            if self.lasting[cell] or self.sightings.seen_at[cell] > last_step:
+                self.see_cells([cell], [])
+            if cell == goal and move != WAIT and not possible_moves(self.sightings, view.cell) >> move & 1:
+                move = WAIT
+        return move
 
-    def ask(self, agent: Any, x: int, y: int, last_step: int, legal: int, needs_thought: bool) -> int:
-        """Return an agent's move or WAIT, given what `look_around` has just found."""
+    def _look_around(self, agent: Any, x: int, y: int, goal: int, last_step: int) -> tuple[View, bool, bool]:
+        state, window = agent.watch.state if self.is_compiled else self._unwatched, self._window
+        left, top, cell, legal, needs_thought, is_occupied = self._call(
+            look_around, self.sightings, self.lasting, state, x, y, goal, last_step, window, self._costs
+        )
+        return View(window, left, top, x, y, cell, legal), needs_thought, is_occupied
+
+    def _ask(self, agent: Any, view: View, needs_thought: bool, goal: int, last_step: int) -> int:
         if not self.is_compiled:
-            return self._ask_plain(agent, x, y, last_step, legal)
+            return self._ask_plain(agent, view, goal, last_step)
         watch = agent.watch
         watch.ticks_in_sight = self.tick - last_step
         if needs_thought:
             watch.reconsider(agent)
-            legal = self.look_around(agent, x, y, last_step)[0]  # a wall beside the unit may have been forgotten
         while True:
-            move, taken = self._call(*self._question(agent, x, y, legal))
+            if needs_thought:  # a wall beside the unit may have been forgotten
+                view = self._look_around(agent, view.x, view.y, goal, last_step)[0]
+            move, taken = self._call(agent.bind(act_on), *self._question(agent, view))
             if taken >= 0:
                 return int(taken) if watch.state["idle_move"] == NOT_IDLE else WAIT
             agent.deal_with(move)
-            legal = self.look_around(agent, x, y, last_step)[0]
+            needs_thought = True
 
-    def _question(self, agent: Any, x: int, y: int, legal: int) -> tuple[Any, ...]:
-        """Return the kernel that chooses a compiled agent's move, and its arguments."""
-        radius, watch = len(self._window) // 2, agent.watch
-        view = View(self._window, x - radius, y - radius, x, y, self.grid.cell((x, y)), legal)
+    def _question(self, agent: Any, view: View) -> tuple[object, ...]:
+        """Return the arguments for `act_on`."""
         sensed = TerrainView(view, self._costs) if self.briefing.terrain else view
-        return agent.bind(act_on), agent.memory, watch.briefing.space, Lookout(None, watch.state), sensed
+        return agent.memory, agent.watch.briefing.space, agent.watch.blind_lookout, sensed
 
-    def _ask_plain(self, agent: Agent, x: int, y: int, last_step: int, legal: int) -> int:
-        if not legal:
-            self.sightings.doubt(
-                self._search, self.grid.cell((x, y)), agent.briefing.goal_cell, self.tick - last_step, 1
-            )
-            if not (legal := self.look_around(agent, x, y, last_step)[0]):
-                return WAIT
-        observation = {
-            "window": self._window.copy(),
-            "position": np.array((x, y)),
-            "goal": np.array(agent.briefing.goal),
-        }
-        action = agent.act(observation | ({"costs": self._costs.copy()} if self.briefing.terrain else {}))
-        if action not in range(self.briefing.movement.connectivity):
+    def _ask_plain(self, agent: Agent, view: View, goal: int, last_step: int) -> int:
+        if not view.legal and not self.sightings.doubt(self._search, view.cell, goal, self.tick - last_step, 16):
+            view = self._look_around(agent, view.x, view.y, goal, last_step)[0]
+        if not view.legal:
             return WAIT
-        move = self.briefing.movement.move_of(int(action))
-        return move if legal >> move & 1 else WAIT
+        places = {"position": np.array((view.x, view.y)), "goal": np.array(agent.briefing.goal)}
+        costs = {"costs": self._costs.copy()} if self.briefing.terrain else {}
+        move = self.briefing.movement.move_of(int(agent.act({"window": self._window.copy()} | places | costs)))
+        return move if 0 <= move < 8 and view.legal >> move & 1 else WAIT
 
     def _call(self, kernel: Kernel[..., Any], *arguments: object) -> Any:
-        """Call a kernel's code directly. Numba would work out the types at each call, in half the time of a tick."""
+        """Call a kernel's code directly. Numba would work out the types at each call, which is slow."""
         return (self._loaded.get(kernel) or self._load(kernel, *arguments))(*arguments)
 
     def _load(self, kernel: Kernel[..., Any], *arguments: object) -> Callable[..., Any]:
@@ -156,13 +157,13 @@ class Team:
     def _load_kernels(self, agent: Any) -> None:
         """Compile or load each kernel that a tick may need, by calls that change nothing."""
         sightings, goal, cell = self.sightings, self.briefing.goal, self.briefing.goal_cell
-        self._load(look_around, sightings, self.lasting, self._unwatched, 0, 0, 0, self._window, self._costs)
+        self._load(look_around, sightings, self.lasting, self._unwatched, 0, 0, 0, 0, self._window, self._costs)
         self._load(see_window, sightings, self._window, 0, 0, NO_COSTS)
         self._load(see_cells, sightings, _NO_CELLS, _NO_CELLS)
         self._load(forget_walls, sightings, self.lasting, self._times_forgotten, _NO_CELLS, 0)
         if self.is_compiled:
-            self._load(*self._question(agent, 0, 0, 0))
+            self._load(agent.bind(act_on), *self._question(agent, View(self._window, 0, 0, 0, 0, 0, 0)))
         sightings.doubt(self._search, cell, cell, 1, 0)
         sightings.idle_move(cell, cell)
-        self.can_move(cell, 0)
+        possible_moves(sightings, cell)
         self.distance(goal, sightings.position(cell))
