@@ -308,7 +308,7 @@ class CompiledAgent(Agent, Generic[M]):
         if self.watch and self.watch.state.is_wary:
             return self.watch.lookout
         self._was_unwatched, self.watch = True, self.watch if self.briefing.slippery else None
-        return self.watch and self.watch.blind_lookout
+        return self.watch.blind_lookout if self.watch else None
 
     def _new_watch(self) -> Watch:
         """Make a watch with the agent's sightings or, in a fixed world, with some that only test what it is shown."""

@@ -45,6 +45,8 @@ class Navigator:
         InputError: Here and in every method, if an argument is wrong. Nothing has then been changed.
     """
 
+    _last_step: int  # the team's tick at which it last stepped
+
     def __init__(
         self,
         agent: object,

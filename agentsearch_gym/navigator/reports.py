@@ -79,7 +79,7 @@ def checked_window(
         raise InputError(f"no cell of the array with the corner ({left}, {top}) is on the map")
     if costs is not None and not briefing.terrain:
         raise InputError("costs can be reported only on terrain, so give the Navigator `costs` to begin from")
-    return window, left, top, NO_COSTS if costs is None else observed_costs({"costs": costs}, window.shape)
+    return window, left, top, NO_COSTS if costs is None else observed_costs({"costs": np.asarray(costs)}, window.shape)
 
 
 def checked_position(grid: Lattice, role: str, given: object) -> Position:

@@ -200,7 +200,7 @@ def _changes(case: _Case) -> Iterator[str]:
     observation, info = env.reset()
     agent.begin_trial(env.briefing)
     beside_goal = np.argwhere(abs(np.indices(env.briefing.shape).T - env.problem.goal[::-1]).sum(axis=2) == 1).tolist()
-    ring = [cell for cell in beside_goal if cell not in walls and tuple(cell) != env.problem.start]
+    ring = [(x, y) for x, y in beside_goal if [x, y] not in walls and (x, y) != env.problem.start]
     env.change(blocked=ring)
     for move in range(case.max_moves):
         action, mask = agent.act(observation), info["action_mask"]

@@ -8,11 +8,13 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 
-from agentsearch_gym import GridMap, InputError, Problem, generate_problem
-from agentsearch_gym.learning import Expert, with_aids
+from agentsearch_gym import GridMap, InputError, Problem, generate_problem, make_agent, run_trials
+from agentsearch_gym.envs.by_space import env_for
+from agentsearch_gym.learning import Expert, run_batch_trials, with_aids
 from agentsearch_gym.learning.aids.belief_view import LAYERS, SCALES, VECTORS
 from tests.envs.test_belief import PlainBelief
 from tests.envs.test_vector_env import MIXED, assert_in_step, twins
+from tests.learning.test_policies import scrambled
 from tests.worlds import dijkstra_costs
 
 DOORS = [generate_problem("doors", size) for size in (12, 20)]
@@ -108,3 +110,12 @@ def test_the_expert_follows_a_change():
     envs.change(1, blocked=[(1, 0)])
     envs.change(2, blocked=[(1, 0), (1, 1)])
     assert expert.advise().distances.tolist() == [2, 4, np.inf]
+
+
+@pytest.mark.parametrize("slip", [0, 0.2])
+def test_a_policy_meets_the_same_doors_and_slips_in_a_batch_as_alone(slip):
+    problems = [generate_problem("doors", 8, key) for key in range(8)]
+    policy = make_agent(scrambled, belief=True, batched=True)
+    together = run_batch_trials(problems, policy, trials=4, slip=slip)
+    alone = [run_trials(env_for(each, slip=slip), policy.apart(), max_trials=4) for each in problems]
+    assert [each.moves.tolist() for each in together] == [each.moves.tolist() for each in alone]

@@ -104,7 +104,7 @@ def record_histories(
     trial = np.repeat(np.concatenate([np.arange(len(run.lengths)) for run in runs]), lengths)
     observations = {key: part[: len(trial)] for key, part in steps.observations.items()}
     columns = steps._replace(observations=observations, action_masks=steps.action_masks[: len(trial)])
-    encoded = _features(wanted, steps, problem) if wanted else None
+    encoded = _features(wanted, steps, problem, env.settings.may_change) if wanted else None
     return Histories(*columns, problem, trial, encoded, _origin=(env, settings, name, runs))
 
 
@@ -116,12 +116,12 @@ def _feature_settings(env: GridEnv, aids: object) -> FeatureSettings:
     return features_for([env.settings.briefing_on(env.source.problem(0))], **aids)
 
 
-def _features(settings: FeatureSettings, steps: Steps, problem: NDArray[np.int64]) -> Features:
+def _features(settings: FeatureSettings, steps: Steps, problem: NDArray[np.int64], changing: bool) -> Features:
     """Show the observations to the aids in their order, with all the problems side by side as in a batch."""
     ended = steps.terminated | steps.truncated
     is_first, end_row = np.roll(ended, 1), len(ended) + np.cumsum(ended) - 1
     _, first_rows, counts = np.unique(problem, return_index=True, return_counts=True)
-    encoder = new_encoder(settings, len(counts))
+    encoder = new_encoder(settings, len(counts), changing=changing)
     features: Features = np.empty((len(ended), *settings.shape), np.uint8 if settings.image else np.float32)
     for step in range(counts.max(initial=0)):
         agents = np.flatnonzero(counts > step)

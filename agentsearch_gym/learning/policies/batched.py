@@ -47,7 +47,7 @@ def run_batch_trials(
         policy: A `Policy`, such as `make_agent` makes of a function or a model.
         trials: The trials of each problem; by default 10.
         max_episode_steps: The limit on each trial; by default each problem's `usual_step_limit`.
-        **settings: `sensing_radius`, `line_of_sight`, `diagonal_cost` and `connectivity`.
+        **settings: `sensing_radius`, `line_of_sight`, `diagonal_cost`, `connectivity` and `slip`.
 
     Returns:
         For each problem, what `run_trials` would give.
@@ -84,7 +84,8 @@ class _BatchRun:
         self.env.episodes.limit_trials(np.array([limit or usual_step_limit(each, self.movement) for each in problems]))
         self.arrived = np.zeros(len(problems), bool)
         self.trodden = [set[int]() for _ in problems]  # the cells stood on, in all the trials
-        observations, info = self.env.reset(options={"problem": self.everyone})
+        seeds = [0] * len(problems) if self.env.settings.slip else None  # the slips that `env_for` gives
+        observations, info = self.env.reset(seed=seeds, options={"problem": self.everyone})
         briefings = self.env.call("briefing")
         policy.check_space(briefings[0].kind)
         if policy.batched:  # a rehearsed move keeps the loading of kernels and of the network out of the time
@@ -95,7 +96,7 @@ class _BatchRun:
         self.policy.prepare_batch(briefings)
 
     def results(self, trials: int) -> list[Trials]:
-        played = [self._play_trial() for _ in range(trials)]
+        played = [self._play_trial(trial) for trial in range(trials)]
         rows, costs, seconds, cpu_seconds = (np.stack(parts, axis=1) for parts in zip(*played, strict=True))
         return [
             Trials(
@@ -114,7 +115,9 @@ class _BatchRun:
             for index, problem in enumerate(self.problems)
         ]
 
-    def _play_trial(self) -> tuple[NDArray[np.void], NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
+    def _play_trial(
+        self, trial: int
+    ) -> tuple[NDArray[np.void], NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
         """Play a trial, and return each problem's `TRIAL` row, cost, wall time and CPU time.
 
         An environment that finishes early is stepped on with the others, and what it then does is ignored.
@@ -122,6 +125,7 @@ class _BatchRun:
         env, count = self.env, len(self.problems)
         record, actions = np.zeros(count, TRIAL), np.zeros(count, np.int64)
         costs, seconds, cpu_seconds = np.zeros((3, count))
+        env.walkers["played"], env.walkers["steps"] = trial, 0  # the ignored steps must not shift doors or slips
         observations, info = env.reset()
         self.policy.begin_batch_trial(self.arrived)
         trodden = [{cell} for cell in env.walkers["cell"].tolist()]

@@ -137,7 +137,7 @@ class Policy(Agent):
         if features := self.begin_problems(briefings):
             self.repeated_trials = self.repeated_trials or features.repeated_trials
             features = features._replace(repeated_trials=bool(self.repeated_trials))
-        self._encoder = new_encoder(features, len(briefings)) if features else None
+        self._encoder = new_encoder(features, len(briefings), changing=briefings[0].changing) if features else None
         self._everyone, self._in_view = np.arange(len(briefings)), briefings[0].in_view
         self._has_moved = self._is_new_trial = self._arrived = False
 
