@@ -2,6 +2,6 @@
 
 import time
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 IMPORTED_AT = time.time()  # a study tells by it whether the source on disk is the one that runs

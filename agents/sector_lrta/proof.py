@@ -1,7 +1,9 @@
 """The proof of optimality: A* over the belief from the goal to the start, resumed for a little at each move.
 
-Unknown cells are assumed passable, and walls only ever appear. So the cost that a search finds is a lower bound on the
-optimum, even if some walls appeared while it ran. A finished search leaves a *tree* of cheapest ways to the goal,
+Unknown cells are assumed passable, so the cost that a search finds is a lower bound on the optimum, even if walls
+appeared while it ran. If a wall goes it is not, and the agent then gets a new proof before its next trial.
+
+A finished search leaves a *tree* of cheapest ways to the goal,
 which the agent can follow. After new walls the tree's path from the start is *checked*, and only if a wall has *cut*
 it does another search begin. The agent goes on following the old tree while that one runs. A running search is never
 repaired or restarted: it finishes, and its tree is then checked like any other.
