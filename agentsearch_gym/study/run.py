@@ -118,9 +118,10 @@ def _run_plan(
     pool: Pool,
     progress: Callable[[Progress], object] | None,
 ) -> None:
-    if previous:
-        previous.set_aside_damaged()
-    versions = Versions(plan, path, previous, pool)
+    # Stored runs are read with this study's columns, since the previous study may have had no recovery.
+    stored = ResultsFolder.describing(path, KIND, {}, plan.columns, len(plan))
+    stored.set_aside_damaged()
+    versions = Versions(plan, stored, pool)
     folder = _write_manifest(plan, plan.folder(path, versions.ids()), previous)
     keys = np.stack([plan.run_keys(number, version) for number, version in enumerate(versions.ids())])
     missing = _missing(keys, folder.succeeded())

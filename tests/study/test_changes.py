@@ -1,6 +1,7 @@
 """Studies of recovery from a change, and studies under doors and slips."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -233,3 +234,14 @@ def test_compare_takes_doors_and_slips(study, cli):
 def test_a_policy_plays_alone_under_doors_or_slips(study, keys):
     assert StudyPlan(StudyFile.read(study(agents=["planner:east"]))).batched == [True]
     assert StudyPlan(StudyFile.read(study(agents=["planner:east"]) | keys)).batched == [False]
+
+
+def test_an_agent_that_has_changed_only_in_its_recovery_is_played_again(study, monkeypatch):
+    Path("planner.py").write_text(
+        "import os\n" + AGENTS.replace("self.stubborn or briefing.shape == (5, 9)", "'STUBBORN' in os.environ")
+    )
+    first = results_of(study(halls=2, then="shortcut"))
+    monkeypatch.setenv("STUBBORN", "")
+    second = results_of(study(halls=2, then="shortcut"))
+    assert second["total_cost"].equals(first["total_cost"])
+    assert (first["recovered"].to_list(), second["recovered"].to_list()) == ([True] * 2, [False] * 2)

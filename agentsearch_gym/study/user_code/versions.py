@@ -27,6 +27,7 @@ from agentsearch_gym.study.jobs.pools import Pool
 from agentsearch_gym.study.jobs.runner import Dispatcher
 from agentsearch_gym.study.plan.plan import Runs, StudyPlan
 from agentsearch_gym.study.playing import PlayRuns, rows_of
+from agentsearch_gym.study.store.columns import RECOVERY
 from agentsearch_gym.study.store.stored import VERSIONS_FILE, read_versions
 from agentsearch_gym.study.user_code.portable import PortableAgent
 from agentsearch_gym.study.user_code.watching import ABSENT, OUTPUT, REWRITTEN, file_digest, file_named
@@ -61,10 +62,10 @@ class Version:
 class Versions:
     """The versions that a locked folder has seen, and the one in use for each of a plan's configurations."""
 
-    def __init__(self, plan: StudyPlan, path: Path, found: ResultsFolder | None, pool: Pool) -> None:
-        self._plan, self._stored, self._pool = plan, found, pool
-        self._file = path / INPUTS / VERSIONS_FILE
-        self._all = [Version(**each) for each in read_versions(path)]
+    def __init__(self, plan: StudyPlan, stored: ResultsFolder, pool: Pool) -> None:
+        self._plan, self._stored, self._pool = plan, stored, pool
+        self._file = stored.path / INPUTS / VERSIONS_FILE
+        self._all = [Version(**each) for each in read_versions(stored.path)]
         by_agent: dict[str, list[int]] = {}
         for number, each in enumerate(plan.configurations):
             if each.agent.runs_users_code:
@@ -142,8 +143,6 @@ class Versions:
 
     def _runs_of(self, version: Version, numbers: list[int]) -> pl.DataFrame:
         """Return the runs of the plan that this version has stored, each with its `configuration` and `problem`."""
-        if self._stored is None:
-            return pl.DataFrame()
         planned = pl.concat(
             pl.DataFrame({"task": self._plan.run_keys(number, version.id)})
             .with_row_index("problem")
@@ -192,7 +191,8 @@ class Versions:
 
 
 def _figures(row: Mapping[str, object]) -> tuple[str, ...]:
-    return tuple(str(row[name]) for name in _COMPARED)  # As text, NaN equals itself.
+    names = *_COMPARED, *(RECOVERY[name] for name in _COMPARED if name in RECOVERY)
+    return tuple(str(row.get(name)) for name in names)  # As text, NaN equals itself.
 
 
 def _shuffled(runs: pl.DataFrame) -> pl.DataFrame:
