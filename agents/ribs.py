@@ -16,113 +16,82 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.search.belief import AnyBelief, Belief, sense
-from agentsearch_gym.agents.search.g_costs import (
-    GCosts,
-    g_value,
-    is_dead,
-    is_only_parent,
-    is_parent,
-    link_new_moves,
-    lower_g,
-    mark_dead,
-    moves_that_improve,
-    moves_to_children,
-    note_new_g,
-)
-from agentsearch_gym.agents.search.heuristic import tie_order
-from agentsearch_gym.agents.search.heuristic_agent import HeuristicAgent
-from agentsearch_gym.core.agent import NO_ROUTE
-from agentsearch_gym.core.briefing import BaseBriefing
+from agentsearch_gym.agents import toolkit as tk
+from agentsearch_gym.agents.search import g_costs
 from agentsearch_gym.core.estimate import Estimate, OpenDistance, first_estimate
-from agentsearch_gym.core.space import (
-    ALL_SPACES,
-    INFINITY,
-    NO_MOVES,
-    AnyView,
-    count_moves,
-    each_move,
-    edge_cost,
-    move_back,
-    move_set_type,
-    neighbour,
-    unit_of,
-    without_move,
-)
-from agentsearch_gym.core.tally import count_search
-from agentsearch_gym.core.watch import OnSurprise
-from agentsearch_gym.jit import Record, kernel, new_record, record_type, unsigned, wide
+from agentsearch_gym.core.space import NO_MOVES, move_set_type, unit_of, without_move
+from agentsearch_gym.jit import record_type, unsigned, wide
 
 _NO_CHILD = -1
 _NO_ROUND = 0
 
 
 class RIBSMemory(NamedTuple):
-    belief: AnyBelief
-    g: GCosts
+    belief: tk.AnyBelief
+    g: g_costs.GCosts
     h0: Estimate
     cells: NDArray[np.void]  # a record for each cell; see `new_memory` for its fields
-    state: Record  # likewise
-    tally: Record
+    state: tk.Record  # likewise
+    tally: tk.Record
 
 
-@kernel
+@tk.kernel
 def begin_round(memory: RIBSMemory, bound: int) -> None:
     state = memory.state
     if bound != state.bound:
         memory.tally.changed = True
-    count_search(memory.tally, 1, 0)
+    tk.count_search(memory.tally, 1, 0)
     state.this_round += 1
-    state.bound, state.next_bound, state.in_round = bound, INFINITY, True
+    state.bound, state.next_bound, state.in_round = bound, tk.INFINITY, True
     memory.cells[unsigned(memory.g.start)].entered_in = state.this_round
 
 
-@kernel
-def pass_g_on(memory: RIBSMemory, view: AnyView) -> None:
+@tk.kernel
+def pass_g_on(memory: RIBSMemory, view: tk.AnyView) -> None:
     """Sense, and lower the g of the neighbours. Until its own g falls, a cell gains no child after this."""
     g, cells, cell = memory.g, memory.cells, unsigned(view.cell)
-    sense(memory.belief, view)
-    link_new_moves(memory.belief, g)
-    for move in each_move(moves_that_improve(g, cell, view.legal)):
-        other = neighbour(g.space, cell, move)
-        lower_g(g, other, g_value(g, cell) + edge_cost(g.space, cell, move))
-        note_new_g(g, memory.belief, other)
+    tk.sense(memory.belief, view)
+    g_costs.link_new_moves(memory.belief, g)
+    for move in tk.each_move(g_costs.moves_that_improve(g, cell, view.legal)):
+        other = tk.neighbour(g.space, cell, move)
+        g_costs.lower_g(g, other, g_costs.g_value(g, cell) + tk.edge_cost(g.space, cell, move))
+        g_costs.note_new_g(g, memory.belief, other)
         cells[other].children, cells[other].entered_in = NO_MOVES, _NO_ROUND
-    cells[cell].children = moves_to_children(g, cell)
-    for move in each_move(cells[cell].children):
-        child = neighbour(g.space, cell, move)
-        cells[child].f = g_value(g, child) + first_estimate(memory.h0, g.space, child)
-    memory.tally.updates += count_moves(view.legal)
+    cells[cell].children = g_costs.moves_to_children(g, cell)
+    for move in tk.each_move(cells[cell].children):
+        child = tk.neighbour(g.space, cell, move)
+        cells[child].f = g_costs.g_value(g, child) + first_estimate(memory.h0, g.space, child)
+    memory.tally.updates += tk.count_moves(view.legal)
 
 
-@kernel
+@tk.kernel
 def review_children(memory: RIBSMemory, cell: int) -> tuple[bool, int]:
     """Return whether this cell is needed, and the move to the best child that the round may enter, or _NO_CHILD.
 
     Each f above the bound is noted for the next round.
     """
     g, space, state, here = memory.g, memory.g.space, memory.state, memory.cells[cell]
-    needed, best, best_f = False, _NO_CHILD, INFINITY
-    for move in each_move(here.children):
-        child = neighbour(space, cell, move)
-        if is_only_parent(g, cell, move):
+    needed, best, best_f = False, _NO_CHILD, tk.INFINITY
+    for move in tk.each_move(here.children):
+        child = tk.neighbour(space, cell, move)
+        if g_costs.is_only_parent(g, cell, move):
             needed = True
-        if not is_parent(g, cell, move):
+        if not g_costs.is_parent(g, cell, move):
             here.children = without_move(here.children, move)
         elif memory.cells[child].entered_in != unsigned(state.this_round):
             f = memory.cells[child].f
             if f > state.bound:
                 state.next_bound = min(state.next_bound, f)
-            elif f < best_f or (f == best_f and tie_order(space, cell, move) < tie_order(space, cell, best)):
+            elif f < best_f or (f == best_f and tk.tie_order(space, cell, move) < tk.tie_order(space, cell, best)):
                 best, best_f = move, f
     return needed, best
 
 
-@kernel
-def search_on_foot(memory: RIBSMemory, view: AnyView) -> int:
+@tk.kernel
+def search_on_foot(memory: RIBSMemory, view: tk.AnyView) -> int:
     """Arrive at a cell, and return the move into a child or back. At the start, a new round replaces the move back."""
     g, cells, state, cell = memory.g, memory.cells, memory.state, unsigned(view.cell)
-    count_search(memory.tally, 0, 1 + count_moves(view.legal))
+    tk.count_search(memory.tally, 0, 1 + tk.count_moves(view.legal))
     if cells[cell].children == NO_MOVES:
         pass_g_on(memory, view)
     if not state.in_round:
@@ -130,64 +99,64 @@ def search_on_foot(memory: RIBSMemory, view: AnyView) -> int:
     while True:
         needed, move = review_children(memory, cell)
         if not needed:
-            mark_dead(g, cell)
+            g_costs.mark_dead(g, cell)
         elif move != _NO_CHILD:
-            child = neighbour(g.space, cell, move)
-            cells[child].entered_in, cells[child].way = state.this_round, move_back(g.space, cell, move)
-            count_search(memory.tally, 1, 0)
+            child = tk.neighbour(g.space, cell, move)
+            cells[child].entered_in, cells[child].way = state.this_round, tk.move_back(g.space, cell, move)
+            tk.count_search(memory.tally, 1, 0)
             return move
         if cell != g.start:
             return way_from(memory, cell)
-        if is_dead(g, cell) or state.next_bound == INFINITY:
-            return NO_ROUTE
+        if g_costs.is_dead(g, cell) or state.next_bound == tk.INFINITY:
+            return tk.NO_ROUTE
         begin_round(memory, state.next_bound)
 
 
-@kernel
+@tk.kernel
 def way_from(memory: RIBSMemory, cell: int) -> int:
     return wide(memory.cells[unsigned(cell)].way)
 
 
-@kernel
-def act(memory: RIBSMemory, view: AnyView) -> int:
+@tk.kernel
+def act(memory: RIBSMemory, view: tk.AnyView) -> int:
     move = way_from(memory, view.cell) if memory.state.solved else search_on_foot(memory, view)
-    if move != NO_ROUTE:
-        memory.state.expected_cell = neighbour(memory.g.space, view.cell, move)
+    if move != tk.NO_ROUTE:
+        memory.state.expected_cell = tk.neighbour(memory.g.space, view.cell, move)
     return move
 
 
-@kernel
+@tk.kernel
 def review(memory: RIBSMemory, reached_goal: bool) -> bool:
     """At the goal, reverse the ways back into an optimal path. If the trial was cut off, the round begins again."""
     g, state = memory.g, memory.state
     if reached_goal and not state.solved and state.expected_cell == g.goal:
         cell, back = unsigned(g.goal), way_from(memory, g.goal)
         while cell != g.start:
-            cell, onward = neighbour(g.space, cell, back), move_back(g.space, cell, back)
+            cell, onward = tk.neighbour(g.space, cell, back), tk.move_back(g.space, cell, back)
             back, memory.cells[cell].way = way_from(memory, cell), onward
         state.solved = True
     state.in_round, state.expected_cell = False, g.start
     return bool(reached_goal and state.solved)
 
 
-class RIBS(HeuristicAgent[RIBSMemory]):
+class RIBS(tk.HeuristicAgent[RIBSMemory]):
     """Learns g by iterative deepening on foot."""
 
     printed_name = "RIBS"
     paper = "Sturtevant, Bulitko and Björnsson (2010), On Learning in Agent-Centered Search"
     guarantee = "Knows an optimal path after one trial, or reports that there is none."
     optimal = True
-    spaces = ALL_SPACES
+    spaces = tk.ALL_SPACES
     real_time = agent_centered = True
     retraces_its_moves = True
-    on_surprise = OnSurprise.CAN_PUT_IT_OFF
+    on_surprise = tk.OnSurprise.CAN_PUT_IT_OFF
     act_kernel = act
     review_kernel = review
 
-    def new_memory(self, briefing: BaseBriefing, tally: Record) -> RIBSMemory:
+    def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> RIBSMemory:
         space, start, h0 = briefing.space, briefing.start_cell, briefing.estimate or OpenDistance(briefing.goal_cell)
         bound = int(first_estimate(h0, space, start))
-        state = new_record(
+        state = tk.new_record(
             this_round=_NO_ROUND,
             bound=bound,  # the highest f that this round may enter
             next_bound=0,  # the least f above the bound that this round has met
@@ -202,7 +171,8 @@ class RIBS(HeuristicAgent[RIBSMemory]):
             ("way", np.uint8),  # the move back to where it was entered from or, once solved, along the optimal path
         ]
         cells = space.zeros(record_type(fields))
-        return RIBSMemory(Belief.empty(briefing, tally), GCosts.from_start(briefing, tally), h0, cells, state, tally)
+        belief, g = tk.Belief.empty(briefing, tally), g_costs.GCosts.from_start(briefing, tally)
+        return RIBSMemory(belief, g, h0, cells, state, tally)
 
     def kept_memory(self, earlier: RIBSMemory, new: RIBSMemory) -> RIBSMemory:
         new.g.carry_over(earlier.g, earlier.belief)
@@ -210,7 +180,7 @@ class RIBS(HeuristicAgent[RIBSMemory]):
 
     def settled_cost(self) -> float:
         g = self.memory.g
-        return float(g_value(g, g.goal) / unit_of(g.space))
+        return float(g_costs.g_value(g, g.goal) / unit_of(g.space))
 
     def learned(self) -> dict[str, NDArray[np.generic]]:
         return {"g": self.memory.g.distances(), "dead": self.memory.g.dead()}

@@ -19,81 +19,62 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.agents.flrta.pruning import PruningScratch, learn_g, prune
-from agentsearch_gym.agents.search.belief import AnyBelief, Belief, is_surveyed, sense
 from agentsearch_gym.agents.search.cell_queue import CellQueue, dequeue, enqueue, is_empty
 from agentsearch_gym.agents.search.g_costs import GCosts, g_value, is_dead, link_new_moves, moves_to_live
-from agentsearch_gym.agents.search.heuristic import Heuristic, count_step, h_value, raise_uncounted
-from agentsearch_gym.agents.search.heuristic_agent import HeuristicAgent, HeuristicSource
+from agentsearch_gym.agents.search.heuristic import raise_uncounted
+from agentsearch_gym.agents.search.heuristic_agent import HeuristicSource
 from agentsearch_gym.agents.search.lookahead import (
     NO_CELL,
-    NO_NODE,
-    Lookahead,
-    all_nodes,
     begin_search,
     best_open,
-    cell_of,
     check_lookahead,
     end_search,
     expand,
-    in_frontier,
-    learn_h,
-    local_of,
     moves_within,
     pass_over,
     tie_word,
 )
-from agentsearch_gym.agents.search.plan import Plan, drop_plan, has_plan, next_move, plan_path
-from agentsearch_gym.core.agent import NO_ROUTE, was_quiet
-from agentsearch_gym.core.briefing import BaseBriefing
-from agentsearch_gym.core.space import (
-    ALL_SPACES,
-    INFINITY,
-    NO_MOVES,
-    AnyView,
-    each_move,
-    edge_cost,
-    least_through,
-    neighbour,
-    possible_moves,
-)
-from agentsearch_gym.core.watch import OnSurprise
-from agentsearch_gym.errors import InputError, true_or_false
-from agentsearch_gym.jit import Record, kernel, new_record, unsigned, weighted_sum
+from agentsearch_gym.agents.search.plan import drop_plan, has_plan
+from agentsearch_gym.core.agent import was_quiet
+from agentsearch_gym.core.space import NO_MOVES, least_through
+from agentsearch_gym.errors import true_or_false
+from agentsearch_gym.jit import unsigned, weighted_sum
 
 HEAVIEST_WEIGHT = 10**9
 
 
 class FLRTAMemory(NamedTuple):
-    belief: AnyBelief
-    h: Heuristic
+    belief: tk.AnyBelief
+    h: tk.Heuristic
     g: GCosts
-    search: Lookahead
+    search: tk.Lookahead
     passed_over: CellQueue  # the dead cells that used up some of the lookahead
     scratch: PruningScratch
     live_frontier: NDArray[np.uint32]  # working space for `best_live_frontier`
-    plan: Plan
+    plan: tk.Plan
     skip_dead: bool
-    state: Record  # w as the ratio `h_weight` / `local_weight`, and the `cost` of this trial so far
-    tally: Record
+    state: tk.Record  # w as the ratio `h_weight` / `local_weight`, and the `cost` of this trial so far
+    tally: tk.Record
 
 
-@kernel
-def retreat(g: GCosts, view: AnyView) -> int:
+@tk.kernel
+def retreat(g: GCosts, view: tk.AnyView) -> int:
     """Step to the neighbour with the lowest g, taking the first in move order. If none is lower, there is no route.
 
     The agent does this from a dead cell. Its cell has also died whenever a plan leaves no frontier cell alive.
     """
-    count_step(g.tally, view.legal)
-    best, lowest = NO_ROUTE, g_value(g, view.cell)
-    for move in each_move(view.legal):
-        there = g_value(g, neighbour(g.space, view.cell, move))
+    tk.count_step(g.tally, view.legal)
+    best, lowest = tk.NO_ROUTE, g_value(g, view.cell)
+    for move in tk.each_move(view.legal):
+        there = g_value(g, tk.neighbour(g.space, view.cell, move))
         if there < lowest:
             best, lowest = move, there
     return best
 
 
-@kernel
+@tk.kernel
 def look_ahead(memory: FLRTAMemory, here: int) -> None:
     """Run A* from the agent's cell, passing over dead cells, which stay in the frontier unexpanded.
 
@@ -108,26 +89,26 @@ def look_ahead(memory: FLRTAMemory, here: int) -> None:
             if not memory.skip_dead:
                 budget -= 1
                 enqueue(memory.passed_over, best)
-        elif best == g.goal or not is_surveyed(belief, best):
+        elif best == g.goal or not tk.is_surveyed(belief, best):
             break
         else:
             budget -= 1
-            expand(search, h, best, possible_moves(belief, best), budget > 0)
+            expand(search, h, best, tk.possible_moves(belief, best), budget > 0)
         if budget == 0:
             break
         best = best_open(search)
     end_search(search, h)
 
 
-@kernel
+@tk.kernel
 def learn_h_from_live_frontier(memory: FLRTAMemory) -> None:
     """Learn h as LSS-LRTA* does, but by no move that leads to a dead cell."""
     for each in memory.search.interior[: memory.search.state.interior]:
         each.moves = moves_to_live(memory.g, each.cell, each.moves)
-    learn_h(memory.search, memory.h)
+    tk.learn_h(memory.search, memory.h)
 
 
-@kernel
+@tk.kernel
 def raise_passed_over(memory: FLRTAMemory) -> None:
     """Raise the h of each dead cell that was passed over, so that it does not use up the next lookahead too.
 
@@ -136,38 +117,38 @@ def raise_passed_over(memory: FLRTAMemory) -> None:
     search, h, g = memory.search, memory.h, memory.g
     while not is_empty(memory.passed_over):
         cell = dequeue(memory.passed_over)
-        moves = moves_to_live(g, cell, moves_within(search, cell, possible_moves(memory.belief, cell)))
+        moves = moves_to_live(g, cell, moves_within(search, cell, tk.possible_moves(memory.belief, cell)))
         if is_dead(g, cell) and moves != NO_MOVES:
             raise_uncounted(h, cell, least_through(search.space, h.values, cell, moves))
 
 
-@kernel
-def select_live_frontier(nodes: NDArray[np.uint32], search: Lookahead, g: GCosts) -> int:
+@tk.kernel
+def select_live_frontier(nodes: NDArray[np.uint32], search: tk.Lookahead, g: GCosts) -> int:
     """Fill `nodes` with the live frontier, and return how many there are."""
     count = 0
-    for node in all_nodes(search):
+    for node in tk.all_nodes(search):
         nodes[unsigned(count)] = node  # written before the test, so that the `if` compiles to no branch
-        is_live = not is_dead(g, cell_of(search, node))
-        if in_frontier(search, node) and is_live:
+        is_live = not is_dead(g, tk.cell_of(search, node))
+        if tk.in_frontier(search, node) and is_live:
             count += 1
     return count
 
 
-@kernel
+@tk.kernel
 def best_live_frontier(memory: FLRTAMemory) -> int:
     """Return the live frontier node with the lowest local + w·h, or NO_NODE."""
     search, state = memory.search, memory.state
-    best, best_rank = NO_NODE, ((INFINITY, 0), 0)
+    best, best_rank = tk.NO_NODE, ((tk.INFINITY, 0), 0)
     for node in memory.live_frontier[: select_live_frontier(memory.live_frontier, search, memory.g)]:
-        cell, local = cell_of(search, node), local_of(search, node)
-        f = weighted_sum(local, state.local_weight, h_value(memory.h, cell), state.h_weight)
+        cell, local = tk.cell_of(search, node), tk.local_of(search, node)
+        f = weighted_sum(local, state.local_weight, tk.h_value(memory.h, cell), state.h_weight)
         rank = f, tie_word(search, local, cell)
         if rank < best_rank:
             best, best_rank = node, rank
     return best
 
 
-@kernel
+@tk.kernel
 def make_plan(memory: FLRTAMemory, here: int) -> bool:
     """Plan the next moves. Return False if no frontier cell is left alive.
 
@@ -184,29 +165,29 @@ def make_plan(memory: FLRTAMemory, here: int) -> bool:
     raise_passed_over(memory)
     prune(memory.scratch, search, belief, g, h)
     best = best_live_frontier(memory)
-    if best != NO_NODE:
-        plan_path(memory.plan, search, best)
-    return best != NO_NODE
+    if best != tk.NO_NODE:
+        tk.plan_path(memory.plan, search, best)
+    return best != tk.NO_NODE
 
 
-@kernel
-def act(memory: FLRTAMemory, view: AnyView) -> int:
-    sense(memory.belief, view)
+@tk.kernel
+def act(memory: FLRTAMemory, view: tk.AnyView) -> int:
+    tk.sense(memory.belief, view)
     link_new_moves(memory.belief, memory.g)
     planned = has_plan(memory.plan, view.cell)
     if not planned and not is_dead(memory.g, view.cell):
         planned = make_plan(memory, view.cell)
-    move = next_move(memory.plan) if planned else retreat(memory.g, view)
-    if move != NO_ROUTE:
-        memory.state.cost = min(memory.state.cost + edge_cost(memory.g.space, view.cell, move), INFINITY)
+    move = tk.next_move(memory.plan) if planned else retreat(memory.g, view)
+    if move != tk.NO_ROUTE:
+        memory.state.cost = min(memory.state.cost + tk.edge_cost(memory.g.space, view.cell, move), tk.INFINITY)
     return move
 
 
-@kernel
+@tk.kernel
 def review(memory: FLRTAMemory, reached_goal: bool) -> bool:
     """End a trial, and return whether the agent has converged."""
     state, quiet = memory.state, was_quiet(memory, reached_goal)
-    proved = state.cost <= h_value(memory.h, memory.g.start)
+    proved = state.cost <= tk.h_value(memory.h, memory.g.start)
     if quiet and not proved and state.h_weight != state.local_weight:
         state.h_weight = state.local_weight = 1
         memory.tally.changed = True
@@ -217,13 +198,13 @@ def review(memory: FLRTAMemory, reached_goal: bool) -> bool:
 
 def _as_ratio(weight: object) -> Fraction:
     if isinstance(weight, bool) or not isinstance(weight, Real) or not weight <= HEAVIEST_WEIGHT:
-        raise InputError(f"weight must be a number from 1 to {HEAVIEST_WEIGHT:,}, not {weight!r}")
+        raise tk.InputError(f"weight must be a number from 1 to {HEAVIEST_WEIGHT:,}, not {weight!r}")
     if weight < 1:
-        raise InputError(f"weight must be at least 1, not {weight}: below 1 the agent can oscillate for ever")
+        raise tk.InputError(f"weight must be at least 1, not {weight}: below 1 the agent can oscillate for ever")
     return Fraction(float(weight)).limit_denominator(10**6)
 
 
-class FLRTAStar(HeuristicAgent[FLRTAMemory]):
+class FLRTAStar(tk.HeuristicAgent[FLRTAMemory]):
     """Learns h and g, and prunes dead ends and redundant cells.
 
     Args:
@@ -238,9 +219,9 @@ class FLRTAStar(HeuristicAgent[FLRTAMemory]):
     paper = "Sturtevant and Bulitko (2011), Learning Where You Are Going and from Whence You Came"
     guarantee = "Reaches the goal or reports that it is unreachable, and converges on an optimal path."
     optimal = True
-    spaces = ALL_SPACES
+    spaces = tk.ALL_SPACES
     real_time = agent_centered = True
-    on_surprise = OnSurprise.CAN_PUT_IT_OFF
+    on_surprise = tk.OnSurprise.CAN_PUT_IT_OFF
     act_kernel = act
     review_kernel = review
 
@@ -257,19 +238,19 @@ class FLRTAStar(HeuristicAgent[FLRTAMemory]):
         self.skip_dead = true_or_false("skip_dead", skip_dead)
         self.weight = _as_ratio(weight)
 
-    def new_memory(self, briefing: BaseBriefing, tally: Record) -> FLRTAMemory:
-        search = Lookahead.of_depth(self.lookahead, briefing)
+    def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> FLRTAMemory:
+        search = tk.Lookahead.of_depth(self.lookahead, briefing)
         return FLRTAMemory(
-            belief=Belief.empty(briefing, tally),
-            h=Heuristic.to_goal(briefing, tally),
+            belief=tk.Belief.empty(briefing, tally),
+            h=tk.Heuristic.to_goal(briefing, tally),
             g=GCosts.from_start(briefing, tally),
             search=search,
             passed_over=CellQueue.with_room(self.lookahead, briefing.space),
             scratch=PruningScratch.within(search),
             live_frontier=np.zeros(len(search.nodes), np.uint32),
-            plan=Plan.within(search),
+            plan=tk.Plan.within(search),
             skip_dead=self.skip_dead,
-            state=new_record(h_weight=self.weight.numerator, local_weight=self.weight.denominator, cost=0),
+            state=tk.new_record(h_weight=self.weight.numerator, local_weight=self.weight.denominator, cost=0),
             tally=tally,
         )
 

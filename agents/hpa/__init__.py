@@ -19,20 +19,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.agents.astar import plan_route
-from agentsearch_gym.agents.hpa.clusters import (
-    NO_SLOT,
-    Clusters,
-    Within,
-    add_wall,
-    bounds_of,
-    cluster_of,
-    clusters_of,
-    count_nodes,
-    measure_from,
-    search_within,
-    slot_of,
-    store_distances,
-)
+from agentsearch_gym.agents.hpa import clusters
 from agentsearch_gym.agents.hpa.smoothing import Path, begin_path, extend_path, plan_smoothed
 from agentsearch_gym.agents.search.belief import SEEN_BLOCKED
 from agentsearch_gym.agents.search.heuristic_agent import HeuristicSource
@@ -60,7 +47,7 @@ class AbstractSearch(NamedTuple):
 
 class HPAMemory(NamedTuple):
     belief: tk.Belief
-    graph: Clusters
+    graph: clusters.Clusters
     abstract: AbstractSearch
     local: PathSearch  # for searches within one cluster
     edge: tk.Plan  # the moves of the abstract edge that is being refined
@@ -74,8 +61,8 @@ class HPAMemory(NamedTuple):
 def search_abstract_graph(memory: HPAMemory, start: int, goal: int) -> bool:
     """Join the start and the goal to their clusters' nodes, and run A*. Return whether it found a path."""
     belief, graph, search, local = memory.belief, memory.graph, memory.abstract, memory.local
-    measure_from(graph, belief, local, goal, goal, search.from_goal)
-    direct = measure_from(graph, belief, local, start, goal, search.from_start)
+    clusters.measure_from(graph, belief, local, goal, goal, search.from_goal)
+    direct = clusters.measure_from(graph, belief, local, start, goal, search.from_start)
     search.state.number, search.state.expansions = search.state.number + 1, 0
     clear_queue(search.open)
     generate(memory, start, start, 0)
@@ -94,17 +81,17 @@ def expand(memory: HPAMemory, cell: int, start: int, goal: int) -> None:
     take_out(search.open, cell)
     search.nodes[cell].closed = True
     search.state.expansions += 1
-    g, cluster = search.nodes[cell].g, cluster_of(graph, cell)
-    count, slot = count_nodes(graph, belief, cluster), slot_of(graph, cluster, cell)
+    g, cluster = search.nodes[cell].g, clusters.cluster_of(graph, cell)
+    count, slot = clusters.count_nodes(graph, belief, cluster), clusters.slot_of(graph, cluster, cell)
     if cell != start:
-        store_distances(graph, belief, local, cluster, slot)
+        clusters.store_distances(graph, belief, local, cluster, slot)
     distances = search.from_start if cell == start else graph.distances[cluster, slot]
     for other in range(count):
         generate(memory, cell, wide(graph.nodes[cluster, other].cell), g + distances[other])
-    if slot != NO_SLOT:
+    if slot != clusters.NO_SLOT:
         for move in tk.each_move(graph.nodes[cluster, slot].exits):
             generate(memory, cell, wide(tk.neighbour(graph.grid, cell, move)), g + graph.grid.straight)
-        if cluster == cluster_of(graph, goal):
+        if cluster == clusters.cluster_of(graph, goal):
             generate(memory, cell, goal, g + search.from_goal[slot])
 
 
@@ -125,10 +112,10 @@ def refine(memory: HPAMemory, start: int, goal: int) -> None:
     begin_path(path, goal)
     node = goal
     while node != start:
-        parent, cluster = wide(search.nodes[node].parent), cluster_of(graph, node)
-        if cluster_of(graph, parent) == cluster:
-            within = Within(belief, bounds_of(graph, cluster))
-            search_within(local, within, node, parent)
+        parent, cluster = wide(search.nodes[node].parent), clusters.cluster_of(graph, node)
+        if clusters.cluster_of(graph, parent) == cluster:
+            within = clusters.Within(belief, clusters.bounds_of(graph, cluster))
+            clusters.search_within(local, within, node, parent)
             plan_route(edge, local, within, node, parent)
             while tk.next_move(edge) != tk.NO_ROUTE:
                 extend_path(path, edge.state.cell)
@@ -143,7 +130,7 @@ def act(memory: HPAMemory, view: tk.View) -> int:
     planned = tk.sense_and_check(plan, belief, view)
     for cell in belief.fresh[: belief.state.fresh]:
         if belief.seen[cell] & SEEN_BLOCKED:
-            add_wall(memory.graph, wide(cell))
+            clusters.add_wall(memory.graph, wide(cell))
     if not planned:
         if not search_abstract_graph(memory, here, goal):
             return tk.NO_ROUTE
@@ -184,14 +171,14 @@ class HPAStar(tk.HeuristicAgent[HPAMemory]):
     def new_memory(self, briefing: tk.Briefing, tally: tk.Record) -> HPAMemory:
         grid, known, began = briefing.grid, briefing.known_map, running_seconds()
         if known is None:
-            graph = Clusters.unknown(grid, self.cluster_size)
+            graph = clusters.Clusters.unknown(grid, self.cluster_size)
             if briefing.sightings:  # it begins anew, or from a map that it was given
                 rows, columns = np.divmod(
                     np.flatnonzero(grid.as_map(briefing.sightings.seen) & SEEN_BLOCKED), grid.width
                 )
                 graph.clusters["has_walls"][rows // graph.side * graph.across + columns // graph.side] = True
         else:
-            graph = clusters_of(known, briefing.movement, self.cluster_size)
+            graph = clusters.clusters_of(known, briefing.movement, self.cluster_size)
             self.setup_seconds = running_seconds() - began
         h0, ends = briefing.estimate or OpenDistance(briefing.goal_cell), np.zeros((2, graph.nodes.shape[1]), np.int64)
         state = tk.new_record(number=0, expansions=0)

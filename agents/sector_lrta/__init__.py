@@ -22,40 +22,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.search.belief import Belief
-from agentsearch_gym.agents.search.heuristic import Heuristic
+from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.agents.search.heuristic_agent import BudgetedAgent
-from agentsearch_gym.agents.search.lookahead import (
-    NO_CELL,
-    NO_NODE,
-    Lookahead,
-    begin_search,
-    best_open,
-    end_search,
-    expand,
-    learn_h,
-    search_expansions,
-)
-from agentsearch_gym.agents.search.plan import Plan, drop_plan, has_plan, next_move, sense_and_check
+from agentsearch_gym.agents.search.lookahead import NO_CELL, begin_search, best_open, end_search, expand
+from agentsearch_gym.agents.search.plan import drop_plan, has_plan
+from agentsearch_gym.agents.sector_lrta import route as routes
 from agentsearch_gym.agents.sector_lrta.proof import NO_MOVE, Proof, advance_proof, follow
-from agentsearch_gym.agents.sector_lrta.route import (
-    Route,
-    advance,
-    drop_route,
-    has_next_node,
-    plan_walk,
-    reset_route_to,
-    take_route,
-)
 from agentsearch_gym.agents.sector_lrta.space import Sectors, moves_of, node_at, note_walls
-from agentsearch_gym.core.agent import NO_ROUTE, CompiledAgent, was_quiet
-from agentsearch_gym.core.space import INFINITY
-from agentsearch_gym.core.watch import OnSurprise
+from agentsearch_gym.core.agent import was_quiet
 from agentsearch_gym.errors import true_or_false
-from agentsearch_gym.grid.briefing import Briefing
-from agentsearch_gym.grid.lattice import move_cost, neighbour
-from agentsearch_gym.grid.sensing import View
-from agentsearch_gym.jit import Record, kernel, new_record, wide
+from agentsearch_gym.grid.lattice import neighbour
+from agentsearch_gym.jit import wide
 
 WALK_WORK = 40  # the part of a move's budget that is kept for planning the walk
 NEEDED_PLAN_WORK = 60  # a route that the agent cannot do without gets this much, even beyond the move's budget
@@ -64,25 +41,25 @@ DEEPEST_LOOKAHEAD = 1000
 
 
 class SectorMemory(NamedTuple):
-    belief: Belief
-    h: Heuristic  # over the sectors' nodes
-    search: Lookahead  # likewise
-    route: Route
-    plan: Plan  # the walk to the route's next node
+    belief: tk.Belief
+    h: tk.Heuristic  # over the sectors' nodes
+    search: tk.Lookahead  # likewise
+    route: routes.Route
+    plan: tk.Plan  # the walk to the route's next node
     proof: Proof
     last_move: NDArray[np.uint8]  # by cell: the move last taken from it, so that an optimal trial can be repeated
-    allowance: Record  # its `work` is the budget for one move
-    state: Record  # see `new_memory`
-    tally: Record
+    allowance: tk.Record  # its `work` is the budget for one move
+    state: tk.Record  # see `new_memory`
+    tally: tk.Record
 
 
-@kernel
-def work_done(tally: Record) -> int:
+@tk.kernel
+def work_done(tally: tk.Record) -> int:
     """Return the work of this trial so far, that of this move included."""
     return wide(tally.searched + tally.updates)
 
 
-@kernel
+@tk.kernel
 def look_ahead(memory: SectorMemory, node: int, limit: int) -> int:
     """Run A* over the nodes, and return the best frontier node's index in the search, or NO_NODE.
 
@@ -95,34 +72,34 @@ def look_ahead(memory: SectorMemory, node: int, limit: int) -> int:
     for _ in range(search.depth):
         expand(search, h, best, moves_of(h, memory.belief, best), True)
         best = best_open(search)
-        if best in (NO_CELL, h.target) or work_done(h.tally) + 2 * search_expansions(search) >= limit:
+        if best in (NO_CELL, h.target) or work_done(h.tally) + 2 * tk.search_expansions(search) >= limit:
             break
     end_search(search, h)
-    return NO_NODE if best == NO_CELL else wide(search.node_of[best])
+    return tk.NO_NODE if best == NO_CELL else wide(search.node_of[best])
 
 
-@kernel
+@tk.kernel
 def choose_route(memory: SectorMemory, node: int, limit: int) -> bool:
     """Look ahead, learn h and take the best route. Return False if the goal proves unreachable.
 
     A route that still has a next node is given up only if h has risen, so the agent cannot dither for ever.
     """
     best = look_ahead(memory, node, limit)
-    if best == NO_NODE:
+    if best == tk.NO_NODE:
         return False
     learned_before = memory.tally.learned
-    learn_h(memory.search, memory.h)
+    tk.learn_h(memory.search, memory.h)
     memory.state.h_rose = memory.tally.learned > learned_before
-    if memory.state.h_rose or not has_next_node(memory.route):
-        take_route(memory.route, memory.search, best)
+    if memory.state.h_rose or not routes.has_next_node(memory.route):
+        routes.take_route(memory.route, memory.search, best)
     return True
 
 
-@kernel
+@tk.kernel
 def work_for_route(memory: SectorMemory, is_walking: bool, entered_next_node: bool) -> int:
     """Return the work to spend on planning a route at this move, which is 0 if the agent is to carry on as it is."""
     spare: int = memory.allowance.work - WALK_WORK
-    has_route = has_next_node(memory.route)
+    has_route = routes.has_next_node(memory.route)
     if not has_route and not is_walking:
         return max(spare, NEEDED_PLAN_WORK)
     if spare >= OPTIONAL_PLAN_WORK and (entered_next_node or memory.state.h_rose or not has_route):
@@ -130,26 +107,26 @@ def work_for_route(memory: SectorMemory, is_walking: bool, entered_next_node: bo
     return 0
 
 
-@kernel(inline=False)
+@tk.kernel(inline=False)
 def go_by_sectors(memory: SectorMemory, here: int) -> int:
     """Plan a route if one is due, plan the walk along it, and return the next move (steps 2 and 3)."""
     h, route, work_before = memory.h, memory.route, work_done(memory.tally)
     node, is_walking = node_at(h, memory.belief, here), has_plan(memory.plan, here)
-    entered_next_node = advance(route, node)
+    entered_next_node = routes.advance(route, node)
     if not is_walking and not entered_next_node:  # its walk was dropped, or it was moved off its route
-        drop_route(route)
+        routes.drop_route(route)
     if node == h.target:
-        reset_route_to(route, node)
+        routes.reset_route_to(route, node)
     else:
         work = work_for_route(memory, is_walking, entered_next_node)
         if work > 0 and not choose_route(memory, node, work_before + work):
-            return NO_ROUTE
-    if has_next_node(route) or node == h.target:
-        plan_walk(memory.plan, route, h.space, memory.belief, here)
-    return next_move(memory.plan)
+            return tk.NO_ROUTE
+    if routes.has_next_node(route) or node == h.target:
+        routes.plan_walk(memory.plan, route, h.space, memory.belief, here)
+    return tk.next_move(memory.plan)
 
 
-@kernel
+@tk.kernel
 def choose_move(memory: SectorMemory, here: int) -> int:
     """Follow the proof's tree if it holds from here, or else go by sectors. Then give the proof what work is left."""
     state, limit = memory.state, work_done(memory.tally) + memory.allowance.work
@@ -157,33 +134,33 @@ def choose_move(memory: SectorMemory, here: int) -> int:
     if move == NO_MOVE:
         move = go_by_sectors(memory, here)
     else:
-        drop_route(memory.route)
+        routes.drop_route(memory.route)
         drop_plan(memory.plan)
-    if move != NO_ROUTE and state.uses_proof and not state.first_trial and not state.proved:
+    if move != tk.NO_ROUTE and state.uses_proof and not state.first_trial and not state.proved:
         memory.last_move[here] = move
         if not advance_proof(memory.proof, memory.belief, max(limit - work_done(memory.tally), 1)):
-            return NO_ROUTE
+            return tk.NO_ROUTE
     return move
 
 
-@kernel
-def act(memory: SectorMemory, view: View) -> int:
+@tk.kernel
+def act(memory: SectorMemory, view: tk.View) -> int:
     belief, state, here = memory.belief, memory.state, view.cell
-    sense_and_check(memory.plan, belief, view)
+    tk.sense_and_check(memory.plan, belief, view)
     if note_walls(memory.h.space, belief):
-        drop_route(memory.route)
+        routes.drop_route(memory.route)
         memory.proof.state.needs_check, state.proved = True, False
     if here != state.expected_cell:  # a wrapper or the caller altered its move, so this trial proves nothing
-        state.cost = INFINITY
-    repeats_optimal_trial = state.proved and state.cost < INFINITY
+        state.cost = tk.INFINITY
+    repeats_optimal_trial = state.proved and state.cost < tk.INFINITY
     move = wide(memory.last_move[here]) if repeats_optimal_trial else choose_move(memory, here)
-    if move != NO_ROUTE:
+    if move != tk.NO_ROUTE:
         state.expected_cell = neighbour(belief.grid, here, move)
-        state.cost = min(state.cost + move_cost(belief.grid, move), INFINITY)
+        state.cost = min(state.cost + tk.move_cost(belief.grid, move), tk.INFINITY)
     return move
 
 
-@kernel
+@tk.kernel
 def review(memory: SectorMemory, reached_goal: bool) -> bool:
     """End a trial, and return whether the agent has converged."""
     state, proof = memory.state, memory.proof
@@ -193,13 +170,13 @@ def review(memory: SectorMemory, reached_goal: bool) -> bool:
     elif state.uses_proof and state.first_trial:  # the next trial will differ, since the proof begins in it
         memory.tally.changed = True
     state.first_trial, state.expected_cell, state.cost, state.h_rose = False, proof.start, 0, False
-    proof.state.cut_at = INFINITY
-    drop_route(memory.route)
+    proof.state.cut_at = tk.INFINITY
+    routes.drop_route(memory.route)
     drop_plan(memory.plan)
     return bool(optimal) if state.uses_proof else was_quiet(memory, reached_goal)
 
 
-class SectorLRTAStar(BudgetedAgent, CompiledAgent[SectorMemory]):
+class SectorLRTAStar(BudgetedAgent, tk.CompiledAgent[SectorMemory]):
     """Learns h over 8×8 sectors, and proves its path optimal with the work that it has to spare.
 
     It runs on plain grids only, and takes no `heuristic`, since its nodes are not cells. It may walk for ever towards
@@ -218,7 +195,7 @@ class SectorLRTAStar(BudgetedAgent, CompiledAgent[SectorMemory]):
     )
     optimal = real_time = True
     agent_centered = False
-    on_surprise = OnSurprise.CARRIES_ON
+    on_surprise = tk.OnSurprise.CARRIES_ON
     act_kernel = act
     review_kernel = review
 
@@ -227,10 +204,10 @@ class SectorLRTAStar(BudgetedAgent, CompiledAgent[SectorMemory]):
         self.prove = self.optimal = true_or_false("prove", prove)
         self.agent_centered = not self.prove
 
-    def new_memory(self, briefing: Briefing, tally: Record) -> SectorMemory:
+    def new_memory(self, briefing: tk.Briefing, tally: tk.Record) -> SectorMemory:
         sectors, depth = Sectors.over(briefing), max(int(self.allowance.work), NEEDED_PLAN_WORK) // 2
-        search = Lookahead.in_space(min(depth, DEEPEST_LOOKAHEAD), sectors)
-        state = new_record(
+        search = tk.Lookahead.in_space(min(depth, DEEPEST_LOOKAHEAD), sectors)
+        state = tk.new_record(
             uses_proof=self.prove,
             proved=False,  # whether some trial has been proved optimal
             first_trial=True,
@@ -239,11 +216,11 @@ class SectorLRTAStar(BudgetedAgent, CompiledAgent[SectorMemory]):
             cost=0,  # of this trial so far
         )
         return SectorMemory(
-            belief=Belief.empty(briefing, tally),
+            belief=tk.Belief.empty(briefing, tally),
             h=sectors.heuristic(tally),
             search=search,
-            route=Route.within(search, briefing.grid),
-            plan=Plan.of_any_length(briefing.grid),
+            route=routes.Route.within(search, briefing.grid),
+            plan=tk.Plan.of_any_length(briefing.grid),
             proof=Proof.of(briefing),
             last_move=briefing.grid.zeros(np.uint8),
             allowance=self.allowance,

@@ -14,16 +14,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.search.belief import Belief
+from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.core import paths
 from agentsearch_gym.core.estimate import first_estimate
-from agentsearch_gym.core.space import INFINITY, NO_MOVES, has_move, lazy_zeros, possible_moves, with_move_if
-from agentsearch_gym.core.tally import count_search
-from agentsearch_gym.grid.briefing import Briefing
-from agentsearch_gym.grid.lattice import Lattice, move_cost, neighbour, position_of
+from agentsearch_gym.core.space import NO_MOVES, lazy_zeros, with_move_if
+from agentsearch_gym.grid.lattice import neighbour
 from agentsearch_gym.grid.moves import octile, opposite
-from agentsearch_gym.jit import Record, kernel, new_record, record_type, unsigned, wide
-from agentsearch_gym.jit.heap import Heap, clear_heap, heap_size, push
+from agentsearch_gym.jit import record_type, unsigned, wide
 
 MOVES_CHECKED = 16  # how far ahead an agent that follows the tree looks for a cut
 NO_MOVE = _NO_CELL = -1
@@ -34,16 +31,16 @@ _ENTRY = record_type([("g", np.int64), ("search", np.uint32), ("to_parent", np.u
 class Proof(NamedTuple):
     """The latest finished search, and the one that is running. Searches are numbered from 1."""
 
-    grid: Lattice
+    grid: tk.Lattice
     start: int
     goal: int
     entries: NDArray[np.void]  # two rows of an entry for each cell, which odd and even searches use by turns
-    open: Heap  # a cell that is reached more cheaply is pushed again, so each edge makes one entry at most
-    state: Record
+    open: tk.Heap  # a cell that is reached more cheaply is pushed again, so each edge makes one entry at most
+    state: tk.Record
 
     @classmethod
-    def of(cls, briefing: Briefing) -> "Proof":
-        state = new_record(
+    def of(cls, briefing: tk.Briefing) -> "Proof":
+        state = tk.new_record(
             finished=0,  # the number of the latest finished search, which left the tree
             lower_bound=0,  # the cost that it found
             running=False,  # whether another search has begun since
@@ -52,26 +49,26 @@ class Proof(NamedTuple):
             generated=0,  # likewise
             needs_check=True,  # after a new wall; and at first, since checking no tree begins the first search
             checked_to=briefing.goal_cell,  # the cell that the check has come to, which is the goal when it is done
-            cut_at=INFINITY,  # the least g at which the agent has found the tree cut in this trial
+            cut_at=tk.INFINITY,  # the least g at which the agent has found the tree cut in this trial
         )
         grid = briefing.grid
-        entries, heap = lazy_zeros(2 * grid.size, _ENTRY).reshape(2, -1), Heap.empty(4 * grid.size)
+        entries, heap = lazy_zeros(2 * grid.size, _ENTRY).reshape(2, -1), tk.Heap.empty(4 * grid.size)
         return cls(grid, briefing.start_cell, briefing.goal_cell, entries, heap, state)
 
 
-@kernel(inline=False)
-def advance_proof(proof: Proof, belief: Belief, work: int) -> bool:
+@tk.kernel(inline=False)
+def advance_proof(proof: Proof, belief: tk.Belief, work: int) -> bool:
     """Spend up to `work` expansions on the proof. Return False if it shows the goal to be unreachable."""
     state = proof.state
     if not state.running:
         work -= _check_path(proof, belief, work)
     if state.running:
         _resume_search(proof, belief, work)
-    return not state.running or heap_size(proof.open) > 0
+    return not state.running or tk.heap_size(proof.open) > 0
 
 
-@kernel
-def _check_path(proof: Proof, belief: Belief, work: int) -> int:
+@tk.kernel
+def _check_path(proof: Proof, belief: tk.Belief, work: int) -> int:
     """Go on along the tree's path from the start, and begin a search if it is cut. Return the work that this took."""
     state, steps = proof.state, 0
     if state.needs_check and state.checked_to == proof.goal:
@@ -82,37 +79,37 @@ def _check_path(proof: Proof, belief: Belief, work: int) -> int:
         if state.checked_to == _NO_CELL:
             _begin_search(proof)
         belief.tally.changed = True
-    count_search(belief.tally, steps, steps)
+    tk.count_search(belief.tally, steps, steps)
     return steps
 
 
-@kernel
+@tk.kernel
 def _begin_search(proof: Proof) -> None:
     state, number = proof.state, proof.state.finished + 1
     state.running, state.needs_check, state.checked_to, state.pushes = True, False, proof.goal, 0
     root = proof.entries[_row_of(number), proof.goal]
     root.g, root.search, root.closed = 0, number, False
-    clear_heap(proof.open)
-    push(proof.open, 0, proof.goal)
+    tk.clear_heap(proof.open)
+    tk.push(proof.open, 0, proof.goal)
 
 
-@kernel
-def _resume_search(proof: Proof, belief: Belief, work: int) -> None:
+@tk.kernel
+def _resume_search(proof: Proof, belief: tk.Belief, work: int) -> None:
     state, number = proof.state, proof.state.finished + 1
     search = TreeSearch(proof.grid, number, proof.entries[_row_of(number)], proof.open, state)
     state.expansions = state.generated = 0
-    x, y = position_of(proof.grid, proof.start)
+    x, y = tk.position_of(proof.grid, proof.start)
     best = paths.resume(search, belief, ToStart(proof.start, x, y), proof.start, work)  # type: ignore[arg-type]
     if best == proof.start:
         _close(search, proof.start)
         state.finished, state.running = number, False
-        state.lower_bound, state.cut_at = _cost_to(search, proof.start), INFINITY
-    count_search(belief.tally, state.expansions, state.generated)
+        state.lower_bound, state.cut_at = _cost_to(search, proof.start), tk.INFINITY
+    tk.count_search(belief.tally, state.expansions, state.generated)
     belief.tally.changed = True
 
 
-@kernel
-def follow(proof: Proof, belief: Belief, here: int) -> int:
+@tk.kernel
+def follow(proof: Proof, belief: tk.Belief, here: int) -> int:
     """Return the tree's move from here, or NO_MOVE if there is none or a wall cuts its path within MOVES_CHECKED moves.
 
     After a cut the agent may rejoin the tree only nearer the goal than that, so it cannot go round in circles.
@@ -130,26 +127,26 @@ def follow(proof: Proof, belief: Belief, here: int) -> int:
     return wide(_tree_entry(proof, here).to_parent)
 
 
-@kernel
+@tk.kernel
 def _row_of(search_number: int) -> int:
     return unsigned(search_number & 1)
 
 
-@kernel
-def _tree_entry(proof: Proof, cell: int) -> Record:
+@tk.kernel
+def _tree_entry(proof: Proof, cell: int) -> tk.Record:
     return proof.entries[_row_of(proof.state.finished), unsigned(cell)]
 
 
-@kernel
+@tk.kernel
 def _is_in_tree(proof: Proof, cell: int) -> bool:
     return bool(_tree_entry(proof, cell).closed and _tree_entry(proof, cell).search == proof.state.finished)
 
 
-@kernel
-def _next_in_tree(proof: Proof, belief: Belief, cell: int) -> int:
+@tk.kernel
+def _next_in_tree(proof: Proof, belief: tk.Belief, cell: int) -> int:
     """Return the cell's parent, or _NO_CELL if the move there is now known to be illegal."""
     move = wide(_tree_entry(proof, cell).to_parent)
-    return wide(neighbour(proof.grid, cell, move)) if has_move(possible_moves(belief, cell), move) else _NO_CELL
+    return wide(neighbour(proof.grid, cell, move)) if tk.has_move(tk.possible_moves(belief, cell), move) else _NO_CELL
 
 
 class ToStart(NamedTuple):
@@ -161,8 +158,8 @@ class ToStart(NamedTuple):
 
 
 @first_estimate.on(ToStart)
-def _distance_to_start(start: ToStart, grid: Lattice, cell: int) -> int:
-    x, y = position_of(grid, cell)
+def _distance_to_start(start: ToStart, grid: tk.Lattice, cell: int) -> int:
+    x, y = tk.position_of(grid, cell)
     return octile(grid.straight, grid.diagonal, x - start.x, y - start.y)
 
 
@@ -172,11 +169,11 @@ class TreeSearch(NamedTuple):
     An entry counts only for the search that it names. So nothing has to be cleared, which would not fit in one move.
     """
 
-    space: Lattice
+    space: tk.Lattice
     number: int
     entries: NDArray[np.void]  # by cell
-    open: Heap
-    state: Record  # the proof's
+    open: tk.Heap
+    state: tk.Record  # the proof's
 
 
 @paths.cost_to.on(TreeSearch)
@@ -206,7 +203,7 @@ def _cheaper_moves(search: TreeSearch, estimate: ToStart, cell: int) -> int:
     grid, here, cheaper = search.space, search.entries[cell], NO_MOVES
     for move in range(8):
         there = search.entries[neighbour(grid, cell, move)]
-        is_new, is_cheaper = there.search != here.search, here.g + move_cost(grid, move) < there.g
+        is_new, is_cheaper = there.search != here.search, here.g + tk.move_cost(grid, move) < there.g
         cheaper = with_move_if(cheaper, move, is_new or is_cheaper)
     return cheaper
 
@@ -215,4 +212,4 @@ def _cheaper_moves(search: TreeSearch, estimate: ToStart, cell: int) -> int:
 def _add_to_open(search: TreeSearch, estimate: ToStart, cell: int, f: int) -> None:
     """Among cells of equal f, the one that was added last comes first."""
     search.state.pushes += 1
-    push(search.open, f, paths.tie_and_cell(-search.state.pushes, cell))
+    tk.push(search.open, f, paths.tie_and_cell(-search.state.pushes, cell))
