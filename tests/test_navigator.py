@@ -98,8 +98,10 @@ def test_it_keeps_out_of_its_maps_walls_without_any_report_even_when_they_hide_t
     unit, at = Navigator(name, goal=(8, 6), map=walls), (1, 6)
     for _ in range(300):
         at = step(unit, walls, at)
+    assert np.array_equal(unit.believed_map(), walls)
     walls[6, 11] = False
-    journey(unit, walls, at, 20_000, radius=1)
+    unit.see(free=[(11, 6)])
+    journey(unit, walls, at, 20_000, radius=0)
 
 
 def test_while_walls_in_sight_shut_it_in_it_waits_and_forgets_nothing():
@@ -122,6 +124,26 @@ def test_forget_after_drops_a_reported_wall_on_time_and_never_one_of_the_map():
         unit.step((x, 0))
         believed.append(unit.believed_map()[[12, 12, 6], [13, 0, 11]].tolist())
     assert believed == 3 * [[1, 1, 1]] + 2 * [[2, 2, 1]]
+
+
+@pytest.mark.parametrize(("seen_free", "believed"), [(True, [2, 2, 2, 2, 2]), (False, [2, 2, 2, 1, 1])])
+def test_forget_after_keeps_only_a_wall_that_is_always_found_again(seen_free, believed):
+    unit = Navigator("lrta", (9, 9), (0, 0), forget_after=2)
+    for expected in believed:
+        unit.see(blocked=[(5, 5)])
+        assert [unit.step((0, 0)) for _ in range(10)] == 10 * [(0, 0)]
+        assert unit.believed_map()[5, 5] == expected
+        unit.see(free=[(5, 5)] * seen_free)
+
+
+@pytest.mark.parametrize("forget_after", [None, 1])
+def test_what_a_teammate_that_never_steps_reports_is_in_sight(forget_after):
+    camera, at = Navigator("dstar-lite", (3, 7), (6, 1), forget_after=forget_after), (0, 1)
+    unit = camera.teammate()
+    for _ in range(8):
+        camera.see(blocked=[(3, 0), (3, 1), (3, 2)])
+        at = unit.step(at)
+    assert at[0] < 3
 
 
 @pytest.mark.parametrize("name", ["lss-lrta", "dstar-lite"])
@@ -233,9 +255,11 @@ def test_a_team_that_is_saved_on_its_way_goes_on_as_one(copied):
         (lambda unit: unit.see(blocked=[(1, 1), (9, 2)]), r"a blocked cell \(9, 2\) is off the map"),
         (lambda unit: unit.see(blocked=[(1, 1)], free=[(-1, 0)]), r"a free cell \(-1, 0\) is off the map"),
         (lambda unit: unit.see(blocked=[(1, 1), (1.5, 2)]), r"two whole numbers \(x, y\), not \(1.5, 2\)"),
-        (lambda unit: unit.see(blocked=(1, 1)), "two whole numbers"),
+        (lambda unit: unit.see(blocked=(1, 1)), "must be a list of cells"),
         (lambda unit: unit.see(blocked=None), "must be a list of cells"),
         (lambda unit: unit.see(blocked=[(1, 1)], free=[(1, 1)]), r"\(1, 1\) is reported as both"),
+        (lambda unit: unit.see([[0, 1, 1]]), "needs corner"),
+        (lambda unit: unit.see(np.ma.ones((3, 3)), corner=(0, 0)), "masked"),
         (lambda unit: unit.see(np.ones((3, 3), int)), "needs corner"),
         (lambda unit: unit.see(np.ones((2, 2), bool)), "needs corner"),
         (lambda unit: unit.see([[1, 255]], corner=(0, 0)), "not 255"),

@@ -66,7 +66,7 @@ class AnySightings(Protocol):
 
     def position(self, cell: int) -> Hashable: ...
 
-    def doubt(self, search: PathSearch, here: int, goal: int, ticks_in_sight: int, limit: int) -> bool:
+    def doubt(self, search: PathSearch, here: int, goal: int, time_in_sight: int, limit: int) -> bool:
         """Apply the rule of doubt to enclosures of up to `limit` cells. Return whether the agent is still shut in."""
 
     def idle_move(self, here: int, goal: int) -> int:
@@ -106,11 +106,20 @@ class Watch:
         briefing: What the agent's memory was made from. If this has the sightings, the agent's belief follows them.
             If not, they only test what the agent is shown, until the first surprise.
         search: The memory for the watch's own searches, which teammates share.
-        ticks_in_sight: For how many ticks a sighting counts as in sight.
+        time_in_sight: How old a sighting may be, by the sightings' clock, and still count as in sight.
+        is_outdated: Whether a surprise has spoiled the agent's memory, which it has yet to renew.
+        is_lost: Whether it retraces its moves, and one of them has gone astray.
+        read: How much of the sightings' journal the agent has certainly read.
+        easings: The journal's count of easings when the agent's h began.
     """
 
     search: PathSearch | None = None
-    ticks_in_sight = 1
+    time_in_sight = 1
+    _interval: int  # this trial's moves between two looks at whether the agent is shut in
+    _next_look: int  # this and the next two are numbers of moves in this trial
+    _renewed_at: int  # when the agent last began anew
+    _emptied_at: int  # when it last did so without its h
+    _patience: int  # for how many moves after `_renewed_at` it puts off beginning anew
 
     def __init__(self, agent: "CompiledAgent[Any]", sightings: AnySightings | None) -> None:
         self.briefing: BaseBriefing = agent.briefing
@@ -127,6 +136,12 @@ class Watch:
         """Go on from another watch over the same sightings, because the agent has kept some of its memory."""
         self.is_outdated, self.read, self.easings = earlier.is_outdated, earlier.read, earlier.easings
         self.search, self.state.surprises = earlier.search, earlier.state.surprises
+
+    def share_with(self, agent: "CompiledAgent[Any]", mate: "CompiledAgent[Any]") -> None:
+        """Let the agent share what it can of a teammate's memory, along with what that has yet to take in."""
+        assert mate.watch
+        agent.memory = agent.shared_memory(mate.memory, agent.memory)
+        self.read, self.easings = min(self.read, mate.watch.read), min(self.easings, mate.watch.easings)
 
     def reconsider(self, agent: "CompiledAgent[Any]", is_stuck: bool = False) -> None:
         """Apply the rules before a move, because `needs_thought` said so, or because the agent found no move."""
@@ -208,7 +223,7 @@ class Watch:
         if is_stuck or is_idle or (is_time and self.has_belief):
             search = self.search = self.search or PathSearch.on(sightings.grid)
             limit = _NO_LIMIT if is_stuck else self._interval
-            is_shut_in = sightings.doubt(search, state.cell, state.goal, self.ticks_in_sight, limit)
+            is_shut_in = sightings.doubt(search, state.cell, state.goal, self.time_in_sight, limit)
         if is_shut_in:
             self._interval = max(FIRST_INTERVAL, 2 * search.state.reached)  # enough to find this enclosure again
         elif counts.surprises != before:

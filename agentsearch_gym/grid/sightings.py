@@ -24,8 +24,11 @@ from agentsearch_gym.jit import Record, generic, kernel, new_record, unsigned, w
 # The bits of `seen`. A cell with neither of the first two is unknown, so EASED alone marks a forgotten wall.
 SEEN_FREE, SEEN_BLOCKED, EASED = 1, 2, 8
 SAME_COST = -1
+LASTING = 2**62
+"""The `seen_at` of a wall that is never forgotten."""
 NO_COSTS = np.zeros((0, 0), np.uint8)
 _FIRST_BUDGET = 64
+_TIMES_FREELY_FORGOTTEN = 3
 
 
 class Journal(NamedTuple):
@@ -42,25 +45,25 @@ class Sightings(NamedTuple):
     seen: NDArray[np.uint8]  # by cell
     moves: NDArray[np.uint16]  # by cell; see `believed_moves`
     surcharge: NDArray[np.uint8]  # by cell on terrain, and otherwise empty
-    seen_at: NDArray[np.uint32]  # by cell: the tick at which it was last seen to be a wall
+    seen_at: NDArray[np.int64]  # by cell: the time at which it was last seen to be a wall, or LASTING
+    times_forgotten: NDArray[np.uint8]  # by cell, since it was last seen to be free
     journal: Journal
     fresh: NDArray[np.uint32]  # working space, into which a belief copies its news from the journal
-    clock: Record  # the tick that it is `now`; it stands still if every view has `all_in_sight`
+    clock: Record  # the time that it is `now`; it stands still if every view has `all_in_sight`
 
     @classmethod
     def blank(cls, grid: Lattice, terrain: bool, all_in_sight: bool) -> "Sightings":
         layers = grid.zeros(np.uint8), grid.zeros(np.uint16), lazy_zeros(terrain * grid.size, np.uint8)
         length, clock = 1 << grid.size.bit_length(), new_record(now=0, all_in_sight=all_in_sight)
-        return cls(
-            grid, *layers, grid.zeros(np.uint32), Journal.of_length(length), lazy_zeros(length, np.uint32), clock
-        )
+        journal, fresh = Journal.of_length(length), lazy_zeros(length, np.uint32)
+        return cls(grid, *layers, grid.zeros(np.int64), grid.zeros(np.uint8), journal, fresh, clock)
 
     def believed_map(self) -> NDArray[np.int8]:
         seen = self.grid.as_map(self.seen)
         return np.select([seen & SEEN_FREE > 0, seen & SEEN_BLOCKED > 0], [FREE, BLOCKED], HIDDEN).astype(np.int8)
 
     def take_for_granted(self, grid_map: GridMap) -> None:
-        """Begin from a whole map."""
+        """Begin from a whole map, without any surprise."""
         self.grid.as_map(self.seen)[:] = np.where(grid_map.blocked, np.uint8(SEEN_BLOCKED), np.uint8(SEEN_FREE))
         if grid_map.costs is not None:
             self.surcharge[:] = grid_map.surcharge
@@ -68,8 +71,8 @@ class Sightings(NamedTuple):
     def position(self, cell: int) -> Position:
         return position_of(self.grid, cell)
 
-    def doubt(self, search: PathSearch, here: int, goal: int, ticks_in_sight: int, limit: int) -> bool:
-        return _doubt(self, search, here, goal, self.clock.now - ticks_in_sight, limit)
+    def doubt(self, search: PathSearch, here: int, goal: int, time_in_sight: int, limit: int) -> bool:
+        return _doubt(self, search, here, goal, self.clock.now - time_in_sight, limit)
 
     def idle_move(self, here: int, goal: int) -> int:
         return _idle_move(self, here, goal)
@@ -116,7 +119,7 @@ def _possible_moves(sightings: Sightings, cell: int) -> int:
 
 @kernel
 def see_wall(sightings: Sightings, cell: int) -> None:
-    sightings.seen_at[cell] = sightings.clock.now
+    sightings.seen_at[cell] = max(sightings.seen_at[cell], sightings.clock.now)
     if not sightings.seen[cell] & SEEN_BLOCKED:
         _revise(sightings, cell, SEEN_BLOCKED, sightings.seen[cell] & SEEN_FREE != 0, False)
 
@@ -128,15 +131,24 @@ def see_free(sightings: Sightings, cell: int, surcharge: int) -> None:
     if surcharge != SAME_COST:
         rise, sightings.surcharge[cell] = surcharge - wide(sightings.surcharge[cell]), surcharge
     if rise or not before & SEEN_FREE:
+        if before:  # an unknown cell's entries are 0 already, and writing them would take up their pages
+            sightings.seen_at[cell] = sightings.times_forgotten[cell] = 0
         eased = before & SEEN_BLOCKED != 0 or rise < 0
         _revise(sightings, cell, SEEN_FREE | before & EASED, eased or before & SEEN_FREE != 0, eased)
 
 
 @kernel
 def forget_wall(sightings: Sightings, cell: int, latest: int) -> bool:
-    """Forget a wall that has not been seen since the tick `latest`. Return whether the cell was such a wall."""
-    is_old = bool(sightings.seen[cell] & SEEN_BLOCKED and sightings.seen_at[cell] <= latest)
+    """Forget a wall that has not been seen since the time `latest`. Return whether the cell was such a wall.
+
+    One that has often been forgotten and found again must have gone unseen for longer, twice as long each time.
+    Otherwise a planner could walk to and fro between two of them, or a shut-in agent keep its teammates from learning.
+    """
+    times = wide(sightings.times_forgotten[cell])
+    patience = 0 if times < _TIMES_FREELY_FORGOTTEN else 1 << times
+    is_old = bool(sightings.seen[cell] & SEEN_BLOCKED and sightings.seen_at[cell] <= latest - patience)
     if is_old:
+        sightings.times_forgotten[cell] += 1
         _revise(sightings, cell, 0, True, True)
     return is_old
 

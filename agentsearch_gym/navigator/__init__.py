@@ -1,5 +1,6 @@
 """`Navigator`: any agent, in the user's own loop."""
 
+from collections import deque
 from copy import copy, deepcopy
 from dataclasses import replace
 from typing import Any, Self
@@ -33,19 +34,17 @@ class Navigator:
         agent: Whatever `make_agent` takes, such as "lss-lrta:lookahead=50", or an agent to be copied.
         shape: The map's height and width. A `map` gives them too.
         goal: The cell to head for, as (x, y).
-        map: What is known beforehand, as for `load_map`. The unit enters none of its walls until you report it free.
+        map: What is known beforehand, as for `load_map`. Its walls are never doubted, and go when you report them free.
         costs: Makes the map terrain, as for `load_map`.
         connectivity: 4 or 8 moves.
         diagonal_cost: From 1 to 2, or "sqrt2".
         forget_after: Forget a reported wall that has not been seen for this many ticks, which suits crowds. One that
-            is found again three times in a row is then kept.
+            is found again three times in a row is kept, until it is seen to be free or the unit is shut in.
         sensing_radius: The radius of the window that a policy, or an agent in plain Python, is shown of the belief.
 
     Raises:
         InputError: Here and in every method, if an argument is wrong. Nothing has then been changed.
     """
-
-    _last_step: int  # the team's tick at which it last stepped
 
     def __init__(
         self,
@@ -70,6 +69,7 @@ class Navigator:
         self._agent: Any = deepcopy(agent) if isinstance(agent, Agent) else make_agent(agent)
         self._team = Team(replace(world, start=goal, goal=goal, changing=True), self._agent, prior, forget_after)
         self._is_on_its_way = self._team.is_compiled  # a watch moves the start to wherever the first step is taken
+        self._steps = deque([0], (forget_after or 1) + 1)  # the team's time at each of its latest steps
         self._join()
 
     @property
@@ -80,7 +80,7 @@ class Navigator:
     @goal.setter
     def goal(self, goal: Position) -> None:
         if (checked := checked_position(self._team.grid, "the goal", goal)) != self._goal:
-            self._goal, self._goal_set_at = checked, self._team.tick
+            self._goal, self._steady = checked, 0
 
     def teammate(self) -> Self:
         """Make another unit with this one's goal. The two share one belief, and h where their algorithm allows it."""
@@ -89,8 +89,9 @@ class Navigator:
             if self._team.is_compiled:
                 mate._agent = own = copy(agent)
                 own.prepare(own.briefing)
-                own.memory, own.watch = own.shared_memory(agent.memory, own.memory), Watch(own, self._team.sightings)
+                own.watch = Watch(own, self._team.sightings)
                 own.watch.take_over(agent.watch)
+                own.watch.share_with(own, agent)
             else:
                 mate._agent, mate._is_on_its_way = deepcopy(agent), False
             mate._join()
@@ -117,32 +118,31 @@ class Navigator:
         team = self._team
         with team.lock:
             if corner is not None:
-                window = checked_window(team.briefing, blocked, corner, free, visible, costs)
-                self._keep_time()
-                team.see_window(*window)
+                team.see_window(*checked_window(team.briefing, blocked, corner, free, visible, costs))
             elif visible is not None or costs is not None:
                 raise InputError("`visible` and `costs` go with an array of walls and its corner=(x, y)")
             else:
-                cells = checked_cells(team.grid, blocked, free)
-                self._keep_time()
-                team.see_cells(*cells)
+                team.see_cells(*checked_cells(team.grid, blocked, free))
 
     def step(self, position: Position) -> Position:
         """Return the cell to move to from (x, y), wherever that is. It is the same cell to wait, and at the goal."""
         team = self._team
         x, y = here = checked_position(team.grid, "the position", position)
         with team.lock:
-            self._keep_time()
-            move = WAIT
+            move, steps = WAIT, self._steps
+            if team.forget_after and len(steps) > team.forget_after:
+                team.forget_until(steps[-team.forget_after])
             if here != self._goal:
                 if not self._is_on_its_way or (self._goal != self._heading and self._is_time_to_turn(here)):
                     self._set_out(here)
-                move = team.ask(self._agent, x, y, self._agent.briefing.goal_cell, self._last_step)
+                move = team.ask(self._agent, (x, y, self._agent.briefing.goal_cell, steps[-1]))
                 self._has_moved = True
             elif self._is_on_its_way:
                 self._agent.end_trial(reached_goal=here == self._heading and self._has_moved)
                 self._is_on_its_way, self._turns = False, 0
-            self._last_step = team.tick
+            steps.append(team.now)
+            team.pass_time()
+            self._steady += 1
         return here if move == WAIT else (x + _STEPS[move][0], y + _STEPS[move][1])
 
     def believed_map(self) -> NDArray[np.int8]:
@@ -150,14 +150,11 @@ class Navigator:
         return self._team.sightings.believed_map()
 
     def _join(self) -> None:
-        self._last_step = self._goal_set_at = self._team.tick - 1
-        self._has_moved, self._turns = False, 0  # `_turns` counts the goals that it has set out for since it arrived
+        self._steps, self._has_moved = copy(self._steps), False
+        self._turns = self._steady = (
+            0  # its turns to another goal since it reached one, and its steps since `goal` moved
+        )
         self._team.heading_for[self._heading] = self
-
-    def _keep_time(self) -> None:
-        """The team's next tick begins when a unit that has stepped in this one is heard from again."""
-        if self._last_step == self._team.tick:
-            self._team.begin_tick()
 
     def _is_time_to_turn(self, here: Position) -> bool:
         """Commit to a goal, as Ishida (1992) does, since an agent that dropped h at every shift could be trapped.
@@ -166,20 +163,17 @@ class Navigator:
         and each tick for which the goal stays put a little less, so that no goal is ignored for ever.
         """
         offset, left = self._team.distance(self._heading, self._goal), self._team.distance(self._heading, here)
-        steady = self._team.tick - self._goal_set_at
-        return not self._has_moved or here == self._heading or offset + steady / 8 > (left + self._turns) / 4
+        return not self._has_moved or here == self._heading or offset + self._steady / 8 > (left + self._turns) / 4
 
     def _set_out(self, here: Position) -> None:
         """Begin a trial from here to the present goal, with all that still holds."""
         team, agent, is_same_goal = self._team, self._agent, self._goal == self._heading
         briefing = replace(team.briefing, start=here, goal=self._goal)
         agent.begin_trial(briefing, **{"keep": True} if type(agent).carry_over is not Agent.carry_over else {})
-        mate = team.heading_for.get(self._goal)
-        self._heading, self._is_on_its_way, self._turns = self._goal, True, self._turns + 1
+        mate, turns = team.heading_for.get(self._goal), 0 if here == self._heading else self._turns + 1
+        self._heading, self._is_on_its_way, self._turns = self._goal, True, turns
         if team.is_compiled and not is_same_goal:
-            watch = agent.watch
-            watch.state.trials = 0  # its h is new, or a teammate's, so there is none to drop
+            agent.watch.state.trials = 0  # its h is new, or a teammate's, so there is none to drop
             if mate and mate is not self and mate._heading == self._goal:
-                agent.memory, other = agent.shared_memory(mate._agent.memory, agent.memory), mate._agent.watch
-                watch.read, watch.easings = min(watch.read, other.read), min(watch.easings, other.easings)
+                agent.watch.share_with(agent, mate._agent)
         team.heading_for[self._goal] = self

@@ -19,7 +19,6 @@ from agentsearch_gym.grid.sightings import (
     NO_COSTS,
     SAME_COST,
     SEEN_BLOCKED,
-    SEEN_FREE,
     Sightings,
     forget_wall,
     see_free,
@@ -28,7 +27,8 @@ from agentsearch_gym.grid.sightings import (
 from agentsearch_gym.jit import Record, kernel
 
 Cells = Iterable[Position] | ArrayLike
-MOST_TIMES_FORGOTTEN = 3
+Turn = tuple[int, int, int, int]
+"""A unit's x and y, its goal's cell, and the time of its last step."""
 
 
 def checked_shape(shape: object, prior: GridMap | None) -> tuple[int, int]:
@@ -53,20 +53,23 @@ def checked_cells(grid: Lattice, blocked: Cells, free: Cells) -> tuple[list[int]
 
 
 def _positions(grid: Lattice, role: str, cells: Cells) -> list[Position]:
-    if isinstance(cells, np.ndarray) and cells.size and (cells.dtype == bool or cells.shape[1:] != (2,)):
-        raise InputError("an array of what is seen needs corner=(x, y), the cell at its top left")
-    if not isinstance(cells, Iterable):
-        raise InputError(f"{role} must be a list of cells, each as (x, y), not {cells!r}")
+    listed = list(cells) if isinstance(cells, Iterable) else [cells]
+    if listed and (np.shape(listed[0]) != (2,) or np.asarray(listed[0]).dtype == bool):
+        raise InputError(f"{role} must be a list of cells, each as (x, y); an array of walls needs corner=(x, y)")
     role = f"a {role} cell"
-    return [checked_position(grid, role, cell) for cell in cells]
+    return [checked_position(grid, role, cell) for cell in listed]
 
 
 def checked_window(
     briefing: Briefing, blocked: Any, corner: Any, free: Cells, visible: ArrayLike | None, costs: ArrayLike | None
 ) -> tuple[NDArray[np.int8], int, int, NDArray[np.uint8]]:
     """Check an array that a user has reported, and return what `see_window` takes."""
-    if not isinstance(free, tuple) or free:
+    if not isinstance(free, tuple | list) or free:
         raise InputError("report an array with its corner, or lists of cells, but not both in one call")
+    if isinstance(blocked, np.ma.MaskedArray):
+        raise InputError(
+            "a masked cell could be a wall or unseen, so fill the array, and give `visible` for those unseen"
+        )
     try:
         left, top = map(operator.index, corner)
         window = observed_walls(blocked, visible)
@@ -74,7 +77,9 @@ def checked_window(
     except InputError:
         raise
     except (TypeError, ValueError):
-        raise InputError(f"expected an array [y, x] and two whole numbers (x, y) as its corner, {corner!r}") from None
+        raise InputError(
+            f"a corner goes with an array [y, x], and is two whole numbers (x, y), not {corner!r:.40}"
+        ) from None
     if not (-columns < left < briefing.shape[1] and -rows < top < briefing.shape[0]):
         raise InputError(f"no cell of the array with the corner ({left}, {top}) is on the map")
     if costs is not None and not briefing.terrain:
@@ -100,65 +105,39 @@ def see_cells(sightings: Sightings, blocked: NDArray[np.int64], free: NDArray[np
 
 
 @kernel
-def forget_walls(
-    sightings: Sightings, lasting: NDArray[np.bool_], times: NDArray[np.uint8], cells: NDArray[np.int64], latest: int
-) -> None:
-    """Forget those of the cells that are walls not seen since the tick `latest`, other than the `lasting` ones.
-
-    `times` counts how often each wall has been forgotten in a row. One that is always found again is kept in the end,
-    since a planner could otherwise walk to and fro between two such walls for ever.
-    """
+def forget_walls(sightings: Sightings, cells: NDArray[np.int64], latest: int) -> None:
     for cell in cells:
-        if sightings.seen[cell] & SEEN_FREE:
-            times[cell] = 0
-        elif not lasting[cell] and times[cell] < MOST_TIMES_FORGOTTEN:
-            times[cell] += forget_wall(sightings, cell, latest)
+        forget_wall(sightings, cell, latest)
 
 
 @kernel
 def look_around(
-    sightings: Sightings,
-    lasting: NDArray[np.bool_],
-    state: Record,
-    x: int,
-    y: int,
-    goal: int,
-    last_step: int,
-    window: NDArray[np.int8],
-    costs: NDArray[np.uint8],
-) -> tuple[int, int, int, int, bool, bool]:
-    """Settle what the 3×3 cells round a unit are, and fill in what its agent is to be shown.
+    sightings: Sightings, state: Record, turn: Turn, window: NDArray[np.int8], costs: NDArray[np.uint8]
+) -> tuple[tuple[int, ...], bool, bool]:
+    """Settle what the 3×3 cells round a unit are, and fill in the window and the costs that its agent is to be shown.
 
-    An unknown one is taken to be free, unless it is a forgotten wall that the unit must not walk into: one of the map
-    that it was given, or one that was reported after its last step and that a teammate has doubted since.
+    An unknown one is taken to be free, unless it is a wall that was reported after the unit's last step, and that a
+    teammate has doubted since.
 
     Returns:
-        The window's left and top, the unit's cell and its legal moves; whether its watch, whose record is `state`, has
-        cause to reconsider; and whether its cell or its goal is believed to be blocked.
+        The rest of its `View`; whether its watch, whose record is `state`, has cause to reconsider; and whether its
+        cell or its goal is believed to be blocked.
     """
-    grid, seen, radius = sightings.grid, sightings.seen, len(window) // 2
+    grid, seen, radius, (x, y, goal, last_step) = sightings.grid, sightings.seen, len(window) // 2, turn
     for row in range(max(y - 1, 0), min(y + 2, grid.height)):
         for column in range(max(x - 1, 0), min(x + 2, grid.width)):
             cell = cell_at(grid, column, row)
-            if not seen[cell] & SEEN_FREE:
-                if lasting[cell] or (seen[cell] == EASED and sightings.seen_at[cell] > last_step):
-                    see_wall(sightings, cell)
-                elif not seen[cell] & SEEN_BLOCKED:
-                    see_free(sightings, cell, SAME_COST)
+            if seen[cell] == EASED and sightings.seen_at[cell] > last_step:
+                see_wall(sightings, cell)
+            elif not seen[cell] & SEEN_BLOCKED:
+                see_free(sightings, cell, SAME_COST)
     for row in range(len(window)):
         for column in range(len(window)):
             at_x, at_y = x - radius + column, y - radius + row
-            is_free = (
-                0 <= at_x < grid.width
-                and 0 <= at_y < grid.height
-                and not seen[cell_at(grid, at_x, at_y)] & SEEN_BLOCKED
-            )
-            window[row, column] = not is_free
+            is_on_map, cell = 0 <= at_x < grid.width and 0 <= at_y < grid.height, cell_at(grid, at_x, at_y)
+            window[row, column] = not is_on_map or seen[cell] & SEEN_BLOCKED != 0
             if len(sightings.surcharge):
-                costs[row, column] = 1 + sightings.surcharge[cell_at(grid, at_x, at_y)] if is_free else 0
+                costs[row, column] = 0 if window[row, column] else 1 + sightings.surcharge[cell]
     here = cell_at(grid, x, y)
-    needs_thought, is_occupied = (
-        is_due(state, here, sightings.journal.state.surprises),
-        (seen[here] | seen[goal]) & SEEN_BLOCKED,
-    )
-    return x - radius, y - radius, here, possible_moves(sightings, here), needs_thought, is_occupied != 0
+    view = x - radius, y - radius, x, y, here, possible_moves(sightings, here)
+    return view, is_due(state, here, sightings.journal.state.surprises), (seen[here] | seen[goal]) & SEEN_BLOCKED != 0

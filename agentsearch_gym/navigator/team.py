@@ -18,10 +18,10 @@ from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import open_distance
 from agentsearch_gym.grid.map import GridMap, Position
 from agentsearch_gym.grid.sensing import BLOCKED, View
-from agentsearch_gym.grid.sightings import NO_COSTS, SEEN_BLOCKED, Sightings, see_window
+from agentsearch_gym.grid.sightings import LASTING, NO_COSTS, SEEN_BLOCKED, Sightings, see_window
 from agentsearch_gym.grid.terrain import TerrainView
 from agentsearch_gym.jit import Kernel
-from agentsearch_gym.navigator.reports import forget_walls, look_around, see_cells
+from agentsearch_gym.navigator.reports import Turn, forget_walls, look_around, see_cells
 
 WAIT = -1
 _NO_CELLS = np.zeros(0, np.int64)
@@ -32,19 +32,17 @@ class Team:
 
     Attributes:
         is_compiled: Whether the agents' kernel is called directly, under a watch. If not, they get observations.
-        lasting: By cell, the walls of the map that was given.
-        tick: The time, which goes up by one for each round of the units' steps.
+        now: The time, which goes up by one at each step of any unit.
         heading_for: For each goal, the latest unit that set out for it, whose h the next can share.
         lock: Lets one thread at a time work on the team.
     """
 
     def __init__(self, briefing: Briefing, agent: Any, prior: GridMap | None, forget_after: int | None) -> None:
-        self.briefing, self.grid, self.forget_after, self.tick = briefing, briefing.grid, forget_after, 0
+        self.briefing, self.grid, self.forget_after, self.now = briefing, briefing.grid, forget_after, 0
         self.is_compiled = type(agent).act is CompiledAgent.act
-        self.lasting, self._times_forgotten = self.grid.zeros(np.bool_), self.grid.zeros(np.uint8)
         self._search, side = PathSearch.on(self.grid), 2 * (briefing.sensing_radius or 0) + 1
         self._window, self._costs = np.zeros((side, side), np.int8), np.zeros((side, side), np.uint8)
-        self._reported = deque[tuple[int, NDArray[np.int64]]]()  # the walls that may expire, with their ticks
+        self._reported = deque[tuple[int, NDArray[np.int64]]]()  # the walls that may expire, by their time
         self._unwatched = new_watch_state(briefing, False)  # stands in for the record of a watch
         self.__setstate__({})
         agent.begin_trial(briefing)
@@ -52,13 +50,13 @@ class Team:
         self.sightings: Sightings = agent.briefing.sightings if self.is_compiled else briefing.new_sightings()
         if prior is not None:
             self.sightings.take_for_granted(prior)
-            self.grid.as_map(self.lasting)[:] = prior.blocked
+            self.grid.as_map(self.sightings.seen_at)[prior.blocked] = LASTING
         if self.is_compiled:
             agent.prepare(agent.briefing)
             agent.begin_trial(briefing)
             agent.watch.search, agent.watch.state.trials = self._search, 0
         self._load_kernels(agent)
-        self.begin_tick()
+        self.pass_time()
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | dict.fromkeys(["heading_for", "lock", "_loaded"])
@@ -68,11 +66,14 @@ class Team:
         self.heading_for, self.lock = WeakValueDictionary[Position, Any](), Lock()
         self._loaded: dict[object, Callable[..., Any]] = {}
 
-    def begin_tick(self) -> None:
-        self.tick = self.sightings.clock.now = self.tick + 1
-        while self._reported and self._reported[0][0] + (self.forget_after or 0) <= self.tick:
-            latest, cells = self._reported.popleft()
-            self._call(forget_walls, self.sightings, self.lasting, self._times_forgotten, cells, latest)
+    def pass_time(self) -> None:
+        self.now = self.sightings.clock.now = self.now + 1
+
+    def forget_until(self, latest: int) -> None:
+        """Forget the walls that have not been reported since the time `latest`."""
+        while self._reported and self._reported[0][0] <= latest:
+            time, walls = self._reported.popleft()
+            self._call(forget_walls, self.sightings, walls, time)
 
     def see_window(self, window: NDArray[np.int8], left: int, top: int, costs: NDArray[np.uint8]) -> None:
         self._call(see_window, self.sightings, window, left, top, costs)
@@ -80,50 +81,55 @@ class Team:
             x, y = max(left, 0), max(top, 0)
             on_map = window[y - top : self.grid.height - top, x - left : self.grid.width - left]
             rows, columns = np.array((on_map == BLOCKED).nonzero(), np.int64)
-            self._reported.append((self.tick, self.grid.cell((x, y)) + rows * self.grid.stride + columns))
+            self._may_expire(self.grid.cell((x, y)) + rows * self.grid.stride + columns)
 
     def see_cells(self, blocked: list[int], free: list[int]) -> None:
         walls = np.array(blocked, np.int64)
         self._call(see_cells, self.sightings, walls, np.array(free, np.int64))
         if self.forget_after and blocked:
-            self._reported.append((self.tick, walls))
+            self._may_expire(walls)
+
+    def _may_expire(self, walls: NDArray[np.int64]) -> None:
+        if self._reported and self._reported[-1][0] == self.now:  # so that the list does not grow in a paused game
+            walls = np.union1d(walls, self._reported.pop()[1])
+        self._reported.append((self.now, walls))
 
     def distance(self, one: Position, other: Position) -> float:
         """Return the distance between two cells on an empty map."""
         return open_distance(self.grid, self.grid.cell(one), self.grid.cell(other)) / self.grid.straight
 
-    def ask(self, agent: Any, x: int, y: int, goal: int, last_step: int) -> int:
+    def ask(self, agent: Any, turn: Turn) -> int:
         """Return an agent's move or WAIT. It is shown its goal and its own cell as free, even if units are there."""
-        view, needs_thought, is_occupied = self._look_around(agent, x, y, goal, last_step)
+        view, needs_thought, is_occupied = self._look_around(agent, turn)
         if not is_occupied:
-            return self._ask(agent, view, needs_thought, goal, last_step)
-        occupied = [cell for cell in (goal, view.cell) if self.sightings.seen[cell] & SEEN_BLOCKED]
-        self.see_cells([], occupied)
-        move = self._ask(agent, *self._look_around(agent, x, y, goal, last_step)[:2], goal, last_step)
-        for cell in occupied:
-            if self.lasting[cell] or self.sightings.seen_at[cell] > last_step:
+            return self._ask(agent, turn, view, needs_thought)
+        sightings, (_, _, goal, last_step) = self.sightings, turn
+        occupied = {cell: sightings.seen_at[cell] for cell in (goal, view.cell) if sightings.seen[cell] & SEEN_BLOCKED}
+        self.see_cells([], list(occupied))
+        move = self._ask(agent, turn, *self._look_around(agent, turn)[:2])
+        for cell, seen_at in occupied.items():
+            if seen_at > last_step:
                 self.see_cells([cell], [])
-            if cell == goal and move != WAIT and not possible_moves(self.sightings, view.cell) >> move & 1:
+                sightings.seen_at[cell] = seen_at
+            if cell == goal and move != WAIT and not possible_moves(sightings, view.cell) >> move & 1:
                 move = WAIT
         return move
 
-    def _look_around(self, agent: Any, x: int, y: int, goal: int, last_step: int) -> tuple[View, bool, bool]:
+    def _look_around(self, agent: Any, turn: Turn) -> tuple[View, bool, bool]:
         state, window = agent.watch.state if self.is_compiled else self._unwatched, self._window
-        left, top, cell, legal, needs_thought, is_occupied = self._call(
-            look_around, self.sightings, self.lasting, state, x, y, goal, last_step, window, self._costs
-        )
-        return View(window, left, top, x, y, cell, legal), needs_thought, is_occupied
+        place, needs_thought, is_occupied = self._call(look_around, self.sightings, state, turn, window, self._costs)
+        return View(window, *place), needs_thought, is_occupied
 
-    def _ask(self, agent: Any, view: View, needs_thought: bool, goal: int, last_step: int) -> int:
+    def _ask(self, agent: Any, turn: Turn, view: View, needs_thought: bool) -> int:
         if not self.is_compiled:
-            return self._ask_plain(agent, view, goal, last_step)
+            return self._ask_plain(agent, turn, view)
         watch = agent.watch
-        watch.ticks_in_sight = self.tick - last_step
+        watch.time_in_sight = self.now - turn[-1]
         if needs_thought:
             watch.reconsider(agent)
         while True:
             if needs_thought:  # a wall beside the unit may have been forgotten
-                view = self._look_around(agent, view.x, view.y, goal, last_step)[0]
+                view = self._look_around(agent, turn)[0]
             move, taken = self._call(agent.bind(act_on), *self._question(agent, view))
             if taken >= 0:
                 return int(taken) if watch.state["idle_move"] == NOT_IDLE else WAIT
@@ -135,9 +141,10 @@ class Team:
         sensed = TerrainView(view, self._costs) if self.briefing.terrain else view
         return agent.memory, agent.watch.briefing.space, agent.watch.blind_lookout, sensed
 
-    def _ask_plain(self, agent: Agent, view: View, goal: int, last_step: int) -> int:
-        if not view.legal and not self.sightings.doubt(self._search, view.cell, goal, self.tick - last_step, 16):
-            view = self._look_around(agent, view.x, view.y, goal, last_step)[0]
+    def _ask_plain(self, agent: Agent, turn: Turn, view: View) -> int:
+        _, _, goal, last_step = turn
+        if not view.legal and not self.sightings.doubt(self._search, view.cell, goal, self.now - last_step, 16):
+            view = self._look_around(agent, turn)[0]
         if not view.legal:
             return WAIT
         places = {"position": np.array((view.x, view.y)), "goal": np.array(agent.briefing.goal)}
@@ -157,10 +164,10 @@ class Team:
     def _load_kernels(self, agent: Any) -> None:
         """Compile or load each kernel that a tick may need, by calls that change nothing."""
         sightings, goal, cell = self.sightings, self.briefing.goal, self.briefing.goal_cell
-        self._load(look_around, sightings, self.lasting, self._unwatched, 0, 0, 0, 0, self._window, self._costs)
+        self._load(look_around, sightings, self._unwatched, (0, 0, 0, 0), self._window, self._costs)
         self._load(see_window, sightings, self._window, 0, 0, NO_COSTS)
         self._load(see_cells, sightings, _NO_CELLS, _NO_CELLS)
-        self._load(forget_walls, sightings, self.lasting, self._times_forgotten, _NO_CELLS, 0)
+        self._load(forget_walls, sightings, _NO_CELLS, 0)
         if self.is_compiled:
             self._load(agent.bind(act_on), *self._question(agent, View(self._window, 0, 0, 0, 0, 0, 0)))
         sightings.doubt(self._search, cell, cell, 1, 0)

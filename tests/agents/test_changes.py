@@ -5,9 +5,11 @@ loop as well. Each of those takes a long time to compile, so by default only a f
 """
 
 import os
+from functools import cache, partial
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from agentsearch_gym import make_agent, run_trials
 from agentsearch_gym.agents.dstar_lite import rhs
@@ -31,6 +33,7 @@ VARIANTS = {
     **dict.fromkeys(["least-visited", "q-learning", "random"], ({},)),
 }
 MOST_MOVES = 200_000
+world = cache(partial(random_world, largest=14))
 
 
 class Case:
@@ -38,7 +41,7 @@ class Case:
 
     def __init__(self, name, seed, terrain):
         self.random, self.only_worse = np.random.default_rng([seed, 2]), seed % 3 == 0
-        self.walls, self.start, self.goal, self.settings = random_world(seed, largest=14)
+        self.walls, self.start, self.goal, self.settings = world(seed)
         self.new_agent = lambda: make_agent(name, **VARIANTS[name][seed % len(VARIANTS[name])])
         self.agent = self.new_agent()
         has_costs = terrain and seed % 4 == 1 and "terrain" in self.agent.spaces
@@ -52,7 +55,8 @@ class Case:
         return dijkstra_costs(walls, source, costs=costs, **self.settings)[self.goal[::-1]]
 
     def can_reach_goal(self, walls, here):
-        return np.isfinite(dijkstra_costs(walls, self.goal)[[here[1], self.start[1]], [here[0], self.start[0]]]).all()
+        regions = ndimage.label(~walls)[0]
+        return regions[here[::-1]] == regions[self.start[::-1]] == regions[self.goal[::-1]]
 
     def change(self, here, may_shut_out):
         """Alter some cells, or wall in the agent or the goal. If that may not shut it out, clear a way."""
