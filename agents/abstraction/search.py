@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents.abstraction.graph import NONE, Graph, across, centre, edge_slots, placed_at
 from agentsearch_gym.agents.abstraction.plane import FRACTION_BITS
-from agentsearch_gym.core.space import lazy_zeros
+from agentsearch_gym.core.space import INFINITY, lazy_zeros
 from agentsearch_gym.grid.lattice import neighbour
-from agentsearch_gym.grid.moves import DX, DY, INFINITY, octile
+from agentsearch_gym.grid.moves import DX, DY, octile
 from agentsearch_gym.jit import Record, bits, kernel, new_record, record_type, unsigned
 from agentsearch_gym.jit.heap import Heap, clear_heap, pop, push
 

@@ -44,25 +44,18 @@ Save = Annotated[
     typer.Option(metavar="FILE", callback=_picture_path, help="Save a .png or .gif of the walk and what was learned."),
 ]
 EveryTrial = Annotated[bool, typer.Option("--every-trial", help="Print all trials, however many.")]
+_AGENTS = typer.Option(
+    "--agent", "-a", help="See `agentsearch agents`. Give it again to set another beside it.", show_default="flrta"
+)
+_PROBLEM = typer.Option(
+    help="The problem's number in the scenario, from 0, as in a study's results.", show_default="the last"
+)
 
 
 def run(
     source: options.Source = None,
-    agents: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--agent",
-            "-a",
-            help="See `agentsearch agents`. Give it again to set another beside it.",
-            show_default="flrta",
-        ),
-    ] = None,
-    problem: Annotated[
-        int | None,
-        typer.Option(
-            help="The problem's number in the scenario, from 0, as in a study's results.", show_default="the last"
-        ),
-    ] = None,
+    agents: Annotated[list[str] | None, _AGENTS] = None,
+    problem: Annotated[int | None, _PROBLEM] = None,
     start: options.Start = None,
     goal: options.Goal = None,
     map_folder: options.MapFolder = None,
@@ -106,13 +99,10 @@ def run(
     if save is not None:
         chosen.check_drawable()
     envs = [env_for(chosen, **settings) for _ in agents]
-    with progress_bar(total=max_trials) as update:
-
-        def show(trials: int, moves: int) -> None:
-            update(completed=trials, description=f"trials, {moves:,} moves")
-
-        play = partial(run_trials, max_trials=max_trials, max_moves=max_moves, work_per_move=work_per_move)
-        results = [play(env, player, progress=show) for env, player in zip(envs, players, strict=True)]
+    play = partial(run_trials, max_trials=max_trials, max_moves=max_moves, work_per_move=work_per_move)
+    with progress_bar(total=max_trials) as show:
+        play = partial(play, progress=lambda done, moves: show(completed=done, description=f"trials, {moves:,} moves"))
+        results = list(map(play, envs, players))
     if json:
         about = {"settings": settings | options.loading(origin)} | chosen.description()
         if problem is not None:

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from agentsearch_gym.core import space
-from agentsearch_gym.core.space import INFINITY, Scalar, has_move
-from agentsearch_gym.core.space import lazy_zeros as lazy_zeros
+from agentsearch_gym.core.space import INFINITY, Scalar, has_move, lazy_zeros
 from agentsearch_gym.grid.moves import Movement, octile, opposite, step_of
 from agentsearch_gym.jit import choose, kernel, unsigned
 

@@ -20,6 +20,7 @@ _STRIP = 256  # rows that are checked at a time, so that a large array needs no 
 
 Position = tuple[int, int]
 """(x, y), with (0, 0) at the top left."""
+Marks = dict[str, list[Position]]
 
 
 def check_size(width: int, height: int, where: str) -> None:
@@ -56,7 +57,7 @@ class GridMap:
         self,
         blocked: ArrayLike,
         name: str = "map",
-        marks: dict[str, list[Position]] | None = None,
+        marks: Marks | None = None,
         costs: ArrayLike | None = None,
         letters: NDArray[np.uint8] | None = None,
         doors: ArrayLike | None = None,
@@ -72,8 +73,7 @@ class GridMap:
             self.blocked = self.costs == 0
         self.blocked.flags.writeable = False
         self.doors = None if doors is None else _checked_doors(np.asarray(doors), self.blocked, name)
-        self.name = name
-        self.marks = marks or {}
+        self.name, self.marks = name, marks or {}
         self.height, self.width = self.shape = (int(cells.shape[0]), int(cells.shape[1]))
         self.size, self.letters = self.height * self.width, letters
         self._walled: dict[int, NDArray[np.int8]] = {}
@@ -209,9 +209,7 @@ def _first_misfit(fits: NDArray[np.bool_], strip: NDArray[np.generic], top: int)
     return (x, top + y), str(strip[y, x])
 
 
-def _unpack(
-    packed: bytes, shape: tuple[int, int], name: str, marks: dict[str, list[Position]], *layers: bytes | None
-) -> GridMap:
+def _unpack(packed: bytes, shape: tuple[int, int], name: str, marks: Marks, *layers: bytes | None) -> GridMap:
     cells = np.unpackbits(np.frombuffer(packed, np.uint8), count=shape[0] * shape[1])
     typed = zip(layers, (np.uint8, np.uint8, np.uint16), strict=False)  # an older pickle has no layer of doors
     unpacked = (each and np.frombuffer(zlib.decompress(each), kind).reshape(shape) for each, kind in typed)

@@ -7,7 +7,6 @@ from numbers import Real
 import numpy as np
 
 from agentsearch_gym.core.problem import Movement as Movement
-from agentsearch_gym.core.space import INFINITY as INFINITY
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.jit import kernel
 

@@ -12,21 +12,8 @@ from agentsearch_gym.grid.world import GridWorld
 from agentsearch_gym.jit import kernel
 
 FLOOR, WALL, FOGGY_FLOOR, FOGGY_WALL, TRAIL, START, GOAL, AGENT, OPEN_DOOR, SHUT_DOOR = range(10)
-COLOURS = np.array(
-    [
-        (248, 246, 240),
-        (38, 42, 54),
-        (160, 166, 178),
-        (124, 130, 144),
-        (250, 190, 110),
-        (40, 110, 220),
-        (20, 160, 80),
-        (220, 40, 40),
-        (176, 226, 228),
-        (0, 134, 148),
-    ],
-    np.uint8,
-)
+_HEX = "#f8f6f0", "#262a36", "#a0a6b2", "#7c8290", "#fabe6e", "#286edc", "#14a050", "#dc2828", "#b0e2e4", "#008694"
+COLOURS = np.array([list(bytes.fromhex(colour[1:])) for colour in _HEX], np.uint8)
 LETTERS = np.array(list(".#??*SGA/D"))
 DEAREST_FLOOR = np.array((70, 128, 96), np.uint8)
 FRAME_SIDE = 512  # in pixels; a map with more cells a side than this gets one pixel for each

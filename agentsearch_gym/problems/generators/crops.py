@@ -14,7 +14,8 @@ from agentsearch_gym.problems.maps import MapSource, is_drawing, load_map
 from agentsearch_gym.problems.problem import Problem, position_of
 
 _CROPS_TRIED, _ENDS_TRIED = 1000, 16
-_LARGEST_SCALE = 64
+_MOST_SCALE = 64
+Range = tuple[float, float]
 
 
 class Crops:
@@ -29,11 +30,7 @@ class Crops:
     """
 
     def __init__(
-        self,
-        maps: MapSource | Iterable[MapSource],
-        size: int = 64,
-        scale: float | tuple[float, float] = 1,
-        rotate: bool = False,
+        self, maps: MapSource | Iterable[MapSource], size: int = 64, scale: float | Range = 1, rotate: bool = False
     ) -> None:
         several = isinstance(maps, list | tuple) and all(map(_is_whole_map, maps))
         self.maps: list[GridMap] = [load_map(each) for each in (maps if several else [maps])]  # type: ignore[arg-type, union-attr]
@@ -42,11 +39,9 @@ class Crops:
         self.size = whole_number("size", size, SMALLEST_SIZE, LARGEST_SIZE)
         self.rotate = true_or_false("rotate", rotate)
         ends = scale if isinstance(scale, list | tuple) else (scale, scale)
-        in_range = all(isinstance(end, Real) and 1 / _LARGEST_SCALE <= end <= _LARGEST_SCALE for end in ends)
+        in_range = all(isinstance(end, Real) and 1 / _MOST_SCALE <= end <= _MOST_SCALE for end in ends)
         if len(ends) != 2 or not in_range:
-            raise InputError(
-                f"scale must be one or two numbers from 1/{_LARGEST_SCALE} to {_LARGEST_SCALE}, not {scale!r}"
-            )
+            raise InputError(f"scale must be one or two numbers from 1/{_MOST_SCALE} to {_MOST_SCALE}, not {scale!r}")
         self.scale = min(ends), max(ends)
 
     def __call__(self, random: np.random.Generator) -> Problem:

@@ -30,9 +30,8 @@ class States(Ids):
         tiles = re.sub("[_.xX]", "0", re.sub("[/|;-]", "", "".join(words_of(user_id))))
         if isinstance(user_id, int | np.integer):  # a number loses a leading 0
             tiles = str(user_id).zfill(9)
-        return (
-            [int(np.searchsorted(np.asarray(self._values), int(tiles)))] if sorted(tiles) == list("012345678") else []
-        )
+        is_state = sorted(tiles) == list("012345678")
+        return [int(np.searchsorted(np.asarray(self._values), int(tiles)))] if is_state else []
 
     def hint(self) -> str:
         return "whose states list each of the tiles 1 to 8 and a 0 for the blank, row by row, as in '123456780'"

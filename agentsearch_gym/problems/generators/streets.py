@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import NDArray
 
 from agentsearch_gym.errors import whole_number
@@ -17,6 +18,8 @@ BLOCK = 100.0
 CLOSED_SHARE = 0.25
 """The share of streets between neighbouring crossings that are closed. Half of these leave a dead end."""
 
+Places = NDArray[np.float64]
+"""A row for each crossing, with its x and y."""
 Streets = NDArray[np.int64]
 """A row for each street, with the numbers of its two crossings."""
 
@@ -25,9 +28,9 @@ Streets = NDArray[np.int64]
 def generate_streets(side: int = USUAL_SIDE, seed: int = 0) -> Network:
     """Make a connected town of `side` by `side` crossings, which with its dead ends has about 1.15 side² nodes."""
     side, seed = whole_number("side", side, 4, LARGEST_SIDE), whole_number("seed", seed, 0, 2**32 - 1)
-    random = np.random.RandomState(seed)  # NumPy promises never to change this generator's sequence
+    random = RandomState(seed)  # NumPy promises never to change this generator's sequence
     row, column = np.divmod(np.arange(side * side), side)
-    xy = _crossings(side, row, column, random)
+    xy = _crossings(side, random)
     streets = _plan(side, random)
     streets = streets[~_parks(side, random)[streets].any(axis=1)]
     north = row > side * (0.5 + 0.15 * np.sin(7 * column / side + random.uniform(0, 7))) - 0.5
@@ -50,10 +53,9 @@ def generate_streets(side: int = USUAL_SIDE, seed: int = 0) -> Network:
     return network
 
 
-def _crossings(
-    side: int, row: NDArray[np.int64], column: NDArray[np.int64], random: np.random.RandomState
-) -> NDArray[np.float64]:
+def _crossings(side: int, random: RandomState) -> Places:
     """Place the crossings of unevenly spaced streets that wind a little."""
+    row, column = np.divmod(np.arange(side * side), side)
     across, up = np.cumsum(random.uniform(0.6, 1.4, (2, side)), axis=1)
     phases = random.uniform(0, 7, 2)
     winding = np.column_stack([np.sin(row / 6 + phases[0]), np.sin(column / 8 + phases[1])])
@@ -61,7 +63,7 @@ def _crossings(
     return np.asarray(BLOCK * blocks)
 
 
-def _plan(side: int, random: np.random.RandomState) -> Streets:
+def _plan(side: int, random: RandomState) -> Streets:
     """Join each crossing to those beside it, and along a few diagonal avenues."""
     at = np.arange(side * side).reshape(side, side)
     runs = [(at[:, :-1], at[:, 1:]), (at[:-1], at[1:])]
@@ -71,7 +73,7 @@ def _plan(side: int, random: np.random.RandomState) -> Streets:
     return np.unique(np.vstack([np.column_stack([tails.ravel(), heads.ravel()]) for tails, heads in runs]), axis=0)
 
 
-def _parks(side: int, random: np.random.RandomState) -> NDArray[np.bool_]:
+def _parks(side: int, random: RandomState) -> NDArray[np.bool_]:
     """Mark the crossings that parks and yards take the place of."""
     taken = np.zeros((side, side), bool)
     for _ in range(side * side // 200):
@@ -81,7 +83,7 @@ def _parks(side: int, random: np.random.RandomState) -> NDArray[np.bool_]:
 
 
 def _bridges(
-    sites: Streets, labels: NDArray[np.integer], north: NDArray[np.bool_], count: int, random: np.random.RandomState
+    sites: Streets, labels: NDArray[np.integer], north: NDArray[np.bool_], count: int, random: RandomState
 ) -> Streets:
     """Choose among the sites that join the largest parts of the two banks."""
     largest = [np.bincount(labels[bank]).argmax() for bank in (north, ~north)]
@@ -89,9 +91,7 @@ def _bridges(
     return useful[random.permutation(len(useful))[:count]]
 
 
-def _with_dead_ends(
-    xy: NDArray[np.float64], built: Streets, closed: Streets, random: np.random.RandomState
-) -> tuple[NDArray[np.float64], Streets]:
+def _with_dead_ends(xy: Places, built: Streets, closed: Streets, random: RandomState) -> tuple[Places, Streets]:
     """Build each closed street part of the way, from one end or the other."""
     mouths, aims = np.where(random.uniform(size=(len(closed), 1)) < 0.5, closed, closed[:, ::-1]).T
     ends = xy[mouths] + random.uniform(0.4, 0.7, (len(closed), 1)) * (xy[aims] - xy[mouths])

@@ -13,15 +13,8 @@ from agentsearch_gym.grid.map import GridMap, Position, find_legal_moves
 from agentsearch_gym.grid.moves import Movement, make_movement
 from agentsearch_gym.jit import kernel, unsigned, wide
 from agentsearch_gym.jit.rng import Stream, new_stream, random_below, scramble
-from agentsearch_gym.problems.generators.families import (
-    Walls,
-    draw_caves,
-    draw_costs,
-    draw_maze,
-    draw_noise,
-    draw_rooms,
-    draw_traps,
-)
+from agentsearch_gym.problems.generators import families
+from agentsearch_gym.problems.generators.families import Walls
 from agentsearch_gym.problems.generators.splits import SPLITS, TEST, TRAIN, VALIDATION
 from agentsearch_gym.problems.problem import Problem
 
@@ -61,10 +54,8 @@ class Workshop(NamedTuple):
         grid = Lattice.of((size, size), movement)
         walled, spare = np.ones((grid.stride, grid.stride), np.int8), np.zeros((size, size), np.int8)
         doors = np.zeros((size, size) if family == "doors" else (0, 0), np.uint16)
-        arrays = walled, grid.zeros(np.uint8), spare, doors, new_stream(0)
-        return cls(
-            ALL_FAMILIES.index(family), SPLITS.index(split), size < SIZE_WITHOUT_TWINS, *arrays, PathSearch.on(grid)
-        )
+        arrays = walled, grid.zeros(np.uint8), spare, doors, new_stream(0), PathSearch.on(grid)
+        return cls(ALL_FAMILIES.index(family), SPLITS.index(split), size < SIZE_WITHOUT_TWINS, *arrays)
 
     @property
     def name(self) -> str:
@@ -75,7 +66,7 @@ class Workshop(NamedTuple):
         start, goal, _ = generate(self, key)
         walls, costs = self.walled[MARGIN:-MARGIN, MARGIN:-MARGIN], None
         if self.family == TERRAIN:
-            draw_costs(costs := np.empty(walls.shape, np.uint8), walls, key)
+            families.draw_costs(costs := np.empty(walls.shape, np.uint8), walls, key)
         doors = self.doors if self.family == DOORS else None
         return Problem(GridMap(walls.view(bool), f"{self.name}-{key}.map", costs=costs, doors=doors), start, goal)
 
@@ -131,15 +122,15 @@ def generate(shop: Workshop, key: int) -> tuple[Position, Position, int]:
 @kernel
 def _draw_walls(shop: Workshop, walls: Walls, start: Position, goal: Position) -> None:
     if shop.family in (ROOMS, DOORS):
-        draw_rooms(walls, shop.stream, shop.doors)
+        families.draw_rooms(walls, shop.stream, shop.doors)
     elif shop.family == MAZE:
-        draw_maze(walls, shop.stream, shop.spare)
+        families.draw_maze(walls, shop.stream, shop.spare)
     elif shop.family in (CAVES, TERRAIN):
-        draw_caves(walls, shop.stream, shop.spare, 108 if shop.family == CAVES else 88)
+        families.draw_caves(walls, shop.stream, shop.spare, 108 if shop.family == CAVES else 88)
     elif shop.family == TRAPS:
-        draw_traps(walls, shop.stream, start, goal)
+        families.draw_traps(walls, shop.stream, start, goal)
     else:
-        draw_noise(walls, shop.stream, 64)
+        families.draw_noise(walls, shop.stream, 64)
 
 
 @kernel(inline=False)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
@@ -14,7 +13,7 @@ from matplotlib.colors import Colormap, LinearSegmentedColormap, LogNorm, Normal
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -24,14 +23,7 @@ from agentsearch_gym.trials.pictures.moment import Moment
 _VISITS = LinearSegmentedColormap.from_list("visits", ["#fcd9a0", "#f08030", "#7a1010"])
 _RISE = LinearSegmentedColormap.from_list("rise", ["#d8e8f8", "#4a90d0", "#102a6a"])
 _DEAD, _BORDER = "#c77dbb", "#1a8a5a"
-_WRONG: dict[str, Any] = {
-    "marker": "X",
-    "color": "#e0107a",
-    "mec": "white",
-    "mew": 0.5,
-    "ls": "",
-    "label": "believed wrongly",
-}
+_WRONG: Any = {"marker": "X", "color": "#e0107a", "mec": "white", "mew": 0.5, "ls": "", "label": "believed wrongly"}
 _MARKS = {rendering.START: ("o", "start"), rendering.GOAL: ("*", "goal"), rendering.AGENT: ("D", "agent")}
 
 
@@ -40,10 +32,9 @@ def save_frames(
 ) -> None:
     """Save an animation, with durations in milliseconds, or a still of the last frame. All share their scales."""
     moments = [moment for frame in frames for moment in frame]
-    scales = (
-        LogNorm(1, max(10, *(moment.visits.max() for moment in moments))),
-        Normalize(0, max(1, *(0 if moment.rise is None else moment.rise.max() for moment in moments))),
-    )
+    most_visits = max(10, *(moment.visits.max() for moment in moments))
+    most_rise = max(1, *(0 if moment.rise is None else moment.rise.max() for moment in moments))
+    scales = [LogNorm(1, most_visits), Normalize(0, most_rise)]
     if path.suffix.lower() != ".gif":
         _figure(frames[-1], scales, titles[-1], 110, side_by_side).savefig(path)
         return
@@ -52,9 +43,7 @@ def save_frames(
     first.save(path, save_all=True, append_images=rest, duration=[*durations[:-1], 2500], loop=0, optimize=True)
 
 
-def _figure(
-    moments: Sequence[Moment], scales: tuple[Normalize, Normalize], title: str, dpi: int, side_by_side: bool
-) -> Figure:
+def _figure(moments: Sequence[Moment], scales: list[Normalize], title: str, dpi: int, side_by_side: bool) -> Figure:
     """Lay out a row for each moment, or side by side a column: first the walk, and then what was learned."""
     learned = {name for each in moments for name in ("rise", "dead", "sectors") if getattr(each, name) is not None}
     first, panels = moments[0], 2 if learned else 1
@@ -71,11 +60,10 @@ def _figure(
         if panels == 2:
             _draw_learning(row[1], moment, scales[1])
     bar = figure.colorbar(ScalarMappable(scales[0], _VISITS), ax=axes[:, 0], label="visits in the trial", shrink=0.7)
-    bar.ax.yaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter=StrMethodFormatter("{x:,.0f}"))
-    bar.ax.yaxis.set_minor_formatter(NullFormatter())
+    bar.ax.yaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:,.0f}", minor_formatter="")
     if "rise" in learned:
         figure.colorbar(ScalarMappable(scales[1], _RISE), ax=axes[:, 1], label="rise in h", shrink=0.7)
-    keys: list[Artist] = [Line2D([], [], label=_MARKS[kind][1], **_marker(kind)) for kind in _MARKS]
+    keys: list[Line2D | Patch] = [Line2D([], [], label=_MARKS[kind][1], **_marker(kind)) for kind in _MARKS]
     keys += first.backdrop.keys
     if "dead" in learned:
         keys.append(Patch(color=_DEAD, label="dead"))
@@ -110,9 +98,7 @@ def _borders(sectors: NDArray[np.int64], free: NDArray[np.bool_]) -> NDArray[np.
     return np.vstack([below + np.array([[-0.5, 0.5], [0.5, 0.5]]), beside + np.array([[0.5, -0.5], [0.5, 0.5]])])
 
 
-def _draw(
-    axes: Axes, moment: Moment, title: str, values: NDArray[np.generic], colours: Colormap, scale: Normalize
-) -> None:
+def _draw(axes: Axes, moment: Moment, title: str, values: NDArray[Any], colours: Colormap, scale: Normalize) -> None:
     moment.backdrop.draw(axes)
     moment.backdrop.paint(axes, values, colours, scale)
     if moment.wrong is not None:
@@ -130,6 +116,5 @@ def _marker(kind: int) -> dict[str, Any]:
 
 
 def _as_image(figure: Figure) -> Image.Image:
-    canvas: Any = FigureCanvasAgg(figure)
-    canvas.draw()
-    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+    return Image.frombytes("RGBA", size, pixels).convert("RGB")
