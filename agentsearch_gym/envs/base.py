@@ -46,15 +46,18 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
         step_limit: The step limit on each trial, or None.
         max_episode_steps: The step limit on each episode, or None. Change it with `limit_steps`.
         movement: The rules of movement on a grid, and None on a graph.
+        can_converge: Whether an agent can settle on one path here. Under doors or slips it cannot.
         move_log: If this is set to a list, `step` appends each move that it is asked to make.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 20}  # noqa: RUF012
     movement: Movement | None = None
+    can_converge = True
     move_log: list[int] | None = None
     _spec: EnvSpec | None = None
     _changed_problem: BaseProblem | None = None
     _episode_seed: int | None = None  # what the latest reset was given
+    _registered_limit: int | None = None  # the step at which a TimeLimit is likely to end the episode
     _has_begun = False
 
     def _set_up_episodes(self, problems: Problems, settings: EpisodeSettings, moves: Sequence[int]) -> None:
@@ -65,7 +68,6 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
             self.problem = problems.problem(0)
         self.episodes = Episodes(1, problems.count, settings)
         self._knows_limit = settings.max_episode_steps is not None
-        self._registered_limit: int | None = None  # the step at which a TimeLimit is likely to end the episode
         self._apply_limit(settings)
 
     @property
@@ -101,11 +103,6 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
         return self._changed_problem or self.problem
 
     @property
-    def can_converge(self) -> bool:
-        """Whether an agent can settle on one path here. Under doors or slips it cannot."""
-        return self.settings.can_converge
-
-    @property
     def luck(self) -> Luck:
         """What decides this trial's doors and slips."""
         return Luck()
@@ -139,7 +136,7 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
         observation, mask, reward, distance, steps, terminated, truncated = self._move(move)
         info = {"action_mask": mask, "distance": distance, "is_success": terminated}
         if terminated or truncated or steps == self._registered_limit:
-            return self._after_trial(observation, reward, terminated, truncated, info)
+            return self._answer_end(observation, reward, terminated, truncated, info)
         return observation, reward, False, False, info
 
     def rewind(self) -> bool:
@@ -219,14 +216,12 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
         has_trials_left = (self.settings.trials_per_problem or 1) > 1 and self.source.count > 1
         return has_trials_left and self._episode_seed not in (None, seed) and seed >= 2**32 and self._steps_taken() > 0
 
-    def _after_trial(
-        self, observation: Observation, reward: float, terminated: bool, truncated: bool, info: Info
-    ) -> Step:
+    def _answer_end(self, last: Observation, reward: float, terminated: bool, truncated: bool, info: Info) -> Step:
         """Answer the last step of a trial. If the episode has trials left, begin the next one and do not end it."""
         trials = self.settings.trials_per_episode
         if trials > 1:
             info |= {"trial_cost": info["distance"], "trial_solved": terminated}
         if (terminated or truncated) and not end_trial(self.episodes.records[0], self._steps_taken(), trials):
-            observation, at_start = self._begin_trial()
-            return observation, reward, False, False, info | at_start
-        return observation, reward, terminated, truncated, info | {"optimal_cost": self.optimal_cost}
+            first, at_start = self._begin_trial()
+            return first, reward, False, False, info | at_start
+        return last, reward, terminated, truncated, info | {"optimal_cost": self.optimal_cost}

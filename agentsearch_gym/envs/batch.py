@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.world import leave_footprint
-from agentsearch_gym.envs.episodes import Rows, answer_step, end_trial
+from agentsearch_gym.envs.base import Observation
+from agentsearch_gym.envs.episodes import Flags, Ints, Reals, Records, Rows, answer_step, end_trial
 from agentsearch_gym.envs.observations import cut_window
+from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.grid.hazards import Hazards, show_doors
 from agentsearch_gym.grid.lattice import MARGIN
 from agentsearch_gym.grid.sensing import BLOCKED
@@ -21,8 +23,8 @@ from agentsearch_gym.jit import Record, kernel, unsigned
 class Batch(NamedTuple):
     """The state of play. The first two arrays have an entry for each environment."""
 
-    walkers: NDArray[np.void]
-    episodes: NDArray[np.void]
+    walkers: Records
+    episodes: Records
     walls: NDArray[np.int8]  # the maps, end to end, each with a border of blocked cells that is `radius` wide
     legal_moves: NDArray[np.uint8]  # the maps' legal moves by cell, end to end
     footprints: NDArray[np.uint32]  # each environment's `World.last_trial`; it is empty unless the batch renders
@@ -35,19 +37,33 @@ class Batch(NamedTuple):
 class Outcome(NamedTuple):
     """What a step did to each environment."""
 
-    rewards: NDArray[np.float64]
-    terminated: NDArray[np.bool_]  # this and `truncated` are about the trial, until `end_trials` has run
-    truncated: NDArray[np.bool_]
+    rewards: Reals
+    terminated: Flags  # this and `truncated` are about the trial, until `end_trials` has run
+    truncated: Flags
 
 
 class Observed(NamedTuple):
     """The observations and the information, with an entry for each of the rows that were looked at."""
 
-    windows: NDArray[np.int8]  # flat
-    positions: NDArray[np.int64]
-    goals: NDArray[np.int64]
+    windows: NDArray[np.int8]
+    flat_windows: NDArray[np.int8]  # a view of those
+    flat_costs: NDArray[np.uint8] | None  # on terrain, the costs in the windows
+    positions: Ints
+    goals: Ints
     masks: NDArray[np.int8]
-    distances: NDArray[np.float64]
+    distances: Reals
+
+
+def room_to_observe(settings: Settings, count: int, shape: tuple[int, int]) -> tuple[Observation, Observed]:
+    """Make `count` blank observations with windows of this shape, and the same arrays as the kernels take them."""
+    windows, costs = np.empty((count, *shape), np.int8), None
+    positions, goals = np.empty((count, 2), np.int64), np.empty((count, 2), np.int64)
+    observations: Observation = {"goal": goals, "position": positions, "window": windows}
+    if settings.terrain:
+        costs = np.empty(windows.size, np.uint8)
+        observations["costs"] = costs.reshape(windows.shape)
+    masks = np.empty((count, settings.movement.connectivity), np.int8)
+    return observations, Observed(windows, windows.ravel(), costs, positions, goals, masks, np.empty(count))
 
 
 @kernel
@@ -79,7 +95,7 @@ def begin_trial(batch: Batch, row: int) -> None:
 
 
 @kernel
-def advance(first: int, stop: int, batch: Batch, actions: NDArray[np.int64], outcome: Outcome) -> int:
+def advance(first: int, stop: int, batch: Batch, actions: Ints, outcome: Outcome) -> int:
     """Move every walker whose episode has not ended, and return the number of trials that this ends.
 
     If an action does not exist, even outside the range, move nobody and return -1.
@@ -102,7 +118,7 @@ def advance(first: int, stop: int, batch: Batch, actions: NDArray[np.int64], out
 
 
 @kernel
-def end_trials(batch: Batch, rows: Rows, trials: int, outcome: Outcome, costs: NDArray[np.float64]) -> None:
+def end_trials(batch: Batch, rows: Rows, trials: int, outcome: Outcome, costs: Reals) -> None:
     """Note each row's cost. If its episode has more of its `trials` left, put the walker back on the start."""
     for row in rows:
         walker = batch.walkers[row]
@@ -113,16 +129,23 @@ def end_trials(batch: Batch, rows: Rows, trials: int, outcome: Outcome, costs: N
 
 
 @kernel
-def observe(first: int, stop: int, batch: Batch, rows: Rows, shape: tuple[int, int], observed: Observed) -> None:
-    """Fill in what the rows see, through windows of this shape."""
-    moves_an_action, windows = 8 // batch.connectivity, observed.windows.reshape((len(rows), *shape))
+def observe(first: int, stop: int, batch: Batch, rows: Rows, out: Observed) -> None:
+    """Fill in what the rows see."""
     for index in range(first, stop):
         walker = batch.walkers[unsigned(rows[index])]
-        cut_window(walker, batch.walls, batch.radius, shape, observed.windows, index * shape[0] * shape[1], BLOCKED)
-        show_doors(batch.hazards, walker, batch.radius, windows[index])
-        observed.positions[index, 0], observed.positions[index, 1] = walker.x, walker.y
-        observed.goals[index, 0], observed.goals[index, 1] = walker.goal_x, walker.goal_y
-        observed.distances[index] = distance_of(walker)
-        legal = legal_now(_ground_of(batch, walker), walker)
-        for action in range(batch.connectivity):
-            observed.masks[index, action] = legal >> (action * moves_an_action) & 1
+        observe_one(walker, _ground_of(batch, walker), batch.walls, out, index)
+
+
+@kernel
+def observe_one(walker: Record, ground: GridGround, walls: NDArray[np.int8], out: Observed, index: int) -> None:
+    """Fill in one entry with what a walker sees."""
+    _, height, width = out.windows.shape
+    cut_window(walker, walls, ground.border, (height, width), out.flat_windows, index * height * width, BLOCKED)
+    cut_window(walker, ground.costs, ground.border, (height, width), out.flat_costs, index * height * width, 0)
+    show_doors(ground.hazards, walker, ground.border, out.windows[index])
+    out.positions[index, 0], out.positions[index, 1] = walker.x, walker.y
+    out.goals[index, 0], out.goals[index, 1] = walker.goal_x, walker.goal_y
+    out.distances[index] = distance_of(walker)
+    legal, actions = legal_now(ground, walker), out.masks.shape[1]
+    for action in range(actions):
+        out.masks[index, action] = legal >> (action if actions == 8 else 2 * action) & 1

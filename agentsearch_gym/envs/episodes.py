@@ -13,10 +13,14 @@ from agentsearch_gym.core.world import Ground, at_goal, take_move
 from agentsearch_gym.envs.settings import EpisodeSettings
 from agentsearch_gym.errors import InputError, unknown_name, whole_number
 from agentsearch_gym.jit import Record, kernel, new_record
-from agentsearch_gym.jit.rng import random_word
+from agentsearch_gym.jit.rng import Stream, random_word
 
 Rows: TypeAlias = NDArray[np.intp]
-"""Which of the environments to work on."""
+"""Which of the environments to work on. Arrays of the four types below mostly have an entry for each of them."""
+Records: TypeAlias = NDArray[np.void]
+Flags: TypeAlias = NDArray[np.bool_]
+Ints: TypeAlias = NDArray[np.int64]
+Reals: TypeAlias = NDArray[np.float64]
 
 ONE_ROW = np.zeros(1, np.intp)
 NO_KEY = -1
@@ -49,14 +53,14 @@ class Episodes:
         self.records = np.full(count, EPISODE, EPISODE.dtype)
         self.generator: np.random.Generator | None = None
         self._streams = np.zeros(count, np.uint64)
-        self._problems, self._trials = problems, settings.trials_per_episode
-        self._episodes_each = settings.trials_per_problem or 0
+        self._problems, self._episodes_each = problems, settings.trials_per_problem or 0
+        self._counts = problems, self._episodes_each, settings.trials_per_episode
 
-    def limit_trials(self, steps: int | NDArray[np.int64] | None) -> None:
+    def limit_trials(self, steps: int | Ints | None) -> None:
         """Set the step limit on each trial: one for all the environments, one for each, or none."""
         self.records["step_limit"] = UNLIMITED if steps is None else steps
 
-    def keys_in(self, options: Mapping[str, Any], *others: str) -> NDArray[np.int64] | None:
+    def keys_in(self, options: Mapping[str, Any], *others: str) -> Ints | None:
         """Check the options of `reset`, and return the problem that they choose for each environment, if any."""
         known, count = ["problem", "same_problem", *others], len(self.records)
         for name in options.keys() - known - {"minari_autoseed"}:  # Minari's DataCollector passes its own option on
@@ -82,7 +86,7 @@ class Episodes:
         episode = self.records[row]
         episode.key, episode.chosen, episode.ran_to_limit = NO_KEY, NO_KEY, False
 
-    def begin(self, rows: Rows, steps: NDArray[np.int64], keys: NDArray[np.int64] | None, same_problem: bool) -> None:
+    def begin(self, rows: Rows, steps: Ints, keys: Ints | None, same_problem: bool) -> None:
         """Begin the rows' next episodes. Where a record has `is_new`, the caller sets up the problem and clears it.
 
         Args:
@@ -93,11 +97,9 @@ class Episodes:
         """
         if keys is not None:
             self.records["chosen"][rows] = keys[rows]
-        _begin(
-            self.records, self._streams, rows, steps, self._problems, self._episodes_each, self._trials, same_problem
-        )
+        _begin(self.records, self._streams, rows, steps, self._counts, same_problem)
 
-    def count_played(self, row: int, steps: NDArray[np.int64], arrived: NDArray[np.bool_]) -> None:
+    def count_played(self, row: int, steps: Ints, arrived: Flags) -> None:
         """Count episodes of one trial each that were played without `step`, as the compiled trial loop's are."""
         episode = self.records[row]
         episode.ended = True
@@ -140,14 +142,7 @@ def end_trial(episode: Record, steps: int, trials: int) -> bool:
 
 @kernel
 def _begin(
-    episodes: NDArray[np.void],
-    streams: NDArray[np.uint64],
-    rows: Rows,
-    steps: NDArray[np.int64],
-    problems: int,
-    episodes_each: int,
-    trials: int,
-    same_problem: bool,
+    episodes: Records, streams: Stream, rows: Rows, steps: Ints, counts: tuple[int, int, int], same_problem: bool
 ) -> None:
     """Count each row's episodes towards `trials_per_problem`, and change its problem if that is due.
 
@@ -155,6 +150,7 @@ def _begin(
     that a reset broke off count as well. Once an episode has run to the environment's own limit, there can be no
     tighter wrapper, and they stop counting.
     """
+    problems, episodes_each, trials = counts
     for row in rows:
         episode = episodes[row]
         episode.interrupted += not episode.ended and episode.steps + steps[row] > 0

@@ -1,7 +1,7 @@
 """The environment on a graph."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core.world import leave_footprint
 from agentsearch_gym.envs.base import NO_MOVE, Observation, Picture, SearchEnv
-from agentsearch_gym.envs.episodes import answer_step
+from agentsearch_gym.envs.episodes import Flags, Ints, Reals, Records, answer_step
 from agentsearch_gym.envs.settings import EpisodeSettings, check_names
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.graph.briefing import DEAREST_EDGE, GraphBriefing
@@ -21,6 +21,9 @@ from agentsearch_gym.jit import kernel
 from agentsearch_gym.problems.generators.streets import STREETS
 from agentsearch_gym.problems.graphs import GraphSource, load_graph
 
+Shown: TypeAlias = tuple[Ints, Reals, Reals]
+"""The targets, the costs and the estimates of a node's edges."""
+
 
 class GraphProblems:
     """One problem on a network, or a list of them."""
@@ -28,12 +31,12 @@ class GraphProblems:
     step_limit: int | None = None
 
     def __init__(self, network: Network, start: Hashable, goal: Hashable, scenario: Sequence[object] | None) -> None:
-        if scenario is not None and (start is not None or goal is not None):
-            raise InputError("give either a scenario, or a start and a goal, not both")
         if scenario is None:
             self.problems = [graph_problem_on(network, start, goal)]
-        else:
+        elif start is None and goal is None:
             self.problems = [_problem_of(network, each) for each in scenario]
+        else:
+            raise InputError("give either a scenario, or a start and a goal, not both")
         self.count = len(self.problems)
         if self.count == 1:
             self.problems[0].check_reachable()
@@ -126,10 +129,9 @@ class GraphEnv(SearchEnv):
         """What an agent may know before its first move."""
         return GraphBriefing.of(self.problem, self.settings.sensing_radius)
 
-    def action_masks(self) -> NDArray[np.bool_]:
+    def action_masks(self) -> Flags:
         """Mark the legal actions. MaskablePPO looks for a method of this name."""
-        masks: NDArray[np.bool_] = np.arange(len(self.moves)) < self.network.degrees[self.world.walker.cell]
-        return masks
+        return np.arange(len(self.moves)) < int(self.network.degrees[self.world.walker.cell])
 
     def render(self) -> Picture | None:
         from agentsearch_gym.graph.rendering import GraphScene
@@ -146,7 +148,7 @@ class GraphEnv(SearchEnv):
         world, width = self.world, len(self.moves)
         shown = targets, costs, estimates = np.full(width, -1, np.int64), np.zeros(width), np.zeros(width)
         node, reward, distance, steps, terminated, truncated = _step.entry(
-            world.walkers, world.ground, world.last_trial, self.network.estimator, move, self._steps_allowed, *shown
+            world.walkers, world.ground, world.last_trial, self.network.estimator, move, self._steps_allowed, shown
         )
         ends = {"goal": np.array([self.problem.goal_node], np.int64), "node": np.array([node], np.int64)}
         observation = {"costs": costs, "estimates": estimates, **ends, "targets": targets}
@@ -171,21 +173,14 @@ def _observation_space(network: Network, settings: EpisodeSettings) -> spaces.Di
 
 @kernel
 def _step(
-    walkers: NDArray[np.void],
-    edges: Edges,
-    last_trial: NDArray[np.uint32],
-    estimator: Estimator,
-    move: int,
-    step_limit: int,
-    targets: NDArray[np.int64],
-    costs: NDArray[np.float64],
-    estimates: NDArray[np.float64],
+    walkers: Records, edges: Edges, trodden: NDArray[np.uint32], estimator: Estimator, move: int, limit: int, out: Shown
 ) -> tuple[int, float, float, int, bool, bool]:
     """Move, fill in the edges, and return all else that `step` needs."""
     walker, reward, terminated, truncated = walkers[0], 0.0, False, False
     if move != NO_MOVE:
-        reward, terminated, truncated = answer_step(edges, walker, move, step_limit)
-        leave_footprint(walker, last_trial)
+        reward, terminated, truncated = answer_step(edges, walker, move, limit)
+        leave_footprint(walker, trodden)
+    targets, costs, estimates = out
     for action, entry in enumerate(range(edges.first[walker.cell], edges.first[walker.cell + 1])):
         targets[action], costs[action] = edges.targets[entry], edges.costs[entry] / walker.unit
         estimates[action] = estimate(estimator, targets[action], walker.goal) / walker.unit

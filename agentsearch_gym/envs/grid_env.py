@@ -1,5 +1,6 @@
 """The environments on grids, for one agent at a time."""
 
+from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -9,31 +10,26 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import sole_use
 from agentsearch_gym.core.paths import is_reachable
-from agentsearch_gym.core.problem import Luck
+from agentsearch_gym.core.problem import Luck, Movement
 from agentsearch_gym.core.world import leave_footprint
+from agentsearch_gym.envs import problem_sources as sources
 from agentsearch_gym.envs.base import NO_MOVE, Observation, Picture, SearchEnv
 from agentsearch_gym.envs.changes import CellCosts, Cells, changed
-from agentsearch_gym.envs.episodes import ONE_ROW, answer_step
-from agentsearch_gym.envs.observations import add_optional_parts, cost_windows, cut_window, observation_space
-from agentsearch_gym.envs.problem_sources import (
-    GeneratedProblems,
-    ListedProblems,
-    OwnProblems,
-    ProblemGenerator,
-    ProblemSource,
-)
+from agentsearch_gym.envs.episodes import Flags, Records, answer_step
+from agentsearch_gym.envs.observations import add_optional_parts, cut_window, observation_space
 from agentsearch_gym.envs.settings import Settings, altered
+from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.hazards import Hazards, show_doors
 from agentsearch_gym.grid.map import Position
-from agentsearch_gym.grid.moves import Movement
+from agentsearch_gym.grid.rendering import Scene
 from agentsearch_gym.grid.sensing import BLOCKED
 from agentsearch_gym.grid.world import GridGround, GridWorld, distance_of, legal_now
 from agentsearch_gym.jit import kernel
 from agentsearch_gym.problems.costs import CostSource
-from agentsearch_gym.problems.maps import MapSource
+from agentsearch_gym.problems.maps import DEFAULT_MAP, MapSource, load_playable_map
 from agentsearch_gym.problems.problem import Problem
-from agentsearch_gym.problems.scenario import Folder, ScenarioSource
+from agentsearch_gym.problems.scenario import Folder, ScenarioSource, load_scenario
 
 
 class GridEnv(SearchEnv):
@@ -103,7 +99,7 @@ class GridEnv(SearchEnv):
     """
 
     settings: Settings
-    source: ProblemSource
+    source: sources.ProblemSource
     problem: Problem
     present_problem: Problem
     world: GridWorld
@@ -117,23 +113,35 @@ class GridEnv(SearchEnv):
         scenario: ScenarioSource | None = None,
         map_folder: Folder | None = None,
         costs: CostSource = None,
-        generator: ProblemGenerator | str | None = None,
+        generator: sources.ProblemGenerator | str | None = None,
         **settings: Any,
     ) -> None:
         checked = Settings.checked(**settings)
-        source: ProblemSource
-        if generator is None:
-            source = ListedProblems(map, start, goal, scenario, checked.movement, map_folder, costs)
+        if generator is not None:
+            if any(given is not None for given in (map, start, goal, scenario, map_folder, costs)):
+                raise InputError("a generator makes whole problems, so it goes with no map, ends, scenario or costs")
+            self._set_up(sources.OwnProblems(generator, checked.movement), checked)
+            return
+        problems: Sequence[Problem]
+        if scenario is None:
+            if map_folder is not None:
+                raise InputError("map_folder goes with a scenario")
+            map = DEFAULT_MAP if map is None and costs is None else map
+            problems = [Problem(load_playable_map(map, costs, [checked.movement]), start, goal)]
+        elif any(given is not None for given in (map, start, goal)):
+            raise InputError("give either a scenario, or a map with a start and a goal, not both")
+        elif costs is None and isinstance(scenario, list) and len(scenario) == 1 and isinstance(scenario[0], Problem):
+            problems = [scenario[0]]
         else:
-            source = OwnProblems(generator, checked.movement, map, start, goal, scenario, map_folder, costs)
-        self._set_up(source, checked)
+            problems = load_scenario(scenario, map_folder=map_folder, costs=costs, movements=[checked.movement])
+        self._set_up(sources.ListedProblems(problems, checked.movement), checked)
 
-    def _set_up(self, source: ProblemSource, settings: Settings) -> None:
+    def _set_up(self, source: sources.ProblemSource, settings: Settings) -> None:
         settings, self.movement = altered(settings, terrain=source.terrain, doors=source.doors), settings.movement
+        self.can_converge = settings.can_converge
         moves = [self.movement.move_of(action) for action in range(self.movement.connectivity)]
         self._set_up_episodes(source, settings, moves)
-        self._masks = _action_masks(*moves)
-        self._window = settings.window_shape(source.shape)
+        self._masks, self._window = _action_masks(*moves), settings.window_shape(source.shape)
         self._has_optional_parts = settings.terrain or settings.line_of_sight or settings.trials_per_episode > 1
 
     @cached_property
@@ -182,16 +190,14 @@ class GridEnv(SearchEnv):
         grid, known, _, goal, _ = self._changed_problem.search_task(self.movement)
         return not is_reachable(grid, known, int(self.world.walker["cell"]), goal)
 
-    def action_masks(self) -> NDArray[np.bool_]:
+    def action_masks(self) -> Flags:
         """Mark the legal actions. MaskablePPO looks for a method of this name."""
         return np.array(self._masks[legal_now(self.world.ground, self.world.walker)], bool)
 
     def render(self) -> Picture | None:
-        from agentsearch_gym.grid import rendering
-
         if self.render_mode is None:
             return None
-        scene = rendering.Scene(self.present_problem, self.world)
+        scene = Scene(self.present_problem, self.world)
         return scene.text() if self.render_mode == "ansi" else scene.frame(self.source.shape)
 
     def _new_world(self) -> GridWorld:
@@ -203,16 +209,17 @@ class GridEnv(SearchEnv):
         return world
 
     def _move(self, move: int) -> tuple[Observation, NDArray[np.int8], float, float, int, bool, bool]:
-        world = self.world
+        world, walls, limit = self.world, self._walls, self._steps_allowed
         walkers, (legal_moves, costs, radius, hazards), last_trial = world.walkers, world.ground, world.last_trial
         window = np.empty(self._window, np.int8)
+        shown_costs = None if costs is None else np.empty(window.size, np.uint8)
         x, y, legal, reward, distance, steps, terminated, truncated = _step.entry(
-            walkers, legal_moves, last_trial, self._walls, costs, radius, hazards, window, move, self._steps_allowed
+            walkers, legal_moves, last_trial, walls, costs, radius, hazards, window, shown_costs, move, limit
         )
         observation = {"goal": self._goal.copy(), "position": np.array((x, y)), "window": window}
         if self._has_optional_parts:
-            if costs is not None:
-                observation["costs"] = cost_windows(walkers, ONE_ROW, costs, radius, self._window)[0]
+            if shown_costs is not None:
+                observation["costs"] = shown_costs.reshape(self._window)
             add_optional_parts(observation, self.settings, steps)
         return observation, self._masks[legal].copy(), reward, distance, steps, terminated, truncated
 
@@ -228,7 +235,7 @@ class GeneratedEnv(GridEnv):
 
     def __init__(self, family: str, size: int = 32, split: str = "train", **settings: Any) -> None:
         checked = Settings.checked(**settings)
-        self._set_up(GeneratedProblems(family, size, split, checked.movement), checked)
+        self._set_up(sources.GeneratedProblems(family, size, split, checked.movement), checked)
 
 
 @cache
@@ -239,7 +246,7 @@ def _action_masks(*moves: int) -> list[NDArray[np.int8]]:
 
 @kernel
 def _step(
-    walkers: NDArray[np.void],
+    walkers: Records,
     legal_moves: NDArray[np.uint8],
     last_trial: NDArray[np.uint32],
     walls: NDArray[np.int8],
@@ -247,6 +254,7 @@ def _step(
     radius: int,
     hazards: Hazards | None,
     window: NDArray[np.int8],
+    shown_costs: NDArray[np.uint8] | None,  # flat
     move: int,
     step_limit: int,
 ) -> tuple[int, int, int, float, float, int, bool, bool]:
@@ -260,6 +268,7 @@ def _step(
         reward, terminated, truncated = answer_step(ground, walker, move, step_limit)
         leave_footprint(walker, last_trial)
     cut_window(walker, walls, radius, window.shape, window.reshape(window.size), 0, BLOCKED)
+    cut_window(walker, costs, radius, window.shape, shown_costs, 0, 0)
     show_doors(hazards, walker, radius, window)
     legal, distance = legal_now(ground, walker), distance_of(walker)
     return walker.x, walker.y, legal, reward, distance, walker.steps, terminated, truncated

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.paths import KnownMoves, PathSearch, cheapest_cost
 from agentsearch_gym.core.space import Scalar, unit_of
 from agentsearch_gym.envs.batch import Batch, begin_trial, set_ends
-from agentsearch_gym.envs.episodes import Rows
+from agentsearch_gym.envs.episodes import Reals, Records, Rows
 from agentsearch_gym.envs.observations import copy_block
 from agentsearch_gym.envs.problem_sources import GeneratedProblems, ListedProblems, ProblemSource
 from agentsearch_gym.grid.lattice import MARGIN, Lattice, cell_at
@@ -74,7 +74,7 @@ class ListedMaps:
     def begin_episodes(self, batch: Batch, rows: Rows, threads: int | None) -> None:
         _begin_listed(batch, rows, self._problems, self._places)
 
-    def optimal_costs(self, batch: Batch, rows: Rows) -> NDArray[np.float64]:
+    def optimal_costs(self, batch: Batch, rows: Rows) -> Reals:
         keys = batch.episodes["key"][rows]
         for key in set(keys[np.isnan(self._optima[keys])].tolist()):
             self._optima[key] = self._source.problem(key).optimal_cost_under(self._movement)
@@ -111,7 +111,7 @@ class DrawnMaps:
                 set_ends(batch, row, problem.start, problem.goal)
         _begin_trials(batch, rows)
 
-    def optimal_costs(self, batch: Batch, rows: Rows) -> NDArray[np.float64]:
+    def optimal_costs(self, batch: Batch, rows: Rows) -> Reals:
         return self._optima[rows]
 
     def lay(self, batch: Batch, row: int, problem: Problem) -> None:
@@ -120,13 +120,10 @@ class DrawnMaps:
         walker.walls_at, walker.moves_at = row * len(self.walls) // count, row * len(self.legal_moves) // count
         walker.height, walker.width = grid_map.shape
         self.legal_moves[walker.moves_at :][: len(grid_map.legal_moves)] = grid_map.legal_moves
-        for room, layer in (
-            (self.walls, grid_map.walled),
-            (self.costs, grid_map.costs_within),
-            (self.doors, grid_map.doors_within),
-        ):
+        layers = grid_map.walled, grid_map.costs_within, grid_map.doors_within
+        for room, layer in zip((self.walls, self.costs, self.doors), layers, strict=True):
             if room is not None and len(room):
-                room[walker.walls_at :][: _area(grid_map.shape, radius)] = layer(radius).ravel()
+                room[walker.walls_at :][: _area(grid_map.shape, radius)] = np.asarray(layer(radius)).ravel()
         self._optima[row] = problem.least_cost_under(self._movement)
 
 
@@ -141,7 +138,7 @@ def _end_to_end(arrays: list[NDArray[Scalar]]) -> tuple[NDArray[Scalar], list[in
 
 
 @kernel
-def _begin_listed(batch: Batch, rows: Rows, problems: NDArray[np.void], places: NDArray[np.void]) -> None:
+def _begin_listed(batch: Batch, rows: Rows, problems: Records, places: Records) -> None:
     for row in rows:
         walker, episode = batch.walkers[row], batch.episodes[row]
         if episode.is_new:
@@ -154,9 +151,7 @@ def _begin_listed(batch: Batch, rows: Rows, problems: NDArray[np.void], places: 
 
 
 @kernel
-def _draw_generated(
-    batch: Batch, rows: Rows, shop: Workshop, doors: NDArray[np.uint16], optima: NDArray[np.float64]
-) -> None:
+def _draw_generated(batch: Batch, rows: Rows, shop: Workshop, doors: NDArray[np.uint16], optima: Reals) -> None:
     size = len(shop.spare)
     pitch = size + 2 * batch.radius
     for row in rows:
@@ -178,7 +173,7 @@ def _draw_generated(
 
 
 @kernel
-def _lay_terrain(batch: Any, rows: Rows, search: PathSearch, optima: NDArray[np.float64]) -> None:
+def _lay_terrain(batch: Any, rows: Rows, search: PathSearch, optima: Reals) -> None:
     """Give the rows' fresh maps their costs, and find their optima again."""
     grid, radius, count = search.space.grid, batch.radius, len(batch.walkers)
     shape, layout = (grid.height, grid.width), (count, grid.height + 2 * radius, grid.width + 2 * radius)

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from agentsearch_gym.envs.base import Observation
-from agentsearch_gym.envs.episodes import Rows
+from agentsearch_gym.envs.episodes import Ints
 from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.grid.map import DEAREST_CELL
 from agentsearch_gym.grid.sensing import hide_unseen
@@ -35,57 +35,40 @@ def observation_space(settings: Settings, largest: tuple[int, int]) -> spaces.Di
     return spaces.Dict(parts)
 
 
-def add_optional_parts(
-    observation: Observation, settings: Settings, steps: int | NDArray[np.int64], threads: int | None = 1
-) -> None:
+def add_optional_parts(shown: Observation, settings: Settings, steps: int | Ints, threads: int | None = 1) -> None:
     """Apply line of sight and mark new trials, in one observation or a batch, given the steps of each trial."""
     if settings.line_of_sight:
-        observation["visible"] = np.empty_like(observation["window"])
-        windows, positions, visible = observation["window"], observation["position"], observation["visible"]
+        shown["visible"] = np.empty_like(shown["window"])
+        windows, positions, visible = shown["window"], shown["position"], shown["visible"]
         if positions.ndim == 1:
             windows, positions, visible = windows[None], positions[None], visible[None]
         count, radius = len(windows), settings.sensing_radius or 0
         parts = count_parts(count, 10 * windows[0].size, threads)
         share_out(lambda part: hide_unseen.entry(windows[part], positions[part], radius, visible[part]), count, parts)
         if settings.terrain:
-            observation["costs"] *= observation["visible"].view(np.uint8)
+            shown["costs"] *= shown["visible"].view(np.uint8)
     if settings.trials_per_episode > 1:
-        observation["new_trial"] = np.array(steps == 0, np.int8)[..., None]
+        shown["new_trial"] = np.array(steps == 0, np.int8)[..., None]
 
 
 @kernel
 def cut_window(
-    walker: Record, layer: Bytes, radius: int, shape: tuple[int, int], windows: Bytes, at: int, outside: int
+    walker: Record, layer: Bytes | None, radius: int, shape: tuple[int, int], out: Bytes | None, at: int, outside: int
 ) -> None:
-    """Copy a walker's window into the flat array `windows`, from index `at`.
+    """Copy a walker's window into the flat array `out`, from index `at`. A plain grid gives None for its costs.
 
     `layer` has the walls or the costs, and is flat. The walker's map begins at its `walls_at`, with a border that is
     `radius` wide. If `radius` is 0 the window is the whole map, padded to `shape` with the value `outside`.
     """
+    if layer is None or out is None:
+        return
     pitch = walker.width + 2 * radius
     if radius:
-        copy_block(windows, at, shape[1], layer, walker.walls_at + walker.y * pitch + walker.x, pitch, shape)
+        copy_block(out, at, shape[1], layer, walker.walls_at + walker.y * pitch + walker.x, pitch, shape)
         return
     if walker.height < shape[0] or walker.width < shape[1]:
-        windows[at : at + shape[0] * shape[1]] = outside
-    copy_block(windows, at, shape[1], layer, walker.walls_at, pitch, (walker.height, walker.width))
-
-
-def cost_windows(
-    walkers: NDArray[np.void], rows: Rows, costs: NDArray[np.uint8], radius: int, shape: tuple[int, int]
-) -> NDArray[np.uint8]:
-    """Cut the rows' windows out of costs that are laid out as the walls. Where there is no free cell, they show 0."""
-    windows = np.empty((len(rows), *shape), np.uint8)
-    _copy_windows.entry(walkers, rows, costs, radius, shape, windows.ravel())
-    return windows
-
-
-@kernel
-def _copy_windows(
-    walkers: NDArray[np.void], rows: Rows, layer: Bytes, radius: int, shape: tuple[int, int], out: Bytes
-) -> None:
-    for index in range(len(rows)):
-        cut_window(walkers[rows[index]], layer, radius, shape, out, index * shape[0] * shape[1], 0)
+        out[at : at + shape[0] * shape[1]] = outside
+    copy_block(out, at, shape[1], layer, walker.walls_at, pitch, (walker.height, walker.width))
 
 
 @kernel

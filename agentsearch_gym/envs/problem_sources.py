@@ -7,14 +7,11 @@ import numpy as np
 
 from agentsearch_gym.core.registry import load_attribute
 from agentsearch_gym.errors import InputError, whole_number
-from agentsearch_gym.grid.map import Position
 from agentsearch_gym.grid.moves import Movement
 from agentsearch_gym.grid.terrain import check_exact
-from agentsearch_gym.problems.costs import CostSource
 from agentsearch_gym.problems.generators.workshop import LARGEST_SIZE, MAZE, Workshop
-from agentsearch_gym.problems.maps import DEFAULT_MAP, MapSource, load_playable_map
 from agentsearch_gym.problems.problem import Problem
-from agentsearch_gym.problems.scenario import Folder, Scenario, ScenarioSource, load_scenario
+from agentsearch_gym.problems.scenario import Scenario
 
 ProblemGenerator: TypeAlias = Callable[[np.random.Generator], Problem]
 
@@ -24,41 +21,19 @@ class ListedProblems:
 
     step_limit: int | None = None
 
-    def __init__(
-        self,
-        map: MapSource | None,
-        start: Position | None,
-        goal: Position | None,
-        scenario: ScenarioSource | None,
-        movement: Movement,
-        map_folder: Folder | None = None,
-        costs: CostSource = None,
-    ) -> None:
-        if scenario is None and map_folder is not None:
-            raise InputError("map_folder goes with a scenario")
-        if scenario is not None and any(given is not None for given in (map, start, goal)):
-            raise InputError("give either a scenario, or a map with a start and a goal, not both")
-        self.problems: Sequence[Problem]
-        if scenario is None:
-            grid_map = load_playable_map(DEFAULT_MAP if map is None and costs is None else map, costs, [movement])
-            self.problems = [Problem(grid_map, start, goal)]
-        elif costs is None and isinstance(scenario, list) and len(scenario) == 1 and isinstance(scenario[0], Problem):
-            self.problems = [scenario[0]]
+    def __init__(self, problems: Sequence[Problem], movement: Movement) -> None:
+        self.problems, self.count = problems, len(problems)
+        if isinstance(problems, Scenario):
+            self.maps = problems.maps
         else:
-            self.problems = load_scenario(scenario, map_folder=map_folder, costs=costs, movements=[movement])
-        if isinstance(self.problems, Scenario):
-            self.maps = self.problems.maps
-        else:
-            self.problems[0].check_reachable()
-            self.maps = [self.problems[0].map]
-        self.count, self.terrain = len(self.problems), self.maps[0].costs is not None
-        self.doors = self.maps[0].doors is not None
+            problems[0].check_reachable()
+            self.maps = [problems[0].map]
+        first = self.maps[0]
+        self.terrain, self.doors = first.costs is not None, first.doors is not None
         for each in self.maps:
             if (each.costs is not None, each.doors is not None) != (self.terrain, self.doors):
                 what = "doors" if (each.costs is not None) == self.terrain else "costs"
-                raise InputError(
-                    f"either all of a scenario's maps have {what} or none, unlike {self.maps[0]} and {each}"
-                )
+                raise InputError(f"either all of a scenario's maps have {what} or none, unlike {first} and {each}")
             check_exact(each, movement)
         self.shape = max(each.height for each in self.maps), max(each.width for each in self.maps)
 
@@ -87,10 +62,7 @@ class OwnProblems:
 
     count, terrain, doors = 2**63 - 1, False, False
 
-    def __init__(self, generator: ProblemGenerator | str, movement: Movement, *others: object) -> None:
-        """`others` are the environment's other arguments that give problems, all of which must be None."""
-        if any(each is not None for each in others):
-            raise InputError("a generator makes whole problems, so it goes with no map, ends, scenario or costs")
+    def __init__(self, generator: ProblemGenerator | str, movement: Movement) -> None:
         if isinstance(generator, str):
             generator = load_attribute(generator, "generator")
         if not callable(generator):

@@ -38,14 +38,11 @@ def make_sb3_env(
     """
     names = [ids] if isinstance(ids, str) else list(ids)
     whole_number("num_envs", num_envs, lowest=len(names))
-    counts = [(num_envs + index) // len(names) for index in range(len(names))]
-    batches = [
-        gym.make_vec(name, count, autoreset_mode="SameStep", **settings)
-        for name, count in zip(names, counts, strict=True)
-    ]
-    if aids is False:
-        return SB3VecEnv(*batches)
-    return SB3VecEnv(*(with_aids(batch, **({} if aids is True else aids)) for batch in batches))
+    batches = []
+    for index, name in enumerate(names):
+        batch = gym.make_vec(name, (num_envs + index) // len(names), autoreset_mode="SameStep", **settings)
+        batches.append(batch if aids is False else with_aids(batch, **({} if aids is True else aids)))
+    return SB3VecEnv(*batches)
 
 
 class SB3VecEnv(VecEnv):
@@ -118,15 +115,11 @@ class SB3VecEnv(VecEnv):
 
     def _ending(self, row: int, info: Info) -> Info:
         """Return the info of a finished episode. The batch gave that of the next one, with the old one nested in it."""
-        ending: Info = info.pop("final_info") | {
-            "terminal_observation": info.pop("final_obs"),
-            "TimeLimit.truncated": info.pop("TimeLimit.truncated"),
-            "episode": {
-                "r": float(self._returns[row]),
-                "l": int(self._lengths[row]),
-                "t": time.perf_counter() - self._began,
-            },
-        }
+        seconds = time.perf_counter() - self._began
+        ending: Info = info.pop("final_info")
+        ending["terminal_observation"] = info.pop("final_obs")
+        ending["TimeLimit.truncated"] = info.pop("TimeLimit.truncated")
+        ending["episode"] = {"r": float(self._returns[row]), "l": int(self._lengths[row]), "t": seconds}
         self.reset_infos[row], self._returns[row], self._lengths[row] = info, 0, 0
         return ending
 

@@ -55,11 +55,6 @@ class EpisodeSettings:
         each = None if self.trials_per_problem is None else whole_number("trials_per_problem", self.trials_per_problem)
         vars(self).update(trials_per_problem=each, trials_per_episode=trials, max_episode_steps=limit)
 
-    @property
-    def can_converge(self) -> bool:
-        """Whether trials can settle on one path. Under doors or slips they cannot."""
-        return True
-
     def step_limit(self, usual: int | None) -> int | None:
         """Return the limit on each trial, given the problems' own. An episode's trials share `max_episode_steps`."""
         if self.max_episode_steps is None:
@@ -98,6 +93,7 @@ class Settings(EpisodeSettings):
 
     @property
     def can_converge(self) -> bool:
+        """Whether trials can settle on one path. Under doors or slips they cannot."""
         return not (self.doors or self.slip)
 
     @property

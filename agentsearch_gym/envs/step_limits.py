@@ -5,7 +5,7 @@ limit to its size, and to share a limit among trials. So each id lists `apply_st
 """
 
 from copy import copy
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 from gymnasium.core import ActType, ObsType
@@ -78,6 +78,4 @@ def limit_of(wrapper: TimeLimit[ObsType, ActType]) -> int:
     probe = copy(wrapper)
     probe.env = gym.Env()
     probe.env.spec = EnvSpec("Blank-v0")
-    shown: Any = probe.spec
-    limit: int = shown.max_episode_steps
-    return limit
+    return cast(int, cast(EnvSpec, probe.spec).max_episode_steps)

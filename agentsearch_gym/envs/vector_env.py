@@ -9,19 +9,20 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from agentsearch_gym.envs.base import Info, Observation, Picture
-from agentsearch_gym.envs.batch import Batch, Observed, Outcome, advance, end_trials, observe
+from agentsearch_gym.envs.batch import Batch, Outcome, advance, end_trials, observe, room_to_observe
 from agentsearch_gym.envs.changes import CellCosts, Cells, changed
-from agentsearch_gym.envs.episodes import Episodes, Rows
+from agentsearch_gym.envs.episodes import Episodes, Flags, Ints, Reals, Rows
 from agentsearch_gym.envs.grid_env import GeneratedEnv, GridEnv
 from agentsearch_gym.envs.map_stores import DrawnMaps, make_store, store_bytes
-from agentsearch_gym.envs.observations import add_optional_parts, cost_windows
+from agentsearch_gym.envs.observations import add_optional_parts
 from agentsearch_gym.envs.step_limits import show_limit
 from agentsearch_gym.errors import InputError, unknown_name, whole_number
 from agentsearch_gym.grid.hazards import Hazards
 from agentsearch_gym.grid.lattice import Lattice
+from agentsearch_gym.grid.rendering import Scene
 from agentsearch_gym.grid.world import new_walker
 from agentsearch_gym.jit.threads import check_threads, count_parts, share_out
 from agentsearch_gym.problems.problem import Problem
@@ -97,17 +98,9 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         walker = new_walker(grid, (0, 0), (0, 0))
         # These two, which `Batch` describes, give the maps away and so are not for agents.
         self.walkers, self.legal_moves = np.full(count, walker, walker.dtype), maps.legal_moves
-        self._batch = Batch(
-            self.walkers,
-            self.episodes.records,
-            maps.walls,
-            maps.legal_moves,
-            np.zeros(footprints, np.uint32),
-            maps.costs,
-            None if settings.can_converge else Hazards(maps.doors, settings.slip),
-            radius,
-            movement.connectivity,
-        )
+        hazards = None if settings.can_converge else Hazards(maps.doors, settings.slip)
+        arrays = self.walkers, self.episodes.records, maps.walls, maps.legal_moves, np.zeros(footprints, np.uint32)
+        self._batch = Batch(*arrays, maps.costs, hazards, radius, movement.connectivity)
         self._everyone, self._all_true = np.arange(count), np.ones(count, bool)
         self._waiting: Rows = _NO_ROWS  # the environments whose episodes have ended and that have yet to be reset
         self._has_begun = False
@@ -140,11 +133,9 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         self._begin_episodes(rows, keys, bool(options.get("same_problem")))
         self._waiting, self._has_begun = np.flatnonzero(self._batch.episodes["ended"]), True
         observations, info = self._observe(self._everyone)
-        return observations, _only_for(mask, {key: info[key] for key in ("action_mask", "distance", "is_success")})
+        return observations, _only_for(mask, info)
 
-    def step(
-        self, actions: ArrayLike
-    ) -> tuple[Observation, NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], Info]:
+    def step(self, actions: ArrayLike) -> tuple[Observation, Reals, Flags, Flags, Info]:
         self.require_reset()
         count, waiting = self.num_envs, self._waiting
         if len(waiting) and self.autoreset_mode is AutoresetMode.DISABLED:
@@ -159,13 +150,14 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         self._waiting = _NO_ROWS
         about_endings = self._end_trials(outcome) if endings else {}
         observations, info = self._observe(self._everyone)
+        for key in "_action_mask", "_distance", "_is_success":
+            info[key] = self._all_true.copy()
         return observations, *outcome, info | about_endings
 
-    def action_masks(self) -> NDArray[np.bool_]:
+    def action_masks(self) -> Flags:
         """Mark the legal actions, indexed [environment, action]."""
         self.require_reset()
-        masks: NDArray[np.bool_] = self._observe(self._everyone)[1]["action_mask"].view(bool)
-        return masks
+        return np.asarray(self._observe(self._everyone)[1]["action_mask"]).view(bool)
 
     def problem(self, index: int) -> Problem:
         """Return the problem that one environment is playing. It holds the map, so it is not for agents."""
@@ -202,8 +194,6 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         return tuple(self._render(index) if self.render_mode else None for index in range(self.num_envs))
 
     def _render(self, index: int) -> Picture:
-        from agentsearch_gym.grid.rendering import Scene
-
         problem, settings = self._changed_problems.get(index) or self.problem(index), self.settings
         world = problem.new_world(settings.movement, settings.sensing_radius, settings.line_of_sight)
         world.walkers[0], world.walkers["walls_at"] = self.walkers[index], 0
@@ -216,12 +206,10 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         if not self._has_begun:
             raise gym.error.ResetNeeded("call reset() first, for all the environments")
 
-    def _checked(self, actions: ArrayLike) -> NDArray[np.int64]:
-        given = np.asarray(actions)
-        if given.shape != (self.num_envs,) or given.dtype.kind not in "iu":
-            raise InputError(
-                f"actions must be {self.num_envs} whole numbers, not {given.dtype} values of shape {given.shape}"
-            )
+    def _checked(self, actions: ArrayLike) -> Ints:
+        given, count = np.asarray(actions), self.num_envs
+        if given.shape != (count,) or given.dtype.kind not in "iu":
+            raise InputError(f"actions must be {count} whole numbers, not {given.dtype} values of shape {given.shape}")
         return np.ascontiguousarray(given, np.int64)
 
     def _seed(self, rows: Rows, seed: Any) -> None:
@@ -239,7 +227,7 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         for row, number in given.items():
             self.episodes.seed(row, seeding.np_random(number)[0])
 
-    def _begin_episodes(self, rows: Rows, keys: NDArray[np.int64] | None = None, same_problem: bool = False) -> None:
+    def _begin_episodes(self, rows: Rows, keys: Ints | None = None, same_problem: bool = False) -> None:
         self.episodes.follow(self.np_random)
         self.episodes.begin(rows, self.walkers["steps"], keys, same_problem)
         for row in rows[self._batch.episodes["is_new"][rows]].tolist() if self._changed_problems else ():
@@ -273,26 +261,12 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
 
     def _observe(self, rows: Rows) -> tuple[Observation, Info]:
         count, batch = len(rows), self._batch
-        windows = np.empty((count, *self._window), np.int8)
-        positions, goals = np.empty((count, 2), np.int64), np.empty((count, 2), np.int64)
-        masks, distances = np.empty((count, self._batch.connectivity), np.int8), np.empty(count)
-        observed = Observed(windows.ravel(), positions, goals, masks, distances)
+        observations, observed = room_to_observe(self.settings, count, self._window)
         parts = count_parts(count, self._window[0] * self._window[1] / 4, self.threads)
-        share_out(lambda part: observe.entry(part.start, part.stop, batch, rows, self._window, observed), count, parts)
-        observations: Observation = {"goal": goals, "position": positions, "window": windows}
-        if batch.costs is not None:
-            observations["costs"] = cost_windows(batch.walkers, rows, batch.costs, batch.radius, self._window)
+        share_out(lambda part: observe.entry(part.start, part.stop, batch, rows, observed), count, parts)
         if self.settings.line_of_sight or self.settings.trials_per_episode > 1:
             add_optional_parts(observations, self.settings, batch.walkers["steps"][rows], self.threads)
-        everywhere = self._all_true[:count]
-        info = {
-            "action_mask": masks,
-            "_action_mask": everywhere.copy(),
-            "distance": distances,
-            "_distance": everywhere.copy(),
-            "is_success": np.zeros(count, bool),
-            "_is_success": everywhere.copy(),
-        }
+        info = {"action_mask": observed.masks, "distance": observed.distances, "is_success": np.zeros(count, bool)}
         return observations, info
 
 
@@ -308,7 +282,7 @@ def check_memory(needed: int, what: str) -> None:
         raise InputError(f"{what} would take {needed / 2**30:,.0f} GiB, and the limit is {MOST_BYTES >> 30} GiB")
 
 
-def _only_for(mask: NDArray[np.bool_], values: Info) -> Info:
+def _only_for(mask: Flags, values: Info) -> Info:
     """Make info for the masked environments only. As in Gymnasium, the others get zeros and `_key` is the mask."""
     info = {}
     for key, array in values.items() if mask.any() else ():

@@ -1,6 +1,5 @@
 """The log of a run's trials, and the rule for when it stops. Both loops keep it through these kernels."""
 
-from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -27,6 +26,8 @@ _TRIALS_WITHOUT_LEARNING = 10_000
 _TRIALS_WITH_LEARNING = 500_000
 _FIRST_CHECKPOINT = 2**19  # the move of a trial at which `_is_circling` is first asked
 
+Limit = int | None  # None for no limit
+
 
 class TrialLog(NamedTuple):
     state: Record
@@ -34,12 +35,7 @@ class TrialLog(NamedTuple):
 
     @classmethod
     def open(
-        cls,
-        max_trials: int | None,
-        max_moves: int | None,
-        until_converged: bool,
-        work_per_move: int | None = None,
-        counters: Sequence[str] = (),
+        cls, max_trials: Limit, max_moves: Limit, until_converged: bool, work_per_move: Limit = None, *counters: str
     ) -> "TrialLog":
         state = new_record(
             trials_left=max_trials or UNLIMITED,
@@ -64,7 +60,7 @@ class TrialLog(NamedTuple):
             stop=RUNNING,
             converged=False,
         )
-        return cls(state, np.empty(min(_PAGE, max_trials or _PAGE), _row_type(*counters)))
+        return cls(state, np.empty(min(_PAGE, max_trials or _PAGE), row_type(*counters)))
 
     def collect(self) -> NDArray[np.void]:
         """Take the rows off the page. `take` copies them whole, where `copy` would go field by field."""
@@ -73,7 +69,7 @@ class TrialLog(NamedTuple):
 
 
 @cache
-def _row_type(*counters: str) -> np.dtype[np.void]:
+def row_type(*counters: str) -> np.dtype[np.void]:
     counts = [(name, TRIAL[name]) for name in TRIAL.names or ()]
     return record_type(counts + [(name, np.float64) for name in ("cost", *counters)])
 

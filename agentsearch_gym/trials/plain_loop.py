@@ -19,12 +19,7 @@ _STEPS_A_YIELD = 4096
 
 
 def play_plain(
-    agent: Agent,
-    env: gym.Env[Any, Any],
-    base: SearchEnv,
-    observation: Any,
-    log: TrialLog,
-    step_limit: int | None,
+    agent: Agent, env: gym.Env[Any, Any], base: SearchEnv, observation: Any, log: TrialLog, step_limit: int | None
 ) -> Iterator[NDArray[np.uint8]]:
     """Play a begun trial and those after it. Yield as `play_compiled` does.
 

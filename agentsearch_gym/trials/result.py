@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.core.problem import BaseProblem, Luck
+from agentsearch_gym.core.problem import BaseProblem, Luck, Movement
 from agentsearch_gym.errors import InputError
-from agentsearch_gym.grid.moves import Movement
 
 
 @dataclass(frozen=True, repr=False, eq=False)

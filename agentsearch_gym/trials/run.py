@@ -2,27 +2,29 @@
 
 import math
 from collections.abc import Callable
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.core import ActType, ObsType
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Agent, CompiledAgent, sole_use
-from agentsearch_gym.core.problem import BaseProblem
+from agentsearch_gym.core.problem import BaseProblem, Movement
 from agentsearch_gym.core.tally import new_tally
 from agentsearch_gym.envs.base import SearchEnv
 from agentsearch_gym.envs.by_space import own_class_of
 from agentsearch_gym.envs.episodes import UNLIMITED
 from agentsearch_gym.envs.step_limits import limit_of
 from agentsearch_gym.errors import InputError, true_or_false, whole_number
-from agentsearch_gym.grid.moves import Movement
 from agentsearch_gym.jit import running_cpu_seconds, running_seconds
 from agentsearch_gym.trials.compiled_loop import play_compiled
 from agentsearch_gym.trials.log import STOPS, TRIAL, TrialLog
 from agentsearch_gym.trials.plain_loop import SAME_PROBLEM, play_plain
 from agentsearch_gym.trials.result import Trials
+
+AnyEnv = gym.Env[Any, Any]
+Progress = Callable[[int, int], object] | None
 
 USUAL_TRIALS = 10
 """The trials of an agent that makes no claim to converge, and that might therefore walk for ever, and of any agent
@@ -39,7 +41,7 @@ LONGEST_TRIAL = 1_000_000
 
 
 def run_trials(
-    env: gym.Env[ObsType, ActType],
+    env: AnyEnv,
     agent: Agent,
     *,
     max_trials: int | None = None,
@@ -50,7 +52,7 @@ def run_trials(
     compiled: bool | None = None,
     seed: int | None = None,
     record: bool = False,
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress = None,
 ) -> Trials:
     """Play the environment's current problem again and again, until the agent converges.
 
@@ -101,23 +103,16 @@ def run_trials(
     compiled = compiled is not False and not obstacle
     if agent.counters:
         new_tally(agent.counters)  # only to check their names
-    log = TrialLog.open(max_trials, max_moves, until_converged, work_per_move, agent.counters)
+    log = TrialLog.open(max_trials, max_moves, until_converged, work_per_move, *agent.counters)
     with sole_use(agent), sole_use(base):
         agent.pace(work_per_move)
-        return _play(env, base, agent, log, true_or_false("keep", keep), compiled, seed, record, progress)
+        return _play(env, agent, log, true_or_false("keep", keep), compiled, seed, record, progress)
 
 
 def _play(
-    env: gym.Env[ObsType, ActType],
-    base: SearchEnv,
-    agent: Agent,
-    log: TrialLog,
-    keep: bool,
-    compiled: bool,
-    seed: int | None,
-    record: bool,
-    progress: Callable[[int, int], object] | None,
+    env: AnyEnv, agent: Agent, log: TrialLog, keep: bool, compiled: bool, seed: int | None, record: bool, tell: Progress
 ) -> Trials:
+    base = cast(SearchEnv, env.unwrapped)
     rewound = compiled and seed is None and base.rewind()
     observation = None if rewound else env.reset(seed=seed, options=dict(SAME_PROBLEM))[0]
     briefing = base.briefing if compiled else base.briefing.as_observed(observation)
@@ -151,8 +146,8 @@ def _play(
             pages.append(log.collect())
             trials, finished_moves = trials + len(pages[-1]), finished_moves + int(pages[-1]["moves"].sum())
         taken = finished_moves + (0 if has_rows else int(base.world.walker.steps))
-        if progress:
-            progress(trials, taken)
+        if tell:
+            tell(trials, taken)
         if is_endless and taken >= last_look + MOVES_SHUT_OUT // 10:  # a look can search the whole map
             last_look, last_in_reach = taken, last_in_reach if base.is_shut_out() else taken
             log.state.circling |= taken - last_in_reach >= MOVES_SHUT_OUT
@@ -190,11 +185,11 @@ def _play(
     return result
 
 
-def wrappers_of(env: gym.Env[ObsType, ActType]) -> list[gym.Env[ObsType, ActType]]:
+def wrappers_of(env: AnyEnv) -> list[AnyEnv]:
     return [env, *wrappers_of(env.env)] if isinstance(env, gym.Wrapper) else []
 
 
-def _obstacle_to_compiling(env: gym.Env[ObsType, ActType], agent: Agent) -> str | None:
+def _obstacle_to_compiling(env: AnyEnv, agent: Agent) -> str | None:
     """Name any of the user's code that the compiled loop would skip."""
     if not isinstance(agent, CompiledAgent):
         return f"{type(agent).__name__} is written in plain Python"
@@ -221,7 +216,7 @@ def usual_step_limit(problem: BaseProblem, movement: Movement | None) -> int:
     return max(256, math.ceil(min(max(cells / 4, 4 * optimum), 20 * optimum)))
 
 
-def step_limit_of(env: gym.Env[ObsType, ActType], base: SearchEnv) -> int | None:
+def step_limit_of(env: AnyEnv, base: SearchEnv) -> int | None:
     """Return the tightest of the limits of the environment and its TimeLimit wrappers."""
     limits = [limit_of(wrapper) for wrapper in wrappers_of(env) if isinstance(wrapper, TimeLimit)]
     return min(filter(None, [base.step_limit, *limits]), default=None)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Observation
-from agentsearch_gym.envs.episodes import Rows
+from agentsearch_gym.envs.episodes import Flags, Reals, Records, Rows
 from agentsearch_gym.jit import kernel, new_record, prefetch, wide
 from agentsearch_gym.jit.threads import count_parts, share_out
 from agentsearch_gym.learning.aids import belief_view
@@ -22,8 +22,8 @@ _WALK = new_record(x=0, y=0, goal_x=0, goal_y=0, steps=0, walked=0.0, has_looked
 class Memory(NamedTuple):
     tiles: Tiles  # a grid of blocks for each scale
     canvas: Canvas  # the blocks in view, each drawn again when it changes
-    walks: NDArray[np.void]  # a _WALK for each agent
-    headings: NDArray[np.float64]  # [agent, rate, axis]: moving averages of this trial's moves
+    walks: Records  # a _WALK for each agent
+    headings: Reals  # [agent, rate, axis]: moving averages of this trial's moves
     sensing_radius: int  # 0 if the window is the whole map
     line_of_sight: bool
     changing: bool  # whether cells that have been seen must be looked at again
@@ -44,11 +44,11 @@ class BeliefEncoder:
         self.memory.tiles.release(rows)
         self.memory.walks[rows], self.memory.headings[rows] = _WALK, 0
 
-    def begin_trial(self, rows: Rows, arrived: NDArray[np.bool_]) -> None:
+    def begin_trial(self, rows: Rows, arrived: Flags) -> None:
         """Begin another trial of the same problem. Where the last one `arrived`, its visits join the route."""
         _begin_trials(self.memory, rows, arrived)
 
-    def take_in(self, observations: Observation, rows: Rows) -> NDArray[np.bool_]:
+    def take_in(self, observations: Observation, rows: Rows) -> Flags:
         """Take an observation for each row, and tell whether that agent had stood there before in this trial."""
         sensed = self.settings.read(observations, len(rows))
         _, height, width = sensed.windows.shape
@@ -77,7 +77,7 @@ class BeliefEncoder:
 
 
 @kernel
-def _take_in(memory: Memory, sensed: Sensed, rows: Rows, room: int, threads: int, revisited: NDArray[np.bool_]) -> int:
+def _take_in(memory: Memory, sensed: Sensed, rows: Rows, room: int, threads: int, revisited: Flags) -> int:
     """Take in the observations in order, and return the index at which it stopped.
 
     It stops early at an agent that cannot be given `room` more tiles, which is the most that one window can touch.
@@ -201,7 +201,7 @@ def _draw(memory: Memory, row: int, level: int, x: int, y: int, at: Address) -> 
 
 
 @kernel
-def _begin_trials(memory: Memory, rows: Rows, arrived: NDArray[np.bool_]) -> None:
+def _begin_trials(memory: Memory, rows: Rows, arrived: Flags) -> None:
     for index, row in enumerate(rows):
         walk, tiles = memory.walks[row], memory.tiles
         total = walk.walked + np.hypot(walk.goal_x - walk.x, walk.goal_y - walk.y)  # the last move may not be observed
@@ -217,7 +217,7 @@ def _begin_trials(memory: Memory, rows: Rows, arrived: NDArray[np.bool_]) -> Non
 
 
 @kernel
-def _close_trial(counts: NDArray[np.void], distances: NDArray[np.void], total: float, arrived: bool) -> None:
+def _close_trial(counts: Records, distances: Records, total: float, arrived: bool) -> None:
     """Clear a tile's visits. If the trial arrived after walking `total`, first note what was left from each block."""
     for y in range(SIDE):
         for x in range(SIDE):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.envs.episodes import Rows
+from agentsearch_gym.envs.episodes import Reals, Records, Rows
 from agentsearch_gym.jit import Record, kernel, unsigned, wide
 
 SCALES = (1, 3, 9)
@@ -83,9 +83,7 @@ def draw_route(canvas: Canvas, row: int, level: int, x: int, y: int, distances: 
 
 
 @kernel
-def write_views(
-    canvas: Canvas, walks: NDArray[np.void], headings: NDArray[np.float64], rows: Rows, views: NDArray[np.float32]
-) -> None:
+def write_views(canvas: Canvas, walks: Records, headings: Reals, rows: Rows, views: NDArray[np.float32]) -> None:
     """Write each row's flat features: the planes, indexed [level, layer, y, x], and then the vectors."""
     radius, plane = canvas.radius, (2 * canvas.radius + 1) ** 2
     for index, row in enumerate(rows):
@@ -133,7 +131,7 @@ def _rank_route(to_go: NDArray[np.float32], scale: int) -> None:
 
 
 @kernel
-def _write_vectors(walk: Record, headings: NDArray[np.float64], radius: int, out: NDArray[np.float32]) -> None:
+def _write_vectors(walk: Record, headings: Reals, radius: int, out: NDArray[np.float32]) -> None:
     length = max(np.hypot(walk.goal_x - walk.x, walk.goal_y - walk.y), 1.0)
     for axis, (here, goal) in enumerate(((walk.x, walk.goal_x), (walk.y, walk.goal_y))):
         out[axis], at = (goal - here) / length, axis + 2

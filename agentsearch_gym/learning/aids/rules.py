@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Observation
-from agentsearch_gym.envs.episodes import NO_KEY, Rows
+from agentsearch_gym.envs.episodes import NO_KEY, Flags, Reals, Rows
 from agentsearch_gym.envs.provenance import TrainingMaps, attribute_of_each
 from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.envs.vector_env import check_memory
@@ -88,9 +87,7 @@ class Aids:
         self._keys[rows], self._arrived[rows], self._distances[rows] = keys, False, self._open_distances(observations)
         self.encoder.take_in(observations, rows)
 
-    def follow(
-        self, observations: Observation, rows: Rows, rewards: NDArray[np.float64], arrived: NDArray[np.bool_]
-    ) -> NDArray[np.float64]:
+    def follow(self, observations: Observation, rows: Rows, rewards: Reals, arrived: Flags) -> Reals:
         """Take in a move, and return its reward. `arrived` marks the moves that reached the goal."""
         weights, before = self.weights, self._distances[rows]
         self._arrived[rows] = arrived
@@ -105,10 +102,9 @@ class Aids:
         shaped = rewards + weights["shaping"] * progress - weights["revisit_penalty"] * revisited
         return weights["scale"] * shaped + weights["goal_bonus"] * arrived
 
-    def _open_distances(self, observations: Observation) -> NDArray[np.float64]:
+    def _open_distances(self, observations: Observation) -> Reals:
         dx, dy = np.abs(observations["goal"] - observations["position"]).T
-        distances: NDArray[np.float64] = np.maximum(dx, dy) + (self._diagonal_cost - 1) * np.minimum(dx, dy)
-        return distances
+        return np.asarray(np.maximum(dx, dy) + (self._diagonal_cost - 1) * np.minimum(dx, dy))
 
 
 def _settings_of(env: object, space: spaces.Space[object]) -> Settings:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.envs.episodes import Rows
+from agentsearch_gym.envs.episodes import Ints, Records, Rows
 from agentsearch_gym.envs.vector_env import check_memory
 from agentsearch_gym.jit import count_down, kernel, record_type, unsigned
 
@@ -20,7 +20,7 @@ BLANK = 0
 Address: TypeAlias = tuple[int, int, int]
 """Where a block lies in `counts` and `distances`: its tile, and its y and x there."""
 
-CellTable: TypeAlias = NDArray[np.void]
+CellTable: TypeAlias = Records
 """A hash table of records with a field `cell`. Its length is a power of two, and it is at most half full."""
 
 _COUNTS = record_type([("free", np.uint8), ("walls", np.uint8), ("visits", np.uint16)])
@@ -38,12 +38,12 @@ _GRID_PITCH = 4096  # tiles between one walker's grids, which lie side by side i
 class Tiles(NamedTuple):
     """Each walker has several grids. All take their tiles from one pool, so only a long walk takes much memory."""
 
-    directories: NDArray[np.void]  # [walker, slot]: a hash table of its tiles, at most half full
-    owned: NDArray[np.int64]  # by walker: how many tiles it has
-    counts: NDArray[np.void]  # [tile, y, x]
-    distances: NDArray[np.void]  # [tile, y, x]: apart from the counts, which are read far more often
-    spare: NDArray[np.int64]  # a stack of the unused tiles, which hold zeros
-    left: NDArray[np.int64]  # its one entry is the height of that stack, from which all threads take
+    directories: Records  # [walker, slot]: a hash table of its tiles, at most half full
+    owned: Ints  # by walker: how many tiles it has
+    counts: Records  # [tile, y, x]
+    distances: Records  # [tile, y, x]: apart from the counts, which are read far more often
+    spare: Ints  # a stack of the unused tiles, which hold zeros
+    left: Ints  # its one entry is the height of that stack, from which all threads take
 
     @classmethod
     def empty(cls, count: int) -> "Tiles":
@@ -75,13 +75,13 @@ class Tiles(NamedTuple):
         self.left[0] += len(freed)
 
 
-def _extended(pool: NDArray[np.void], size: int) -> NDArray[np.void]:
+def _extended(pool: Records, size: int) -> Records:
     larger = np.zeros((size, SIDE, SIDE), pool.dtype)
     _bytes_of(larger)[: len(pool)] = _bytes_of(pool)
     return larger
 
 
-def _bytes_of(pool: NDArray[np.void]) -> NDArray[np.uint8]:
+def _bytes_of(pool: Records) -> NDArray[np.uint8]:
     """View each tile as a row of bytes, which are quicker to copy and to clear than records."""
     return pool.view(np.uint8).reshape(len(pool), -1)
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Observation
-from agentsearch_gym.envs.episodes import Rows
+from agentsearch_gym.envs.episodes import Flags, Ints, Rows
 from agentsearch_gym.grid.map import DEAREST_CELL
 from agentsearch_gym.jit import kernel, record_type, unsigned
 from agentsearch_gym.jit.threads import count_parts, share_out
@@ -36,7 +36,7 @@ class WindowEncoder:
         """Begin a new problem for these agents."""
         self.visits.view(np.uint64)[rows] = self._filled[rows] = 0
 
-    def begin_trial(self, rows: Rows, arrived: NDArray[np.bool_]) -> None:
+    def begin_trial(self, rows: Rows, arrived: Flags) -> None:
         """Begin another trial of the same problem. Earlier visits are kept only if an episode has several trials."""
         if self.settings.repeated_trials:
             now, earlier = self.visits["now"], self.visits["earlier"]
@@ -45,7 +45,7 @@ class WindowEncoder:
         else:
             self.forget(rows)
 
-    def take_in(self, observations: Observation, rows: Rows) -> NDArray[np.bool_]:
+    def take_in(self, observations: Observation, rows: Rows) -> Flags:
         """Take an observation for each row, and tell whether that agent had stood there before in this trial."""
         sensed, revisited = self.settings.read(observations, len(rows)), np.empty(len(rows), bool)
         if 2 * _count_visits(self.visits, self._filled, rows, sensed.positions, revisited) >= self.visits.shape[1]:
@@ -64,9 +64,7 @@ class WindowEncoder:
 
 
 @kernel
-def _count_visits(
-    tables: CellTable, filled: NDArray[np.int64], rows: Rows, positions: NDArray[np.int64], revisited: NDArray[np.bool_]
-) -> int:
+def _count_visits(tables: CellTable, filled: Ints, rows: Rows, positions: Ints, revisited: Flags) -> int:
     """Count a visit for each row, and return the most slots that any of the rows has filled."""
     fullest = 0
     for index, row in enumerate(rows):
@@ -93,9 +91,7 @@ def _encode(settings: FeatureSettings, sensed: Sensed, tables: CellTable, rows: 
 
 
 @kernel
-def _encode_planes(
-    settings: FeatureSettings, sensed: Sensed, index: int, table: CellTable, out: NDArray[np.float32]
-) -> None:
+def _encode_planes(settings: FeatureSettings, sensed: Sensed, index: int, table: CellTable, out: Features) -> None:
     """Write the planes of walls, cells in sight, visits and costs. What lies beyond the map counts as a wall."""
     window, x, y = sensed.windows[index], sensed.positions[index, 0], sensed.positions[index, 1]
     radius, plane, at = settings.radius, (2 * settings.radius + 1) ** 2, 0

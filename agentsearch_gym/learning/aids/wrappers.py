@@ -6,11 +6,11 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from agentsearch_gym.core.agent import Observation
 from agentsearch_gym.envs.base import Info
-from agentsearch_gym.envs.episodes import ONE_ROW, Rows
+from agentsearch_gym.envs.episodes import ONE_ROW, Flags, Ints, Reals, Rows
 from agentsearch_gym.envs.provenance import note_steps
 from agentsearch_gym.learning.aids.features import Features
 from agentsearch_gym.learning.aids.rules import Aids
@@ -19,7 +19,7 @@ from agentsearch_gym.learning.aids.rules import Aids
 @overload
 def with_aids(env: gym.Env[Observation, int], **aids: float | None) -> "LearningAids": ...
 @overload
-def with_aids(env: VectorEnv[Observation, NDArray[np.int64], Any], **aids: float | None) -> "VectorLearningAids": ...
+def with_aids(env: VectorEnv[Observation, Ints, Any], **aids: float | None) -> "VectorLearningAids": ...
 def with_aids(env: Any, **aids: float | None) -> "LearningAids | VectorLearningAids":
     """Give an environment features for a network, a shaped reward and `action_masks()`.
 
@@ -120,10 +120,9 @@ class LearningAids(gym.Wrapper[Any, int, Any, int], gym.utils.RecordConstructorA
         rewards = self.aids.follow(batch_of_one(self.sensed), ONE_ROW, np.array([reward], float), arrived)
         return self.aids.encoder.view(ONE_ROW)[0], float(rewards[0]), terminated, truncated, info
 
-    def action_masks(self) -> NDArray[np.bool_]:
+    def action_masks(self) -> Flags:
         """Mark the legal actions."""
-        masks: NDArray[np.bool_] = self.env.get_wrapper_attr("action_masks")()
-        return masks
+        return np.asarray(self.env.get_wrapper_attr("action_masks")())
 
 
 class VectorLearningAids(VectorWrapper):  # VectorWrapper is not generic in Gymnasium 1.2
@@ -132,7 +131,7 @@ class VectorLearningAids(VectorWrapper):  # VectorWrapper is not generic in Gymn
     It works in all three autoreset modes, on the compiled batch or on Gymnasium's own.
     """
 
-    def __init__(self, env: VectorEnv[Observation, NDArray[np.int64], Any], **aids: float | None) -> None:
+    def __init__(self, env: VectorEnv[Observation, Ints, Any], **aids: float | None) -> None:
         super().__init__(env)
         self.aids = Aids(env, env.single_observation_space, self.num_envs, **aids)
         self.single_observation_space = self.aids.space
@@ -151,9 +150,7 @@ class VectorLearningAids(VectorWrapper):  # VectorWrapper is not generic in Gymn
         self._masks[rows], self._ended[rows] = info["action_mask"][rows], False
         return self.aids.encoder.view(self._everyone), info
 
-    def step(
-        self, actions: ArrayLike
-    ) -> tuple[Features, NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], Info]:
+    def step(self, actions: ArrayLike) -> tuple[Features, Reals, Flags, Flags, Info]:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         ended, arrived = terminated | truncated, terminated | info.get("trial_solved", False)
         rewards, same_step = np.array(rewards, float), self._mode is AutoresetMode.SAME_STEP
@@ -170,7 +167,7 @@ class VectorLearningAids(VectorWrapper):  # VectorWrapper is not generic in Gymn
         self._masks[:], self._ended = info["action_mask"], ended
         return self.aids.encoder.view(self._everyone), rewards, terminated, truncated, info
 
-    def action_masks(self) -> NDArray[np.bool_]:
+    def action_masks(self) -> Flags:
         """Mark the legal actions, indexed [environment, action]."""
         return self._masks.copy()
 

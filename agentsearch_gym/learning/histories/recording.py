@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.registry import make_agent
-from agentsearch_gym.envs.base import Observation
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.envs.vector_env import MOST_BYTES
 from agentsearch_gym.errors import InputError, unknown_name, whole_number
@@ -26,7 +25,7 @@ _FEATURE_OPTIONS = ("radius", "visits", "belief", "image", "repeated_trials")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Histories:
+class Histories(Steps):
     """An agent's moves, in order of problem and trial. Each array has a row for each move.
 
     Attributes:
@@ -41,16 +40,10 @@ class Histories:
         features: The aids' features before the move, if they were asked for.
     """
 
-    observations: Observation
-    action_masks: NDArray[np.bool_]
-    actions: NDArray[np.int64]
-    rewards: NDArray[np.float64]
-    terminated: NDArray[np.bool_]
-    truncated: NDArray[np.bool_]
     problem: NDArray[np.int64]
     trial: NDArray[np.int64]
     features: Features | None
-    _origin: tuple[GridEnv, dict[str, Any], str, list[Run]] = field(kw_only=True)
+    _origin: tuple[GridEnv, dict[str, Any], str, list[Run]]
 
     def to_minari(self, dataset_id: str) -> None:
         """Write a new Minari dataset, such as "mine/flrta-v0", with an episode for each trial and without features."""
@@ -103,9 +96,12 @@ def record_histories(
     problem = np.repeat(np.arange(len(runs)), [len(run.moves) for run in runs])
     trial = np.repeat(np.concatenate([np.arange(len(run.lengths)) for run in runs]), lengths)
     observations = {key: part[: len(trial)] for key, part in steps.observations.items()}
-    columns = steps._replace(observations=observations, action_masks=steps.action_masks[: len(trial)])
+    columns: dict[str, Any] = vars(steps) | {
+        "observations": observations,
+        "action_masks": steps.action_masks[: len(trial)],
+    }
     encoded = _features(wanted, steps, problem, env.settings.may_change) if wanted else None
-    return Histories(*columns, problem, trial, encoded, _origin=(env, settings, name, runs))
+    return Histories(**columns, problem=problem, trial=trial, features=encoded, _origin=(env, settings, name, runs))
 
 
 def _feature_settings(env: GridEnv, aids: object) -> FeatureSettings:

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.problem import BaseProblem
 from agentsearch_gym.envs.by_space import env_for, has_batch
-from agentsearch_gym.envs.episodes import Rows
+from agentsearch_gym.envs.episodes import Ints, Records, Rows
 from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.envs.vector_env import GridVectorEnv
 from agentsearch_gym.errors import InputError, whole_number
@@ -18,10 +17,11 @@ from agentsearch_gym.learning.aids.wrappers import pick
 from agentsearch_gym.learning.policies.policy import WORK, Policy
 from agentsearch_gym.problems.problem import Problem
 from agentsearch_gym.trials import Trials, run_trials
-from agentsearch_gym.trials.log import TRIAL
+from agentsearch_gym.trials.log import TRIAL, row_type
 from agentsearch_gym.trials.run import AUTO, USUAL_TRIALS, usual_step_limit
 
 PROBLEMS_A_BATCH = 250
+_ROW = row_type("seconds", "cpu_seconds")
 
 
 def run_batch_trials(
@@ -96,35 +96,31 @@ class _BatchRun:
         self.policy.prepare_batch(briefings)
 
     def results(self, trials: int) -> list[Trials]:
-        played = [self._play_trial(trial) for trial in range(trials)]
-        rows, costs, seconds, cpu_seconds = (np.stack(parts, axis=1) for parts in zip(*played, strict=True))
+        played = np.stack([self._play_trial(trial) for trial in range(trials)], axis=1)
         return [
             Trials(
                 problem=problem,
                 movement=self.movement,
                 converged=False,
                 stop="max_trials",
-                total_cells=len(self.trodden[index]),
-                first_seconds=float(seconds[index, 0]),
-                seconds=float(seconds[index].sum()),
-                first_cpu_seconds=float(cpu_seconds[index, 0]),
-                cpu_seconds=float(cpu_seconds[index].sum()),
-                costs=costs[index].copy(),
-                **{name: rows[index][name].copy() for name in TRIAL.names or ()},
+                total_cells=len(trodden),
+                first_seconds=float(rows["seconds"][0]),
+                seconds=float(rows["seconds"].sum()),
+                first_cpu_seconds=float(rows["cpu_seconds"][0]),
+                cpu_seconds=float(rows["cpu_seconds"].sum()),
+                costs=rows["cost"].copy(),
+                **{name: rows[name].copy() for name in TRIAL.names or ()},
             )
-            for index, problem in enumerate(self.problems)
+            for problem, rows, trodden in zip(self.problems, played, self.trodden, strict=True)
         ]
 
-    def _play_trial(
-        self, trial: int
-    ) -> tuple[NDArray[np.void], NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
-        """Play a trial, and return each problem's `TRIAL` row, cost, wall time and CPU time.
+    def _play_trial(self, trial: int) -> Records:
+        """Play a trial, and return a `_ROW` for each problem.
 
         An environment that finishes early is stepped on with the others, and what it then does is ignored.
         """
         env, count = self.env, len(self.problems)
-        record, actions = np.zeros(count, TRIAL), np.zeros(count, np.int64)
-        costs, seconds, cpu_seconds = np.zeros((3, count))
+        record, actions = np.zeros(count, _ROW), np.zeros(count, np.int64)
         env.walkers["played"], env.walkers["steps"] = trial, 0  # the ignored steps must not shift doors or slips
         observations, info = env.reset()
         self.policy.begin_batch_trial(self.arrived)
@@ -136,8 +132,8 @@ class _BatchRun:
             began, cpu_began = running_seconds(), running_cpu_seconds()
             actions[rows] = self.policy.act_on_batch(seen, masks, rows)
             cpu_taken, taken = running_cpu_seconds() - cpu_began, running_seconds() - began
-            seconds[rows] += taken / len(rows)
-            cpu_seconds[rows] += cpu_taken / len(rows)
+            record["seconds"][rows] += taken / len(rows)
+            record["cpu_seconds"][rows] += cpu_taken / len(rows)
             if self.policy.work is not None:
                 _enter_work(record, rows, self.policy.work)
             observations, _, terminated, truncated, info = env.step(actions)
@@ -147,14 +143,14 @@ class _BatchRun:
             ended, rows = rows[has_ended], rows[~has_ended]
             record["reached"][ended], walkers = terminated[ended], env.walkers[ended]
             record["moves"][ended], record["diagonals"][ended] = walkers["steps"], walkers["diagonals"]
-            costs[ended] = info["distance"][ended]
+            record["cost"][ended] = info["distance"][ended]
         self.arrived, record["cells"] = record["reached"].copy(), [len(cells) for cells in trodden]
         for earlier, cells in zip(self.trodden, trodden, strict=True):
             earlier |= cells
-        return record, costs, seconds, cpu_seconds
+        return record
 
 
-def _enter_work(record: NDArray[np.void], rows: Rows, work: NDArray[np.int64]) -> None:
+def _enter_work(record: Records, rows: Rows, work: Ints) -> None:
     """Add one move's work to the rows' totals and peaks."""
     for name, counts in zip(WORK, work.T, strict=True):
         record[name][rows] += counts

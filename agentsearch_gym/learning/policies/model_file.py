@@ -148,8 +148,7 @@ def _result(call: _Call, place: str) -> object:
             return _array(buffer, dtype, shape, "F" if is_fortran else "C", place)
         case "gymnasium", "Box":
             low, high = _rebuilt((state["low"], state["high"]), place)
-            box = spaces.Box(low, high, dtype=_dtype(state["dtype"], place).type)
-            return _labelled(box, state, place)
+            return _labelled(spaces.Box(low, high, dtype=_dtype(state["dtype"], place).type), state, place)
         case "gymnasium", "Discrete":
             return spaces.Discrete(_rebuilt(state["n"], place), start=_rebuilt(state.get("start", 0), place))
         case "gymnasium", "MultiBinary":
@@ -168,9 +167,7 @@ def _labelled(space: spaces.Space[object], state: dict[str, object], place: str)
     return space
 
 
-def _array(
-    buffer: bytes, dtype: _Call, shape: tuple[int, ...], order: Literal["C", "F"], place: str
-) -> NDArray[np.generic]:
+def _array(buffer: bytes, dtype: _Call, shape: tuple[int, ...], order: Literal["C", "F"], place: str) -> NDArray[Any]:
     return np.frombuffer(buffer, _dtype(dtype, place)).reshape(shape, order=order)
 
 

@@ -18,12 +18,12 @@ from stable_baselines3.common.policies import BasePolicy
 
 from agentsearch_gym.core.agent import Observation
 from agentsearch_gym.core.registry import saved_model
-from agentsearch_gym.envs.episodes import Rows
+from agentsearch_gym.envs.episodes import Flags, Ints, Rows
 from agentsearch_gym.envs.provenance import TrainingMaps
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.graph.briefing import GraphBriefing
 from agentsearch_gym.grid.briefing import Briefing
-from agentsearch_gym.learning.aids.features import FeatureSettings
+from agentsearch_gym.learning.aids.features import Features, FeatureSettings
 from agentsearch_gym.learning.policies.model_file import NeedsTrustError, read_policy
 from agentsearch_gym.learning.policies.policy import check_senses
 from agentsearch_gym.problems.datasets.catalog import zip_members
@@ -72,8 +72,7 @@ class LoadedModel:
             trained = self.features._asdict()
         else:
             parts, radius = self._parts, senses["sensing_radius"]
-            trained = {"line_of_sight": "visible" in parts, "connectivity": self.actions}
-            trained["terrain"] = "costs" in parts
+            trained = {"line_of_sight": "visible" in parts, "connectivity": self.actions, "terrain": "costs" in parts}
             window = shape if radius is None else (2 * radius + 1, 2 * radius + 1)
             trained["window"], senses = parts["window"].shape, senses | {"window": window}
         check_senses(self.name, trained, senses)
@@ -91,7 +90,7 @@ class Player:
             layers, _, width = shape
             self._state = [np.zeros((layers, count, width), np.float32) for _ in range(2)]
 
-    def predict(self, inputs: Any, masks: NDArray[np.bool_], rows: Rows, fresh: bool) -> NDArray[np.int64]:
+    def predict(self, inputs: Any, masks: Flags, rows: Rows, fresh: bool) -> Ints:
         arguments: dict[str, Any] = {"action_masks": masks} if self._takes_masks else {}
         before = tuple(part[:, rows] for part in self._state) or None
         predict = partial(self._policy.predict, inputs, before, np.full(len(rows), fresh), **arguments)
@@ -174,9 +173,7 @@ def _other_input(name: str, seen: str) -> InputError:
     )
 
 
-def _was_normalised(
-    latest: Observation | NDArray[np.float32] | None, space: Mapping[str, spaces.Space[object]]
-) -> bool:
+def _was_normalised(latest: Observation | Features | None, space: Mapping[str, spaces.Space[object]]) -> bool:
     """Tell from a model's latest observations whether they were scaled. The scales are not saved with it."""
     if isinstance(latest, Mapping):  # VecNormalize makes float32 of the parts that it scales, and none of ours is that
         return any(part.dtype == np.float32 != space[key].dtype for key, part in latest.items())

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import cloudpickle
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from agentsearch_gym.core.agent import Agent, Observation
 from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.core.space import ALL_SPACES, GRAPH, GRID, TERRAIN
 from agentsearch_gym.envs.base import ILLEGAL_ACTION
-from agentsearch_gym.envs.episodes import ONE_ROW, Rows
+from agentsearch_gym.envs.episodes import ONE_ROW, Flags, Ints, Rows
 from agentsearch_gym.envs.provenance import UNKNOWN_MAPS
 from agentsearch_gym.errors import InputError, InputWarning, true_or_false, whole_number
 from agentsearch_gym.learning.aids.features import Features, FeatureSettings
@@ -55,7 +55,7 @@ class Policy(Agent):
     batched = True
     repeated_trials = False
     training_maps = UNKNOWN_MAPS
-    work: NDArray[np.int64] | None = None
+    work: Ints | None = None
 
     @abstractmethod
     def begin_problems(self, briefings: Sequence[BaseBriefing]) -> FeatureSettings | None:
@@ -70,7 +70,7 @@ class Policy(Agent):
         """
 
     @abstractmethod
-    def choose(self, inputs: Any, masks: NDArray[np.bool_], rows: Rows, fresh: bool) -> ArrayLike:
+    def choose(self, inputs: Any, masks: Flags, rows: Rows, fresh: bool) -> ArrayLike:
         """Choose an action for each of the problems that are still being played.
 
         Args:
@@ -141,13 +141,13 @@ class Policy(Agent):
         self._everyone, self._in_view = np.arange(len(briefings)), briefings[0].in_view
         self._has_moved = self._is_new_trial = self._arrived = False
 
-    def begin_batch_trial(self, arrived: NDArray[np.bool_]) -> None:
+    def begin_batch_trial(self, arrived: Flags) -> None:
         """Begin a trial of every problem. `arrived` marks those whose last trial reached the goal."""
         self._is_new_trial = True
         if self._encoder:
             self._encoder.begin_trial(self._everyone, arrived)
 
-    def act_on_batch(self, observations: Observation, masks: NDArray[np.bool_], rows: Rows) -> NDArray[np.int64]:
+    def act_on_batch(self, observations: Observation, masks: Flags, rows: Rows) -> Ints:
         """Work out the rows' inputs, call `choose`, and check the actions that it returns."""
         if self.repeated_trials:
             observations = {**observations, "new_trial": np.full((len(rows), 1), self._is_new_trial, np.int8)}
@@ -161,17 +161,12 @@ class Policy(Agent):
         self._has_moved, self._is_new_trial = True, False
         return self._as_actions(chosen, masks)
 
-    def _as_actions(self, chosen: ArrayLike, masks: NDArray[np.bool_]) -> NDArray[np.int64]:
+    def _as_actions(self, chosen: ArrayLike, masks: Flags) -> Ints:
         actions = np.asarray(chosen)
-        if (
-            actions.dtype.kind not in "iu"
-            or actions.size != len(masks)
-            or not 0 <= actions.min() <= actions.max() < masks.shape[1]
-        ):
+        highest, is_one_each = masks.shape[1] - 1, actions.dtype.kind in "iu" and actions.size == len(masks)
+        if not (is_one_each and 0 <= actions.min() <= actions.max() <= highest):
             given = " ".join(repr(chosen).split())
-            raise InputError(
-                f"a policy must give each observation an action from 0 to {masks.shape[1] - 1}, not {given:.80}"
-            )
+            raise InputError(f"a policy must give each observation an action from 0 to {highest}, not {given:.80}")
         return actions.astype(np.int64).reshape(-1)
 
     def prepare(self, briefing: BaseBriefing) -> None:
@@ -273,7 +268,7 @@ class FunctionPolicy(Policy):
     def begin_problems(self, briefings: Sequence[BaseBriefing]) -> FeatureSettings | None:
         return features_for(briefings, **self._aids) if self.features else None
 
-    def choose(self, inputs: Any, masks: NDArray[np.bool_], rows: Rows, fresh: bool) -> ArrayLike:
+    def choose(self, inputs: Any, masks: Flags, rows: Rows, fresh: bool) -> ArrayLike:
         if not self.batched:
             inputs, masks = inputs[0] if self.features else {key: inputs[key][0] for key in inputs}, masks[0]
         if self.text:
@@ -281,7 +276,7 @@ class FunctionPolicy(Policy):
         told = {"action_mask": masks, "new_problem": not self._has_moved, "new_trial": self._is_new_trial, "rows": rows}
         return self.function(inputs, **{name: told[name] for name in self._parameters if name in told})
 
-    def _as_actions(self, chosen: ArrayLike, masks: NDArray[np.bool_]) -> NDArray[np.int64]:
+    def _as_actions(self, chosen: ArrayLike, masks: Flags) -> Ints:
         if not self.text:
             return super()._as_actions(chosen, masks)
         if isinstance(chosen, str) and (name := chosen.strip().upper()) in self._names:
@@ -358,7 +353,7 @@ class SavedPolicy(Policy):
         self._player = Player(self._model.policy, len(briefings), seed)
         return self._model.features
 
-    def choose(self, inputs: Any, masks: NDArray[np.bool_], rows: Rows, fresh: bool) -> ArrayLike:
+    def choose(self, inputs: Any, masks: Flags, rows: Rows, fresh: bool) -> ArrayLike:
         if masks.shape[1] != self._model.actions:
             raise InputError(
                 f"{self._model.name} was trained on a graph with up to {self._model.actions} edges at a node, "

@@ -32,6 +32,7 @@ import torch
 from numpy.typing import NDArray
 from sb3_contrib import MaskablePPO
 from torch import Tensor
+from torch.optim import AdamW
 
 from agentsearch_gym.envs.provenance import attribute_of_each
 from agentsearch_gym.envs.sb3 import SB3VecEnv
@@ -85,17 +86,11 @@ _MOST_CELLS_FOR_TRUE_DISTANCES = 256 * 256  # they take 8 bytes a cell in each e
 
 def new_model(ids: list[str] | None = None, seed: int = 0, device: str = "cpu", **settings: Any) -> MaskablePPO:
     """Make an untrained model with its environments: by default the usual mix. `settings` are for `gym.make_vec`."""
-    batches = _batches(ids, "train", settings, seed)
-    optimizer = {"betas": (0.9, 0.99), "weight_decay": _WEIGHT_DECAY, "fused": True}
+    adam = {"betas": (0.9, 0.99), "weight_decay": _WEIGHT_DECAY, "fused": True}
     return MaskablePPO(
         BeliefPolicy,
-        SB3VecEnv(*batches),
-        policy_kwargs={
-            "width": _WIDTH,
-            "blocks": _BLOCKS,
-            "optimizer_class": torch.optim.AdamW,
-            "optimizer_kwargs": optimizer,
-        },
+        SB3VecEnv(*_batches(ids, "train", settings, seed)),
+        policy_kwargs={"width": _WIDTH, "blocks": _BLOCKS, "optimizer_class": AdamW, "optimizer_kwargs": adam},
         learning_rate=1e-4,  # DAgger uses neither this nor the next five; they serve a later call of `learn`
         n_steps=32,
         batch_size=512,

@@ -6,25 +6,16 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
+from agentsearch_gym.core import paths
 from agentsearch_gym.core.estimate import OpenDistance
-from agentsearch_gym.core.paths import (
-    NO_LIMIT,
-    NO_PATH,
-    UNREACHED,
-    KnownMoves,
-    PathSearch,
-    begin,
-    cost_to,
-    is_closed,
-    resume,
-)
+from agentsearch_gym.core.paths import KnownMoves, PathSearch
 from agentsearch_gym.core.space import INFINITY, has_move, possible_moves
+from agentsearch_gym.envs.episodes import Flags, Ints, Reals, Records
 from agentsearch_gym.envs.map_stores import count_searchers
 from agentsearch_gym.envs.vector_env import GridVectorEnv, check_memory
 from agentsearch_gym.errors import InputError, true_or_false, unknown_name
 from agentsearch_gym.grid.lattice import MARGIN, Lattice, move_cost, neighbour
 from agentsearch_gym.grid.map import find_legal_moves
-from agentsearch_gym.grid.moves import Movement
 from agentsearch_gym.jit import Record, kernel, unsigned, wide
 from agentsearch_gym.jit.threads import check_threads, share_out
 from agentsearch_gym.learning.aids.belief import BeliefEncoder, Memory
@@ -42,9 +33,9 @@ class Advice(NamedTuple):
             illegal action.
     """
 
-    actions: NDArray[np.int64]
-    distances: NDArray[np.float64]
-    action_costs: NDArray[np.float64]
+    actions: Ints
+    distances: Reals
+    action_costs: Reals
 
 
 class Expert:
@@ -90,17 +81,17 @@ class Expert:
         Returns:
             The best action, the distance to the goal and the cost of each action, for each environment.
         """
-        env, movement, beliefs = self._env, self._env.settings.movement, self._beliefs
+        env, beliefs = self._env, self._beliefs
         env.require_reset()
-        costs, keys = np.empty((env.num_envs, movement.connectivity)), env.episodes.records["key"]
+        costs, keys = np.empty((env.num_envs, env.settings.movement.connectivity)), env.episodes.records["key"]
         is_new = (keys != self._keys) | env.settings.changing
 
         def advise_part(part: slice, search: PathSearch) -> None:
             walkers, out = env.walkers[part], costs[part]
             if beliefs:
-                _advise_on_beliefs(walkers, part.start, beliefs.memory, self._cautious, movement, search, out)
+                _advise_on_beliefs(walkers, part.start, beliefs.memory, self._cautious, search, out)
             else:
-                _advise_on_maps(walkers, env.legal_moves, is_new[part], movement, self._labels[part], search, out)
+                _advise_on_maps(walkers, env.legal_moves, is_new[part], self._labels[part], search, out)
                 self._keys[part] = keys[part]
 
         parts = count_searchers(env.num_envs if beliefs else int(is_new.sum()), env.source.shape, self._threads)
@@ -123,50 +114,41 @@ def _beliefs_in(envs: object) -> BeliefEncoder:
 
 @kernel
 def _advise_on_maps(
-    walkers: NDArray[np.void],
-    legal_moves: NDArray[np.uint8],
-    is_new: NDArray[np.bool_],
-    movement: Movement,
-    labels: NDArray[np.int64],
-    shared: PathSearch,
-    costs: NDArray[np.float64],
+    walkers: Records, legal_moves: NDArray[np.uint8], is_new: Flags, labels: Ints, shared: PathSearch, costs: Reals
 ) -> None:
     """The environments share one open list, so a new problem is searched to the end, and only its labels are kept."""
     for row, walker in enumerate(walkers):
-        search = PathSearch(_grid_of(walker, movement), labels[row], shared.reached, shared.open, shared.state)
-        known = KnownMoves(legal_moves[walker.moves_at :], movement.moves)
+        search = PathSearch(_grid_of(walker, shared.space), labels[row], shared.reached, shared.open, shared.state)
+        known = KnownMoves(legal_moves[walker.moves_at :], search.space.moves)
         if is_new[row]:
-            labels[row, : (walker.height + 2 * MARGIN) * walker.stride] = UNREACHED
-            begin(search, walker.goal)
-            _search_until(search, known, walker, NO_PATH)
+            labels[row, : (walker.height + 2 * MARGIN) * walker.stride] = paths.UNREACHED
+            paths.begin(search, walker.goal)
+            _search_until(search, known, walker, paths.NO_PATH)
         _write_costs(search, known, walker, costs[row])
 
 
 @kernel(allocates=True)
 def _advise_on_beliefs(
-    walkers: NDArray[np.void],
-    first_row: int,
-    memory: Memory,
-    cautious: bool,
-    movement: Movement,
-    shared: PathSearch,
-    costs: NDArray[np.float64],
+    walkers: Records, first_row: int, memory: Memory, cautious: bool, shared: PathSearch, costs: Reals
 ) -> None:
     walls, moves = np.empty(len(shared.labels), np.int8), np.empty(len(shared.labels), np.uint8)
     for row, walker in enumerate(walkers, first_row):
         lines = walker.height + 2 * MARGIN
         believed = walls[: lines * walker.stride].reshape(lines, walker.stride)
         _draw_believed_map(memory, row, cautious and memory.walks[row].has_arrived, believed, moves)
-        search = PathSearch(_grid_of(walker, movement), shared.labels, shared.reached, shared.open, shared.state)
-        begin(search, walker.goal)
-        _write_costs(search, KnownMoves(moves, movement.moves), walker, costs[row - first_row])
+        search = PathSearch(_grid_of(walker, shared.space), shared.labels, shared.reached, shared.open, shared.state)
+        paths.begin(search, walker.goal)
+        _write_costs(search, KnownMoves(moves, search.space.moves), walker, costs[row - first_row])
 
 
 @kernel(inline=False)
 def _draw_believed_map(
-    memory: Memory, row: int, unseen_blocks: bool, walls: NDArray[np.int8], moves: NDArray[np.uint8]
+    memory: Memory, row: int, cautious: bool, walls: NDArray[np.int8], moves: NDArray[np.uint8]
 ) -> None:
-    """Fill in the walls that an agent has seen, inside MARGIN blocked cells, and the moves that they leave."""
+    """Fill in the walls that an agent has seen, inside MARGIN blocked cells, and the moves that they leave.
+
+    If it is `cautious`, the cells that it has not seen are walls too.
+    """
     height, width = walls.shape[0] - 2 * MARGIN, walls.shape[1] - 2 * MARGIN
     walls[:, :] = 1
     for top in range(0, height, SIDE):
@@ -176,24 +158,24 @@ def _draw_believed_map(
                 line = walls[MARGIN + top + y, MARGIN + left :]
                 for x in range(min(SIDE, width - left)):
                     cell = tile[unsigned(y), unsigned(x)]
-                    line[unsigned(x)] = 1 - cell.free if unseen_blocks else cell.walls
+                    line[unsigned(x)] = 1 - cell.free if cautious else cell.walls
     find_legal_moves(walls, moves)
 
 
 @kernel
-def _grid_of(walker: Record, movement: Movement) -> Lattice:
-    straight, diagonal, moves = movement
+def _grid_of(walker: Record, largest: Lattice) -> Lattice:
+    _, _, _, straight, diagonal, moves = largest
     return Lattice(wide(walker.width), wide(walker.height), wide(walker.stride), straight, diagonal, moves)
 
 
 @kernel(inline=False)
 def _search_until(search: PathSearch, known: KnownMoves, walker: Record, cell: int) -> None:
     """Go on with A* from the goal towards the walker, until it has the true distance of `cell`."""
-    resume(search, known, OpenDistance(wide(walker.cell)), cell, NO_LIMIT)
+    paths.resume(search, known, OpenDistance(wide(walker.cell)), cell, paths.NO_LIMIT)
 
 
 @kernel
-def _write_costs(search: PathSearch, known: KnownMoves, walker: Record, costs: NDArray[np.float64]) -> None:
+def _write_costs(search: PathSearch, known: KnownMoves, walker: Record, costs: Reals) -> None:
     """Work out the distance to the goal by way of each action, searching further wherever that is needed."""
     grid = search.space
     for action in range(len(costs)):
@@ -201,7 +183,7 @@ def _write_costs(search: PathSearch, known: KnownMoves, walker: Record, costs: N
         costs[action] = np.inf
         if has_move(possible_moves(known, walker.cell), move):
             cell = wide(neighbour(grid, walker.cell, move))
-            if not is_closed(search, cell):
+            if not paths.is_closed(search, cell):
                 _search_until(search, known, walker, cell)
-            if cost_to(search, cell) < INFINITY:
-                costs[action] = (move_cost(grid, move) + cost_to(search, cell)) / grid.straight
+            if paths.cost_to(search, cell) < INFINITY:
+                costs[action] = (move_cost(grid, move) + paths.cost_to(search, cell)) / grid.straight

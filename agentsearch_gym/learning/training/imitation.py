@@ -51,16 +51,10 @@ def record_demonstrations(env: gym.Env[Any, int], agent: Agent, steps: int, seed
     """
     if not isinstance(getattr(env, "unwrapped", None), GridEnv) or not isinstance(agent, Agent):
         raise InputError("record_demonstrations needs one AgentSearch environment and an agent from make_agent")
-    space = env.observation_space
-    steps = whole_number("steps", steps)
+    space, steps = env.observation_space, whole_number("steps", steps)
     check_memory(steps * gym.spaces.flatdim(space) * 4, f"{steps:,} observations")
-    recorded = Demonstrations(
-        create_empty_array(space, steps),
-        np.zeros(steps, np.int64),
-        np.zeros((steps, gym.spaces.flatdim(env.action_space)), bool),
-        np.zeros(steps),
-        np.zeros(steps, bool),
-    )
+    actions, masks = np.zeros(steps, np.int64), np.zeros((steps, gym.spaces.flatdim(env.action_space)), bool)
+    recorded = Demonstrations(create_empty_array(space, steps), actions, masks, np.zeros(steps), np.zeros(steps, bool))
     for index, move in enumerate(islice(_moves(env, agent, seed), steps)):
         for column, value in zip(recorded, move, strict=True):
             if isinstance(column, dict):
