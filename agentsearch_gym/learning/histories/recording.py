@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -96,10 +96,7 @@ def record_histories(
     problem = np.repeat(np.arange(len(runs)), [len(run.moves) for run in runs])
     trial = np.repeat(np.concatenate([np.arange(len(run.lengths)) for run in runs]), lengths)
     observations = {key: part[: len(trial)] for key, part in steps.observations.items()}
-    columns: dict[str, Any] = vars(steps) | {
-        "observations": observations,
-        "action_masks": steps.action_masks[: len(trial)],
-    }
+    columns = vars(replace(steps, observations=observations, action_masks=steps.action_masks[: len(trial)]))
     encoded = _features(wanted, steps, problem, env.settings.may_change) if wanted else None
     return Histories(**columns, problem=problem, trial=trial, features=encoded, _origin=(env, settings, name, runs))
 

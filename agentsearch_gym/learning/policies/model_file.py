@@ -167,7 +167,9 @@ def _labelled(space: spaces.Space[object], state: dict[str, object], place: str)
     return space
 
 
-def _array(buffer: bytes, dtype: _Call, shape: tuple[int, ...], order: Literal["C", "F"], place: str) -> NDArray[Any]:
+def _array(
+    buffer: bytes, dtype: _Call, shape: tuple[int, ...], order: Literal["C", "F"], place: str
+) -> NDArray[np.generic]:
     return np.frombuffer(buffer, _dtype(dtype, place)).reshape(shape, order=order)
 
 

@@ -98,7 +98,9 @@ def _borders(sectors: NDArray[np.int64], free: NDArray[np.bool_]) -> NDArray[np.
     return np.vstack([below + np.array([[-0.5, 0.5], [0.5, 0.5]]), beside + np.array([[0.5, -0.5], [0.5, 0.5]])])
 
 
-def _draw(axes: Axes, moment: Moment, title: str, values: NDArray[Any], colours: Colormap, scale: Normalize) -> None:
+def _draw(
+    axes: Axes, moment: Moment, title: str, values: NDArray[np.generic], colours: Colormap, scale: Normalize
+) -> None:
     moment.backdrop.draw(axes)
     moment.backdrop.paint(axes, values, colours, scale)
     if moment.wrong is not None:
