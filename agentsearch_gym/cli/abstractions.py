@@ -53,7 +53,7 @@ def abstractions(
     with job_progress() as progress:
         place = out or Path("results", experiment.name)
         folder = experiment.run(place, workers=workers, scheduler=scheduler, progress=progress)
-    results = Results.read(folder)
+    results = Results(folder)
     document = report(results, example_pictures(experiment))
     page, failed = document.write(folder.path), len(folder.failures())
     if json:

@@ -133,9 +133,11 @@ def report(
     if (stored := open_results(folders[0])).kind == KIND:
         if len(folders) > 1 or out is not None:
             raise InputError("the results of `agentsearch abstractions` are reported alone, in their own folder")
-        from agentsearch_gym.study.abstractions.report import write_report as write_abstractions_report
+        from agentsearch_gym.study.abstractions import report, summary
 
-        print_document(write_abstractions_report(stored))
+        document = report.report(summary.Results(stored))  # A folder holds no maps, so this draws no hierarchies.
+        document.write(stored.path)
     else:
-        print_document(write_report(folders, baseline, out))
+        document = write_report(folders, baseline, out)
+    print_document(document)
     say(f"The full report is {(out or folders[0]) / 'report.html'}")

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core.files import write_whole
 from agentsearch_gym.errors import InputError
-from agentsearch_gym.study.jobs.folder import FORMAT_VERSION, INPUTS, ResultsFolder, locked
+from agentsearch_gym.study.jobs.folder import INPUTS, ResultsFolder, locked
 from agentsearch_gym.study.jobs.pools import Pool, open_pool
-from agentsearch_gym.study.jobs.runner import Dispatcher, Outcomes, Progress, store_outcomes
+from agentsearch_gym.study.jobs.runner import Dispatcher, OnProgress, Outcomes, store_outcomes
 from agentsearch_gym.study.jobs.task import Outcome, Row
 from agentsearch_gym.study.plan.plan import StudyPlan
 from agentsearch_gym.study.plan.study_file import StudyFile, StudySource
@@ -34,7 +34,7 @@ def run_study(
     workers: int | None = None,
     scheduler: str | None = None,
     report: bool = True,
-    progress: Callable[[Progress], object] | None = None,
+    progress: OnProgress = None,
 ) -> Path:
     """Play the runs of a study that its folder lacks, and store them there.
 
@@ -91,9 +91,7 @@ def play_in_memory(plan: StudyPlan, progress: Callable[[int, str, int, int], obj
             rows += tables["runs"]
             _pass_on_first(tables["notices"], record.agent, noticed)
         runs = chosen.table.hstack(pl.DataFrame(rows, plan.columns["runs"]))
-        series.append(
-            Series(chosen.name, count, runs, pl.LazyFrame(), FORMAT_VERSION, {}, False, doors, **vars(record))
-        )
+        series.append(Series(chosen.name, count, runs, has_doors=doors, **vars(record)))
     return with_recipes(series)
 
 
@@ -111,13 +109,7 @@ class _CirclingError(Exception):
     """
 
 
-def _run_plan(
-    plan: StudyPlan,
-    path: Path,
-    previous: ResultsFolder | None,
-    pool: Pool,
-    progress: Callable[[Progress], object] | None,
-) -> None:
+def _run_plan(plan: StudyPlan, path: Path, previous: ResultsFolder | None, pool: Pool, progress: OnProgress) -> None:
     # Stored runs are read with this study's columns, since the previous study may have had no recovery.
     stored = ResultsFolder.describing(path, KIND, {}, plan.columns, len(plan))
     stored.set_aside_damaged()

@@ -27,14 +27,12 @@ from agentsearch_gym.study.abstractions import KIND
 from agentsearch_gym.study.jobs.folder import ResultsFolder
 from agentsearch_gym.study.jobs.package import package_digest
 from agentsearch_gym.study.jobs.pools import open_pool
-from agentsearch_gym.study.jobs.runner import Progress, run_tasks
+from agentsearch_gym.study.jobs.runner import OnProgress, run_tasks
 from agentsearch_gym.study.jobs.task import Tables, Task
 
 PAPER_BUCKET, BUCKET_WIDTH = 127, 4
 FEWEST_IN_BUCKET = 10
 MOST_PROBLEMS_A_MAP = 100_000
-
-ShowProgress = Callable[[Progress], object]
 
 OPTIMA_TABLES = {"optima": {"optimal_cost": float, "astar_nodes": int}}
 TABLES: dict[str, dict[str, type]] = {
@@ -173,18 +171,16 @@ class Experiment:
         return f"{KIND}-{hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()[:8]}"
 
     def run(
-        self, out: Path, workers: int | None, scheduler: str | None = None, progress: ShowProgress | None = None
+        self, out: Path, workers: int | None, scheduler: str | None = None, progress: OnProgress = None
     ) -> ResultsFolder:
         """Run the tasks that the folder lacks.
 
         The optimal costs are found first, as a job of their own, because they decide which problems are measured.
         """
-        count = len(self.maps) * len(self.variants)
+        identity, count = self.identity, len(self.maps) * len(self.variants)
         notes = {"sources": self.sources, "editions": self.editions, "graphs": self.on_graphs}
-        folder = ResultsFolder.describing(out, KIND, self.identity, TABLES, count, notes)
-        optima = ResultsFolder.describing(
-            out / "optima", f"{KIND} optima", self.identity, OPTIMA_TABLES, len(self.maps)
-        )
+        folder = ResultsFolder.describing(out, KIND, identity, TABLES, count, **notes)
+        optima = ResultsFolder.describing(out / "optima", f"{KIND} optima", identity, OPTIMA_TABLES, len(self.maps))
         with closing(open_pool(workers, scheduler, package_digest())) as pool, folder.claim(), optima.claim():
             run_tasks([FindOptima(problems) for _, problems in self.maps], optima, pool, progress)
             for task, error, _ in optima.failures().head(1).rows():

@@ -11,7 +11,6 @@ from agentsearch_gym.study.abstractions.experiment import Experiment
 from agentsearch_gym.study.abstractions.summary import Results, published_tables
 from agentsearch_gym.study.document.page import Document, Plot
 from agentsearch_gym.study.document.table import Column, Table
-from agentsearch_gym.study.jobs.folder import ResultsFolder
 
 PAPER_SETS = {"bg512", "wc3maps512"}
 PAPER = "Sturtevant and Jansen (2007), An Analysis of Map-Based Abstraction and Refinement"
@@ -37,13 +36,6 @@ def report(results: Results, pictures: Sequence[Plot] = ()) -> Document:
     blocks += [_correlations(results), plots.size_against_diameter(tables, published)]
     blocks += [*plots.work_against_prediction(tables, results.cliques), *plots.percentile_curves(results), *pictures]
     return Document("Map abstractions and refinement", blocks)
-
-
-def write_report(folder: ResultsFolder) -> Document:
-    """Write the report of a folder, finished or not. A folder holds no maps, so this draws no hierarchies."""
-    document = report(Results.read(folder))
-    document.write(folder.path)
-    return document
 
 
 def example_pictures(experiment: Experiment) -> list[Plot]:

@@ -1,6 +1,5 @@
 """From stored results to the paper's numbers: Tables 1 and 2, and how well the measures predict work."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from importlib import resources
 from itertools import product
@@ -25,36 +24,26 @@ def published_tables() -> pl.DataFrame:
     return pl.read_csv((resources.files(__package__) / "published.csv").read_bytes())
 
 
-@dataclass(frozen=True)
 class Results:
-    """The maps of a folder on which every variant is finished, so that all variants are measured on the same."""
+    """The maps of a folder on which every variant is finished, so that all variants are measured on the same.
 
-    folder: ResultsFolder
-    hierarchies: pl.DataFrame  # a row for each map and variant
-    queries: pl.DataFrame  # a row for each problem and variant
+    Attributes:
+        hierarchies: A row for each map and variant.
+        queries: A row for each problem and variant.
+        cliques: The variant that the paper takes for the best, or on graphs the one that stands in for it.
+    """
 
-    @classmethod
-    def read(cls, folder: ResultsFolder) -> "Results":
-        variants = len(folder.identity["variants"])
-        hierarchies = folder.read("hierarchies").filter(pl.len().over(pl.col("task") // variants) == variants)
-        if hierarchies.is_empty():
+    def __init__(self, folder: ResultsFolder) -> None:
+        self.folder, variants = folder, len(folder.identity["variants"])
+        self.hierarchies = folder.read("hierarchies").filter(pl.len().over(pl.col("task") // variants) == variants)
+        if self.hierarchies.is_empty():
             errors = "".join(f"; the first error was {error}" for error in folder.failures()["error"][:1])
             raise InputError(f"{folder.path} has no map on which every variant is finished{errors}")
-        queries = folder.read("queries").join(hierarchies["task", "map", "variant"], on="task", maintain_order="left")
-        return cls(folder, hierarchies, queries)
-
-    @property
-    def on_graphs(self) -> bool:
-        return bool(self.folder.notes.get("graphs"))
-
-    @property
-    def cliques(self) -> str:
-        """The variant that the paper takes for the best, or on graphs the one that stands in for it."""
-        return "CA(i)" if self.on_graphs else "CA(n)"
-
-    @property
-    def maps(self) -> int:
-        return len(self.hierarchies) // len(self.tables)
+        names = self.hierarchies["task", "map", "variant"]
+        self.queries = folder.read("queries").join(names, on="task", maintain_order="left")
+        self.maps = len(self.hierarchies) // variants
+        self.on_graphs = bool(folder.notes.get("graphs"))
+        self.cliques = "CA(i)" if self.on_graphs else "CA(n)"
 
     @cached_property
     def tables(self) -> pl.DataFrame:

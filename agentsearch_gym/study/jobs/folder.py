@@ -13,7 +13,6 @@ import hashlib
 import io
 import json
 import logging
-import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
@@ -79,53 +78,43 @@ class ResultsFolder:
             raise InputError(f"{path} holds no results: there is no {MANIFEST} in it")
         try:
             manifest = json.loads(file.read_bytes())
-            if (version := manifest["format_version"]) > FORMAT_VERSION:
-                raise InputError(f"{path} has format {version}, and this version reads {FORMAT_VERSION}: upgrade")
-            folder = cls(path, **manifest)
-        except InputError:
-            raise
+            folder = None if (version := manifest["format_version"]) > FORMAT_VERSION else cls(path, **manifest)
         except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{file} is damaged, or was not written by agentsearch-gym") from None
+        if not folder:
+            raise InputError(f"{path} has format {version}, and this version reads {FORMAT_VERSION}: upgrade")
         if kind not in (None, folder.kind):
             raise InputError(f"{path} holds the results of `agentsearch {folder.kind}`, not of `agentsearch {kind}`")
         return folder
 
     @classmethod
     def describing(
-        cls,
-        path: str | os.PathLike[str],
-        kind: str,
-        identity: Mapping[str, object],
-        tables: Mapping[str, Columns],
-        task_count: int,
-        notes: Mapping[str, object] | None = None,
+        cls, path: Path, kind: str, identity: object, tables: Mapping[str, Columns], task_count: int, **notes: object
     ) -> "ResultsFolder":
         """Describe a job, and write nothing."""
         types = {
             name: {column: each.__name__ for column, each in {"task": int, **columns}.items()}
             for name, columns in {**tables, "tasks": {"error": str, "traceback": str}}.items()
         }
-        as_stored = json.loads(json.dumps({"identity": identity, "notes": notes or {}, "tables": types}))
-        return cls(Path(path), FORMAT_VERSION, kind, __version__, task_count, **as_stored)
+        as_stored = json.loads(json.dumps({"identity": identity, "notes": notes, "tables": types}))
+        return cls(path, FORMAT_VERSION, kind, __version__, task_count, **as_stored)
 
     @contextmanager
     def claim(self) -> Iterator["ResultsFolder"]:
         """Lock a folder that is new, empty or holds this same job. Any other is refused and left as it is."""
         with locked(self.path, self.kind) as found:
-            if found and (differing := ", ".join(self._differences(found))):
-                raise InputError(
-                    f"{self.path} holds a different study (it differs in {differing}); choose another folder"
-                )
+            if found and (keys := self._differences(found)):
+                raise InputError(f"{self.path} holds a different study (it differs in {keys}); choose another folder")
             self.take_over(found)
             self.set_aside_damaged()
             yield self
 
-    def _differences(self, other: "ResultsFolder") -> list[str]:
+    def _differences(self, other: "ResultsFolder") -> str:
         ours, theirs = (
             each.identity | {"version": (each.package_version, each.format_version), "tables": each.tables}
             for each in (self, other)
         )
-        return [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
+        return ", ".join(key for key in ours | theirs if ours.get(key) != theirs.get(key))
 
     def take_over(self, found: "ResultsFolder | None", companions: tuple[str, ...] = ()) -> Path | None:
         """Make this the job of a locked folder. If it held another, return where that can be read from now on.
@@ -285,6 +274,5 @@ def _frame(rows_by_task: Mapping[int, Any], schema: pl.Schema) -> pl.DataFrame:
 
 
 def as_parquet(frame: pl.DataFrame) -> bytes:
-    stream = io.BytesIO()
-    frame.write_parquet(stream)
+    frame.write_parquet(stream := io.BytesIO())
     return stream.getvalue()

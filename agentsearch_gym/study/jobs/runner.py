@@ -6,18 +6,16 @@ import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, wait
-from contextvars import copy_context
 from itertools import islice
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 import cloudpickle
 import numpy as np
 
-from agentsearch_gym.jit.threads import usual_threads
 from agentsearch_gym.study.jobs.folder import ResultsFolder
 from agentsearch_gym.study.jobs.package import package_digest
 from agentsearch_gym.study.jobs.pools import Pending, Pool
-from agentsearch_gym.study.jobs.task import Outcome, Rows, Tables, Task
+from agentsearch_gym.study.jobs.task import Outcome, Rows, Task
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +35,10 @@ class Progress(NamedTuple):
     total: int
 
 
-def run_tasks(
-    tasks: Sequence[Task], folder: ResultsFolder, pool: Pool, progress: Callable[[Progress], object] | None = None
-) -> Progress:
+OnProgress: TypeAlias = Callable[[Progress], object] | None
+
+
+def run_tasks(tasks: Sequence[Task], folder: ResultsFolder, pool: Pool, progress: OnProgress = None) -> Progress:
     """Run the tasks that a claimed folder lacks, in order, and those that failed before. Return the final count.
 
     Args:
@@ -50,9 +49,7 @@ def run_tasks(
     return store_outcomes(outcomes, folder, len(missing), progress)
 
 
-def store_outcomes(
-    outcomes: Iterable[Outcomes], folder: ResultsFolder, missing: int, progress: Callable[[Progress], object] | None
-) -> Progress:
+def store_outcomes(outcomes: Iterable[Outcomes], folder: ResultsFolder, missing: int, progress: OnProgress) -> Progress:
     """Store the outcomes of the folder's `missing` tasks as they come, and return the final count.
 
     They are held for 2% of the time run so far, from 0.5 to 30 s, so that a long job leaves few files.
@@ -64,9 +61,8 @@ def store_outcomes(
         log.info("%s has %d%% of the results already.", folder.path, 100 * count.finished // count.total)
     if progress:
         progress(count)
-    held: Outcomes = {}
-    rows_held, began = 0, time.monotonic()
-    stored_at = began
+    held, rows_held = Outcomes(), 0
+    began = stored_at = time.monotonic()
     try:
         for finished in outcomes:
             held |= finished
@@ -88,20 +84,6 @@ def store_outcomes(
 def _weight(rows: Rows) -> int:
     """Count rows by their memory: one in a list takes about 20 times that of one in arrays."""
     return 20 * len(rows) if isinstance(rows, list) else max(map(len, rows.values()), default=0)
-
-
-class _OnOneCore(NamedTuple):
-    """A task whose batches take one thread by default, since the other cores belong to other workers."""
-
-    task: Task
-
-    def compute(self) -> Tables:
-        context = copy_context()
-        context.run(usual_threads.set, 1)
-        return context.run(self.task.compute)
-
-    def rows_on_failure(self, error: str) -> Tables:
-        return self.task.rows_on_failure(error)
 
 
 class Dispatcher(Generic[Name]):
@@ -135,7 +117,7 @@ class Dispatcher(Generic[Name]):
     def _fill(self) -> None:
         slots = self.pool.slots()
         while len(self.running) < slots and (batch := self._next_batch(slots)):
-            pickled = cloudpickle.dumps([_OnOneCore(self.make(name)) for name in batch])
+            pickled = cloudpickle.dumps([self.make(name) for name in batch])
             self.running[self.pool.submit(pickled, self.package)] = batch
 
     def _next_batch(self, slots: int) -> list[Name]:

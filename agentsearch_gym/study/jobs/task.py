@@ -5,12 +5,14 @@ import time
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextvars import copy_context
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.errors import InputError
+from agentsearch_gym.jit.threads import usual_threads
 from agentsearch_gym.study.jobs.package import running_digest
 
 Row: TypeAlias = dict[str, Any]
@@ -59,12 +61,13 @@ def run_batch(pickled_tasks: bytes, package: str) -> list[Outcome]:
         raise UnfitWorkerError(
             "a worker runs another version or edit of agentsearch-gym; install the same on all, and restart them"
         )
-    outcomes = []
+    outcomes, on_one_core = [], copy_context()
+    on_one_core.run(usual_threads.set, 1)  # The other cores belong to other workers.
     tasks: list[Task] = pickle.loads(pickled_tasks)
     deadline = time.monotonic() + SECONDS_A_BATCH
     for task in tasks:
         try:
-            outcomes.append(Outcome(task.compute()))
+            outcomes.append(Outcome(on_one_core.copy().run(task.compute)))
         except UnfitWorkerError:
             raise
         except (Exception, SystemExit) as error:

@@ -23,6 +23,8 @@ from agentsearch_gym.trials.run import AUTO
 MOST_CONFIGURATIONS = 1000
 _ENTRY_KEYS = ("agent", "label", "vouched")
 
+Keys = Mapping[str, object]
+
 
 @dataclass(frozen=True)
 class Configuration:
@@ -49,7 +51,7 @@ class Configuration:
 
 
 def configurations(
-    keys: StudyKeys, folder: Path, defaults: Mapping[str, object], circling: Collection[str] = ()
+    keys: StudyKeys, folder: Path, defaults: Keys, circling: Collection[str] = ()
 ) -> list[Configuration]:
     """Expand every sweep, and make each agent once, so that a fault in any stops the study before it starts.
 
@@ -81,13 +83,11 @@ def configurations(
     return list(found.values())
 
 
-def _agents_of(entry: Mapping[str, object], folder: Path) -> Iterator[tuple[str, Configuration]]:
+def _agents_of(entry: Keys, folder: Path) -> Iterator[tuple[str, Configuration]]:
     """Yield an entry's agents with their labels. Its keys other than settings are the agent's parameters."""
     specs, label = as_list(entry.get("agent")), entry.get("label")
     if not specs or not all(isinstance(each, str) for each in specs) or not isinstance(label, str | None):
-        raise InputError(
-            f'an agent\'s table needs agent = "NAME", and any label as text, but it is {dict(entry)!r:.80}'
-        )
+        raise InputError(f'an agent\'s table needs agent = "NAME", and any label as text, but it is {entry!r:.80}')
     in_table = {key: values for key, values in entry.items() if key not in (*_ENTRY_KEYS, *SETTINGS)}
     for chosen in _sweep(in_table):
         swept = {key: chosen[key] for key in chosen if len(as_list(in_table[key])) > 1}
@@ -122,9 +122,7 @@ def _as_seeds(made: list[Configuration], label: str | None, swept: Parameters) -
         yield _written(label, swept | {"seed": seed}), replace(each, record=numbered)
 
 
-def _made(
-    spec: str, label: str | None, in_table: Mapping[str, object], chosen: Parameters, folder: Path
-) -> Configuration:
+def _made(spec: str, label: str | None, in_table: Keys, chosen: Parameters, folder: Path) -> Configuration:
     """Make an agent once, with the values `chosen` from the sweeps in its table, and say what that shows."""
     name, in_spec = parse_agent(spec, folder)
     agent = PortableAgent.named(name, in_spec | chosen, folder)
@@ -175,9 +173,7 @@ def _digest_and_recipe(agent: PortableAgent, factory: AgentFactory, defaults: Pa
     return digest_of(*code, deciding), digest_of(*code, deciding | {"seed": None})
 
 
-def _check_keys(
-    name: str, factory: AgentFactory, in_spec: Mapping[str, object], in_table: Mapping[str, object]
-) -> None:
+def _check_keys(name: str, factory: AgentFactory, in_spec: Keys, in_table: Keys) -> None:
     accepted = inspect.signature(factory).parameters
     takes_any = any(each.kind is each.VAR_KEYWORD for each in accepted.values())
     for key in (*in_spec, *in_table):
@@ -192,14 +188,14 @@ def _check_keys(
             raise InputError(f"{key} must be a number, text, true or false, or a list of these to sweep")
 
 
-def _sweep(keys: Mapping[str, object]) -> Iterator[Parameters]:
+def _sweep(keys: Keys) -> Iterator[Parameters]:
     lists = {key: as_list(values) for key, values in keys.items()}
     if empty := [key for key in lists if not lists[key]]:
         raise InputError(f"{empty[0]} is an empty list")
     return (dict(zip(lists, values, strict=True)) for values in product(*lists.values()))
 
 
-def _written(name: str, parameters: Mapping[str, object]) -> str:
+def _written(name: str, parameters: Keys) -> str:
     values = {key: value if isinstance(value, str) else str(value).lower() for key, value in parameters.items()}
     return f"{name}:{','.join(f'{key}={value}' for key, value in values.items())}" if values else name
 
@@ -210,13 +206,10 @@ def find_labels(name: str, labels: Collection[str]) -> list[str]:
     A label that is exactly `name` comes first. If nothing matches, `name` is refused.
     """
     agent, parameters = _parsed(name)
-    matches = []
-    for label in dict.fromkeys(labels):
-        other, its = _parsed(label)
-        if without_seed(label) == name or (other == agent and parameters.items() <= its.items()):
-            matches.append(label)
-    if not matches:
-        raise unknown_name("agent of this study", name, dict.fromkeys(labels))
+    parsed = {label: _parsed(label) for label in labels}
+    alike = {label for label, (other, its) in parsed.items() if other == agent and parameters.items() <= its.items()}
+    if not (matches := [label for label in parsed if label in alike or without_seed(label) == name]):
+        raise unknown_name("agent of this study", name, parsed)
     return sorted(matches, key=lambda label: label != name)
 
 

@@ -12,11 +12,8 @@ from agentsearch_gym.trials.run import USUAL_TRIALS
 Entry: TypeAlias = str | Mapping[str, object]
 
 RIVALS = (
-    "flrta:lookahead=10",
-    "flrta:lookahead=1",
-    "flrta:lookahead=100",
-    "dalss-lrta:lookahead=10",
-    "dalss-lrta:lookahead=100",
+    *(f"flrta:lookahead={each}" for each in (10, 1, 100)),
+    *(f"dalss-lrta:lookahead={each}" for each in (10, 100)),
     "lss-lrta:lookahead=10",
     "learned-lrta",
     "pra",

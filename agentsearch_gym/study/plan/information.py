@@ -10,12 +10,9 @@ from agentsearch_gym.core.problem import BaseMap
 from agentsearch_gym.envs.provenance import TrainingMaps
 
 _WITHOUT_A_MAP = {  # This says what each such bundled agent keeps, by the name of its class.
-    "LRTAStar": "learned values; no map",
-    "FALCONS": "learned values; no map",
-    "QLearning": "learned values; no map",
+    **dict.fromkeys(("LRTAStar", "FALCONS", "QLearning"), "learned values; no map"),
+    **dict.fromkeys(("Greedy", "RandomWalk"), "nothing"),
     "LeastVisited": "its visits, within a trial; no map",
-    "Greedy": "nothing",
-    "RandomWalk": "nothing",
 }
 
 

@@ -142,8 +142,7 @@ class StudyPlan:
         keys = self.file.keys.model_dump(include=set(ProblemKeys.model_fields))
         homes = [str(each.agent.home) for each in self.configurations]
         origin = {"folder": str(self.file.folder), "working folder": str(Path.cwd()), "keys": keys, "homes": homes}
-        notes = self.notes | {"origin": origin}
-        return ResultsFolder.describing(path, KIND, identity, self.columns, len(self), notes)
+        return ResultsFolder.describing(path, KIND, identity, self.columns, len(self), **self.notes, origin=origin)
 
     def inputs(self) -> dict[str, bytes]:
         """Return the files that the manifest names."""
@@ -235,12 +234,9 @@ class StudyPlan:
     def _presentation(self) -> dict[str, object]:
         """Check and return the keys that concern only the report."""
         keys, labels = self.file.keys, [each.label for each in self.configurations]
-        if keys.report == "fair":
-            first, *others = (replace(each.settings, max_episode_steps=None) for each in self.configurations)
-            if any(each != first for each in others) or not first.trials or first.max_moves:
-                raise InputError(
-                    "a fair report needs the same settings for every agent, with trials and without max_moves"
-                )
+        terms, *others = {replace(each.settings, max_episode_steps=None) for each in self.configurations}
+        if keys.report == "fair" and (others or not terms.trials or terms.max_moves):
+            raise InputError("a fair report needs the same settings for every agent, with trials and without max_moves")
         if keys.baseline:
             find_labels(keys.baseline, labels)
         notes = keys.model_dump(include={"description", "baseline", "published", "report"})

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from agentsearch_gym.errors import InputError, unknown_name
 from agentsearch_gym.problems.costs import OWN_MAP
@@ -22,6 +22,14 @@ StudySource: TypeAlias = str | os.PathLike[str] | Mapping[str, object]
 
 LARGEST_FILE = 2**20  # characters
 BACKSLASH_HINT = "write a Windows path with / or between 'single quotes'"
+_HINTS = {  # by what a line that is not valid TOML holds
+    r"\\": BACKSLASH_HINT,
+    "\u00a0": "it holds a non-breaking space",
+    "^```": "leave out the Markdown fence",
+    "[\u2018\u2019\u201c\u201d]": "use straight quotes",
+    r"\b(True|False|TRUE|FALSE)\b": "write true and false in lower case",
+    r"=\s*\[?\s*(?!true|false)[A-Za-z]": "text needs quotes",
+}
 
 
 def as_list(value: object) -> list[Any]:
@@ -34,26 +42,21 @@ def path_from(folder: Path, written: str) -> Path:
     return folder / os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 (it takes any text without raising)
 
 
-def _as_entry(entry: object) -> object:
-    return {"agent": entry} if isinstance(entry, str) else entry
-
-
 T = TypeVar("T")
 OneOrMore: TypeAlias = Annotated[list[T], BeforeValidator(as_list), Field(min_length=1)]
+AgentTable = Annotated[dict[str, object], BeforeValidator(lambda it: {"agent": it} if isinstance(it, str) else it)]
 PublishedMeasure: TypeAlias = Literal["first_cost", "first_expansions", "total_cost", "total_expansions", "trials"]
 
 
-class Published(BaseModel):
+class Published(BaseModel, strict=True, extra="forbid"):
     """Means from a paper, for the report to set beside ours."""
-
-    model_config = ConfigDict(strict=True, extra="forbid")
 
     source: str
     note: str = ""
     means: dict[str, dict[PublishedMeasure, Annotated[float, Field(gt=0, allow_inf_nan=False)]]]  # by agent
 
 
-class ProblemKeys(BaseModel):
+class ProblemKeys(BaseModel, strict=True):
     """The keys that choose a study's problems.
 
     Attributes:
@@ -62,8 +65,6 @@ class ProblemKeys(BaseModel):
         size: For the families rooms, maze, caves, traps, random and terrain. With neither `size` nor `split`, "maze"
             and "random" mean the data sets. The sizes of "corner" are pooled, so that the report can fit growth.
     """
-
-    model_config = ConfigDict(strict=True)
 
     scenario: OneOrMore[str]
     map_folder: str | None = None
@@ -76,24 +77,17 @@ class ProblemKeys(BaseModel):
     size: OneOrMore[int] | None = None
     split: Literal["train", "validation", "test"] | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _costs_alone_are_a_map(cls, keys: dict[str, object]) -> dict[str, object]:
-        return keys if keys.get("costs") is None else {"scenario": OWN_MAP} | keys
 
-
-class StudyKeys(ProblemKeys):
+class StudyKeys(ProblemKeys, extra="allow"):
     """The keys of a study file. The extra ones are settings; docs/studies.md describes them all.
 
     Attributes:
         baseline: A name such as "lss-lrta" stands for all the lookaheads and seeds of that agent.
     """
 
-    model_config = ConfigDict(strict=True, extra="allow")
-
     title: str | None = None
     description: str = ""
-    agents: OneOrMore[Annotated[dict[str, object], BeforeValidator(_as_entry)]]
+    agents: OneOrMore[AgentTable]
     then: OneOrMore[Literal["block", "shortcut"]] | None = None
     baseline: str | None = None
     report: Literal["convergence", "fair"] = "convergence"
@@ -149,30 +143,18 @@ def _parse(text: str) -> dict[str, object]:
     except ValueError as error:
         place = re.search(r"line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else ""
-        raise InputError(f"not valid TOML: {error}" + (f" in {excerpt(line)}{_hint(line)}" if line else "")) from None
-
-
-def _hint(line: str) -> str:
-    for pattern, hint in (
-        (r"\\", BACKSLASH_HINT),
-        ("\u00a0", "it holds a non-breaking space"),
-        ("^```", "leave out the Markdown fence"),
-        ("[\u2018\u2019\u201c\u201d]", "use straight quotes"),
-        (r"\b(True|False|TRUE|FALSE)\b", "write true and false in lower case"),
-        (r"=\s*\[?\s*(?!true|false)[A-Za-z]", "text needs quotes"),
-    ):
-        if re.search(pattern, line):
-            return f"; {hint}"
-    return ""
+        hint = next((f"; {words}" for pattern, words in _HINTS.items() if re.search(pattern, line)), "")
+        raise InputError(f"not valid TOML: {error}" + (f" in {excerpt(line)}{hint}" if line else "")) from None
 
 
 def _checked(written: Mapping[str, object]) -> StudyKeys:
     known = [*StudyKeys.model_fields, *SETTINGS]
+    own_map = {} if written.get("costs") is None else {"scenario": OWN_MAP}
     for key in written:
         if key not in known:
             raise unknown_name("key", key, known)
     try:
-        return StudyKeys.model_validate(dict(written))
+        return StudyKeys.model_validate({**own_map, **written})
     except ValidationError as error:
         fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     key = ".".join(part for part in fault["loc"] if isinstance(part, str))

@@ -11,15 +11,16 @@ Value: TypeAlias = str | int | float | None
 
 Parameters: TypeAlias = dict[str, Value]
 
-
-PROBLEM_COLUMNS: dict[str, type] = {
-    "map": str,
-    **dict.fromkeys(("problem", "start_x", "start_y", "goal_x", "goal_y", "bucket"), int),
-}
+PROBLEM_COLUMNS = {"map": str} | dict.fromkeys(("problem", "start_x", "start_y", "goal_x", "goal_y", "bucket"), int)
 GRAPH_PROBLEM_COLUMNS: dict[str, type] = {"map": str, "problem": int, "start": str, "goal": str}
-COUNTS: dict[str, type] = {"generated": int, "updates": int, "work": int, "waits": int, "game_time": float}
 CHANGE_COLUMNS: dict[str, type] = {"then": str} | {f"wall_{side}": int for side in ("left", "top", "right", "bottom")}
 
+_SPENT: dict[str, type] = {  # in one trial, or in several
+    "cost": float,
+    **dict.fromkeys(("moves", "expansions", "generated", "updates", "work", "waits"), int),
+    "game_time": float,
+}
+_CURVE_COLUMNS: dict[str, type] = {"trial": int, **_SPENT, "learned": float, "revisits": float, "reached": bool}
 _RUN_COLUMNS: dict[str, type] = {
     "agent": str,
     "sensing_radius": int,
@@ -27,47 +28,24 @@ _RUN_COLUMNS: dict[str, type] = {
     **dict.fromkeys(("diagonal_cost", "slip"), float),
     **dict.fromkeys(("connectivity", "max_episode_steps", "max_trials", "max_moves", "fixed_trials"), int),
     "work_per_move": int,
-    "keep": bool,
-    "converged": bool,
+    **dict.fromkeys(("keep", "converged"), bool),
     "stop": str,
-    "trials": int,
-    "cut_off_trials": int,
+    **dict.fromkeys(("trials", "cut_off_trials"), int),
     "optimal_cost": float,
     "first_solved": bool,
-    "first_cost": float,
-    "first_moves": int,
-    "first_expansions": int,
-    **{f"first_{name}": kind for name, kind in COUNTS.items()},
-    "first_revisits": float,
-    "final_cost": float,
+    **{f"first_{name}": kind for name, kind in _SPENT.items()},
+    **dict.fromkeys(("first_revisits", "final_cost"), float),
     "final_optimal": bool,
-    "total_cost": float,
-    "total_moves": int,
-    "total_expansions": int,
-    **{f"total_{name}": kind for name, kind in COUNTS.items()},
-    "peak_expansions": int,
-    "peak_work": int,
-    "revisits": float,
-    "learned": float,
-    "g_updates": int,
-    "memory_bytes": int,
+    **{f"total_{name}": kind for name, kind in _SPENT.items()},
+    **dict.fromkeys(("peak_expansions", "peak_work"), int),
+    **dict.fromkeys(("revisits", "learned"), float),
+    **dict.fromkeys(("g_updates", "memory_bytes"), int),
     **dict.fromkeys(("first_seconds", "seconds", "setup_seconds", "first_cpu_seconds", "cpu_seconds"), float),
     "error": str,
 }
 _OF_ALL_TRIALS = ("converged", "stop", "trials", "optimal_cost", "final_", "total_", "seconds", "cpu_seconds")
 RECOVERY = {key: f"recovery_{key.removeprefix('total_')}" for key in _RUN_COLUMNS if key.startswith(_OF_ALL_TRIALS)}
 """For some columns of the trials before a change, the column that says the same of the trials after it."""
-
-_CURVE_COLUMNS: dict[str, type] = {
-    "trial": int,
-    "cost": float,
-    "moves": int,
-    "expansions": int,
-    **COUNTS,
-    "learned": float,
-    "revisits": float,
-    "reached": bool,
-}
 
 
 def stored_tables(counters: Iterable[str], has_recovery: bool) -> dict[str, dict[str, type]]:

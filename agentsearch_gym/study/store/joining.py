@@ -116,10 +116,8 @@ def _join(sets: dict[str, ProblemSetFacts], ours: list[Series], added: StoredStu
 
 def _told_apart(theirs: list[Series], ours: list[Series], place: str) -> Iterator[Series]:
     """Yield their series, with `place` added to each label that stands for another agent or seed among ours."""
-    other_agents = set()
-    for each, known in product(theirs, ours):
-        if without_seed(known.agent) == without_seed(each.agent) and not _same_recipe(each, known):
-            other_agents.add(without_seed(each.agent))
+    namesakes = ((its, our) for its, our in product(theirs, ours) if without_seed(its.agent) == without_seed(our.agent))
+    other_agents = {without_seed(its.agent) for its, our in namesakes if not _same_recipe(its, our)}
     seeds = {each.agent: each.seed for each in ours}
     for each in theirs:
         label = f"{each.agent} [{place}]"

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from agentsearch_gym.errors import InputError
-from agentsearch_gym.study.jobs.folder import INPUTS, ResultsFolder
+from agentsearch_gym.study.jobs.folder import FORMAT_VERSION, INPUTS, ResultsFolder
 from agentsearch_gym.study.plan.study_file import ProblemKeys
 from agentsearch_gym.study.store.columns import GRAPH_PROBLEM_COLUMNS, PROBLEM_COLUMNS
 from agentsearch_gym.study.store.keys import AgentRecord
@@ -41,9 +41,9 @@ class Series(AgentRecord):
     scenario: str
     planned: int
     runs: pl.DataFrame
-    curves: pl.LazyFrame
-    counting: int
-    files: dict[str, str]
+    curves: pl.LazyFrame = field(default_factory=pl.LazyFrame)
+    counting: int = FORMAT_VERSION
+    files: dict[str, str] = field(default_factory=dict)
     on_graph: bool = False
     has_doors: bool = False
     then: bool = False
@@ -160,8 +160,7 @@ class StoredStudy:
         """Return each run's number, its key as `task`, and the columns that describe its problem."""
         in_order = product(self.sets, self.agents)
         tables = (each.problems.with_columns(task=agent.run_keys(each.problems)) for each, agent in in_order)
-        planned: pl.DataFrame = pl.concat(tables, how="diagonal")
-        return planned.drop("problem_key").with_columns(run=pl.int_range(pl.len()))
+        return pl.concat(list(tables), how="diagonal").drop("problem_key").with_columns(run=pl.int_range(pl.len()))
 
     @cached_property
     def _ended(self) -> pl.DataFrame:

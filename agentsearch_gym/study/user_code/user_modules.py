@@ -92,13 +92,10 @@ def _source_files(module: str, folder: Path) -> list[Path]:
     top = _top(module)
     if top in _NEVER_THE_USERS or top in sys.stdlib_module_names or not all(map(str.isidentifier, module.split("."))):
         return []
-    if (folder / top / "__init__.py").is_file() or (top != module and _file_of(module, folder).is_file()):
+    inner, lone = folder / f"{module.replace('.', '/')}.py", folder / f"{top}.py"
+    if (folder / top / "__init__.py").is_file() or (top != module and inner.is_file()):
         return list((folder / top).rglob("*.py"))
-    return [_file_of(top, folder)] if _file_of(top, folder).is_file() else []
-
-
-def _file_of(module: str, folder: Path) -> Path:
-    return folder / f"{module.replace('.', '/')}.py"
+    return [lone] if lone.is_file() else []
 
 
 def _imports_of(file: Path) -> Iterator[str]:

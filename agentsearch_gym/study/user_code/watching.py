@@ -26,6 +26,7 @@ _INSTALLED = re.compile(r".*[/\\](?:site|dist)-packages[/\\]([^/\\.]*)")
 _CACHE_OR_METADATA = re.compile(r"__pycache__|\.(egg|dist)-info[/\\]")
 _SYSTEM = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
 _watching: list["Watch"] = []
+_listen = cache(sys.addaudithook)  # A hook cannot be removed, so it is added once for the life of the process.
 
 
 def file_digest(path: Path) -> str:
@@ -71,7 +72,7 @@ class Watch:
     @contextmanager
     def on(self) -> Iterator[None]:
         """Record the files that are opened within the block."""
-        _listen()
+        _listen(_hear)
         _watching.append(self)
         try:
             yield
@@ -122,12 +123,6 @@ def _stamp(path: Path) -> object:
     except (OSError, ValueError):
         return ABSENT
     return (status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns) if path.is_file() else None
-
-
-@cache
-def _listen() -> None:
-    """Add the audit hook, once for the life of the process, since a hook cannot be removed."""
-    sys.addaudithook(_hear)
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:

@@ -15,7 +15,7 @@ from tests.grid.buckets import problems_in_buckets
 
 
 def results_of(experiment, out, workers=0):
-    return Results.read(experiment.run(out, workers=workers))
+    return Results(experiment.run(out, workers=workers))
 
 
 @pytest.mark.filterwarnings("ignore::agentsearch_gym.errors.InputWarning")
@@ -88,7 +88,7 @@ def test_twin_maps_count_twice_as_in_the_paper(movingai):
 
 @pytest.mark.parametrize("stored", ["format-2", "format-3"])
 def test_later_formats_still_open(stored):
-    results = Results.read(open_results(Path(__file__).parent / "stored" / stored))
+    results = Results(open_results(Path(__file__).parent / "stored" / stored))
     assert results.tables["variant"].to_list() == ["CA(n)"]
     assert results.tables["n"][0] == pytest.approx(1.99, abs=0.005)
 
