@@ -7,22 +7,18 @@ from typing import Annotated
 
 import typer
 
-from agentsearch_gym.cli.abstractions import abstractions
-from agentsearch_gym.cli.agents import agents
-from agentsearch_gym.cli.compare import compare
-from agentsearch_gym.cli.data import data
-from agentsearch_gym.cli.histories import histories
+from agentsearch_gym.cli import abstractions, agents, compare, data, histories, run, study, train
 from agentsearch_gym.cli.output import notices_on_stderr, say
-from agentsearch_gym.cli.run import replay, run
-from agentsearch_gym.cli.study import evaluate, report, study
-from agentsearch_gym.cli.train import train
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.version import __version__
 
+_EXPERIMENTS = compare.compare, run.run, abstractions.abstractions, study.study, study.report, run.replay
+_LEARNING = train.train, study.evaluate, histories.histories
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _command in (compare, run, abstractions, study, report, replay, train, evaluate, histories, agents):
+for _command in (*_EXPERIMENTS, *_LEARNING, agents.agents):
     app.command()(_command)
-app.add_typer(data, name="data")
+app.add_typer(data.data, name="data")
 
 
 @app.callback(invoke_without_command=True)

@@ -13,16 +13,7 @@ USUAL_AGENTS = ["lrta", "lss-lrta", "ribs", "flrta"]
 
 def compare(
     source: options.Source = None,
-    agent: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--agent",
-            "-a",
-            help="An agent, such as flrta:lookahead=10,weight=10. Repeat it for more; the first is the baseline. "
-            "See `agentsearch agents`.",
-            show_default="LRTA*, LSS-LRTA*, RIBS, f-LRTA*, and PRA* or else A*",
-        ),
-    ] = None,
+    agent: Annotated[list[str] | None, typer.Option("--agent", "-a", **options.HELP["compare"]["agent"])] = None,
     problems: Annotated[int, typer.Option("--problems", "-n", help="How many problems to draw.")] = 10,
     seed: Annotated[int, typer.Option(help="For drawing the problems.")] = 0,
     start: options.Start = None,
@@ -40,9 +31,7 @@ def compare(
     max_steps: options.MaxSteps = None,
     work_per_move: options.WorkPerMove = None,
     map_folder: options.MapFolder = None,
-    intervals: Annotated[
-        bool, typer.Option("--intervals", help="Also compare each agent with the first, with intervals and verdicts.")
-    ] = False,
+    intervals: Annotated[bool, typer.Option("--intervals", **options.HELP["compare"]["intervals"])] = False,
     json: options.Json = False,
 ) -> None:
     """Compare agents on their first trial and on their way to convergence, or under doors or slips over 10 trials."""

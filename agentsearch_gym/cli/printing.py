@@ -30,10 +30,8 @@ def print_document(document: Document) -> None:
         print_lines(*_brief_lines(document.brief))
         return
     for block in document.blocks:
-        if isinstance(block, str):
-            print_lines(*lines_of(block), "")
-        elif isinstance(block, Table):
-            print_lines(*table_lines(block), "")
+        if isinstance(block, str | Table):
+            print_lines(*(lines_of(block) if isinstance(block, str) else table_lines(block)), "")
 
 
 def lines_of(paragraph: str, width: int = WIDEST, most: int | None = None) -> list[str]:

@@ -12,10 +12,7 @@ from agentsearch_gym.errors import InputError
 
 
 def study(
-    file: Annotated[
-        str,
-        typer.Argument(metavar="FILE", help="A TOML file, or a bundled study such as quick, ranking or changes."),
-    ],
+    file: Annotated[str, typer.Argument(**options.HELP["study"]["file"])],
     out: options.Out = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
@@ -25,50 +22,18 @@ def study(
 
 
 def evaluate(
-    agents: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="AGENT",
-            help="A saved policy such as policy.zip, module:attribute or a name.",
-            show_default=False,
-        ),
-    ] = None,
-    on: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="PROBLEMS",
-            help="Such as suite-v1/rooms, dao/den312d, or a .scen or .map file. Repeat it for more.",
-            show_default="suite-v1",
-        ),
-    ] = None,
-    against: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="AGENT",
-            help="A rival. Repeat it for more; the first is the baseline.",
-            show_default="three f-LRTA*, two daLSS-LRTA*, LSS-LRTA*, learned-lrta, PRA*, least-visited and greedy",
-        ),
-    ] = None,
-    seeds_of: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The AGENTs are seeds of one recipe: judge them as one agent of this name."),
-    ] = None,
-    problems: Annotated[
-        int | None, typer.Option("--problems", "-n", help="Take this many from each set.", show_default="all")
-    ] = None,
+    agents: Annotated[list[str] | None, typer.Argument(**options.HELP["evaluate"]["agents"])] = None,
+    on: Annotated[list[str] | None, typer.Option(**options.HELP["evaluate"]["on"])] = None,
+    against: Annotated[list[str] | None, typer.Option(**options.HELP["evaluate"]["against"])] = None,
+    seeds_of: Annotated[str | None, typer.Option(**options.HELP["evaluate"]["seeds_of"])] = None,
+    problems: Annotated[int | None, typer.Option("--problems", "-n", **options.HELP["evaluate"]["problems"])] = None,
     trials: Annotated[int, typer.Option(help="How often each agent plays each problem.")] = 10,
     radius: options.AnyRadius = None,
     line_of_sight: options.LineOfSight = False,
     diagonal_cost: options.DiagonalCost = "sqrt2",
     connectivity: options.Connectivity = 8,
     slip: options.Slip = 0.0,
-    max_steps: Annotated[
-        int | None,
-        typer.Option(
-            help="Cut every agent's trials off after this many moves; -1 for no limit.",
-            show_default="a limit only for agents that never converge, such as policies",
-        ),
-    ] = None,
+    max_steps: Annotated[int | None, typer.Option(**options.HELP["evaluate"]["max_steps"])] = None,
     work_per_move: options.WorkPerMove = None,
     map_folder: options.MapFolder = None,
     out: options.Out = None,
@@ -90,14 +55,14 @@ def evaluate(
 
 
 def _run_and_report(
-    source: str | dict[str, object], out: Path | None, workers: int | None, scheduler: str | None
+    file: str | dict[str, object], out: Path | None, workers: int | None, scheduler: str | None
 ) -> None:
     """End with status 1 if any of the study's runs failed."""
     with job_progress() as show:
         from agentsearch_gym.study.run import run_study
         from agentsearch_gym.study.store.older_formats import open_study
 
-        folder = run_study(source, out, workers=workers, scheduler=scheduler, report=False, progress=show)
+        folder = run_study(file, out, workers=workers, scheduler=scheduler, report=False, progress=show)
     report([folder])
     (traceback := folder / "traceback.txt").unlink(missing_ok=True)
     if failure := open_study(folder).first_failure():
@@ -108,21 +73,9 @@ def _run_and_report(
 
 
 def report(
-    folders: Annotated[
-        list[Path], typer.Argument(metavar="DIR...", help="A study's folder, finished or not, or several to join.")
-    ],
-    baseline: Annotated[
-        str | None,
-        typer.Option(
-            metavar="AGENT",
-            help="Compare the others with this one, at the nearest lookahead if it has several.",
-            show_default="the study's, or its first",
-        ),
-    ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", "-o", metavar="DIR", help="Where the report goes.", show_default="the study's folder"),
-    ] = None,
+    folders: Annotated[list[Path], typer.Argument(**options.HELP["report"]["folders"])],
+    baseline: Annotated[str | None, typer.Option(**options.HELP["report"]["baseline"])] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", **options.HELP["report"]["out"])] = None,
 ) -> None:
     """Print a study's findings, and write its report as Markdown, LaTeX, CSV and one HTML page."""
     from agentsearch_gym.cli.printing import print_document
