@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from agentsearch_gym.study.abstractions.summary import Results, correlations, excess, predicted_work
 from agentsearch_gym.study.document.figures import add_legend, grid_figure, line_style
-from agentsearch_gym.study.document.page import Plot
+from agentsearch_gym.study.document.page import NOTES, Plot
 
 REFINEMENT_NAMES = {"pra": "PRA*", "simple": "simple refinement"}
 PERCENTILES = (5, 50, 95)
@@ -26,8 +26,7 @@ def size_against_diameter(tables: pl.DataFrame, published: pl.DataFrame) -> Plot
                 axes.plot(paper_n, paper_size, "o", color="0.5", fillstyle="none", markersize=4, label="published")
             _mark(axes, index, variant, n, size)
     add_legend(figure)
-    note = "Down and to the right is better: large groups make few levels, and narrow groups make short paths."
-    return Plot("size_against_diameter", "Group size against diameter", figure, note)
+    return Plot("size_against_diameter", "Group size against diameter", figure, NOTES["group_size"])
 
 
 def work_against_prediction(tables: pl.DataFrame, cliques: str) -> Iterator[Plot]:

@@ -9,7 +9,7 @@ from agentsearch_gym.agents.abstraction.pictures import draw_levels, draw_query
 from agentsearch_gym.study.abstractions import plots, summary
 from agentsearch_gym.study.abstractions.experiment import Experiment
 from agentsearch_gym.study.abstractions.summary import Results, published_tables
-from agentsearch_gym.study.document.page import Document, Plot
+from agentsearch_gym.study.document.page import NOTES, Document, Plot
 from agentsearch_gym.study.document.table import Column, Table
 
 PAPER_SETS = {"bg512", "wc3maps512"}
@@ -26,10 +26,7 @@ def report(results: Results, pictures: Sequence[Plot] = ()) -> Document:
         beside, published = tables, published.clear()
     blocks: list[str | Table | Plot] = [*_introduction(results), _table_1(beside)]
     if stalled := tables.filter(pl.col("n") < STALLED_N, pl.col("most_levels") > STALLED_LEVELS)["variant"].to_list():
-        blocks.append(
-            f"{', '.join(stalled)}: many levels hardly shrink, as when a hub sheds only a few of its leaves on each. "
-            "The nodes of those levels count in n, d and d_E like any others, and pull them down."
-        )
+        blocks.append(f"{', '.join(stalled)}: {NOTES['stalled']}")
     blocks += [_table_2(results, beside, refinement) for refinement in plots.REFINEMENT_NAMES]
     if set(results.folder.notes["sources"]) == PAPER_SETS and len(gaps := summary.differences(tables).drop_nulls()):
         blocks.append(_differences(gaps))
@@ -55,10 +52,7 @@ def _introduction(results: Results) -> Iterator[str]:
     sources, maps = folder.notes["sources"], len(folder.identity["maps"])
     about = f"{results.maps:,}, from {', '.join(sources) or 'the bundled ones'}. Seed: {folder.identity['seed']}."
     if results.on_graphs:
-        yield (
-            f"Graphs: {about} The measures and searches are those of {PAPER}. "
-            "That paper measured grids, so its tables are not set beside these."
-        )
+        yield f"Graphs: {about} The measures and searches are those of {PAPER}. {NOTES['on_graphs']}"
     else:
         likeness = "These maps are not the paper's set, so expect other values; bg512 and wc3maps512 together are."
         if set(sources) == PAPER_SETS:
@@ -85,11 +79,8 @@ def _with_paper(key: str, header: str, format: str) -> dict[str, Column]:
 
 def _table_1(beside: pl.DataFrame) -> Table:
     columns = {key: column for name in ("n", "d", "d_E") for key, column in _with_paper(name, name, ".2f").items()}
-    note = (
-        "Means over the abstract nodes of all levels and maps. n: children. d: the most edges between two children. "
-        "d_E: the edges used to cross the group, the entering one included."
-    )
-    return _table("table1", "Table 1: the groups", beside, columns | {"most_levels": Column("most levels", ",")}, note)
+    columns["most_levels"] = Column("most levels", ",")
+    return _table("table1", "Table 1: the groups", beside, columns, NOTES["table_1"])
 
 
 def _table_2(results: Results, beside: pl.DataFrame, refinement: str) -> Table:
@@ -101,10 +92,8 @@ def _table_2(results: Results, beside: pl.DataFrame, refinement: str) -> Table:
     note = f"Excess is suboptimality over {sampled:,} problems: the ratio of total lengths, or per path the mean ratio."
     if len(long):
         lengths, astar = long["optimal_cost"].to_numpy(), long["astar_nodes"].to_numpy().mean()
-        note += (
-            f" Nodes: mean expansions over {len(long):,} problems of length {lengths.min():,.0f} to "
-            f"{lengths.max():,.0f}, on which A* takes {astar:,.0f}."
-        )
+        span = f"{len(long):,} problems of length {lengths.min():,.0f} to {lengths.max():,.0f}"
+        note += f" Nodes: mean expansions over {span}, on which A* takes {astar:,.0f}."
         note += "" if results.on_graphs else " The paper's are 508 to 512 long."
     return _table(f"table2_{refinement}", f"Table 2: {plots.REFINEMENT_NAMES[refinement]}", beside, columns, note)
 
@@ -129,15 +118,12 @@ def _correlations(results: Results) -> Table:
         rows.append(("from the published tables", *summary.correlations(published).values()))
     elif len(same := published.join(tables, "variant", "semi")) == len(tables):
         rows.append(("the same variants in the paper", *summary.correlations(same, "d_E", cliques).values()))
-    note = (
-        "Pearson's r over the variants, between nodes expanded and the distance in (1/n, d_E) from the origin or "
-        f"from {cliques}. Each axis is divided by its maximum. "
-    )
+    note = NOTES["correlations"].format(cliques=cliques)
     if len(tables) >= 3:
         by_chance = summary.chance_correlation(len(tables))
-        note += f"With {len(tables)} variants, chance alone exceeds ±{by_chance:.2f} once in 20."
+        note += f" With {len(tables)} variants, chance alone exceeds ±{by_chance:.2f} once in 20."
     else:
-        note += "It needs three variants or more."
+        note += " It needs three variants or more."
     headers = [f"{'PRA*' if name == 'pra' else name}, {point}" for name, point in measured]
     columns = [Column("r"), *(Column(header, ".2f") for header in headers)]
     return Table("correlations", "How well the measures predict work", columns, rows, note)

@@ -1,8 +1,8 @@
 """A whole report, and its files."""
 
+import tomllib
 from base64 import b64encode
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -16,6 +16,9 @@ from agentsearch_gym.study.document.table import Table
 if TYPE_CHECKING:  # matplotlib is slow to load, and commands that only print do without it
     from matplotlib.figure import Figure
 
+_FILES = resources.files(__package__)
+WORDING = tomllib.loads((_FILES / "wording.toml").read_text(encoding="utf-8"))
+NOTES: dict[str, str] = WORDING["notes"]
 _WRITTEN = ".report-files"  # lists the tables and figures of the latest report
 
 
@@ -23,8 +26,7 @@ class Heading(NamedTuple):
     title: str
 
 
-@dataclass(frozen=True)
-class Plot:
+class Plot(NamedTuple):
     name: str  # for its files
     title: str
     figure: "Figure"
@@ -44,8 +46,7 @@ class Brief(NamedTuple):
     table: Table
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(NamedTuple):
     title: str
     blocks: Sequence[Block]
     brief: Brief | None = None
@@ -68,7 +69,7 @@ class Document:
         for name, content in files.items():
             write_whole(folder / name, content)
         write_whole(folder / "report.md", self._markdown())
-        source = (resources.files(__package__) / "page.html").read_text(encoding="utf-8")
+        source = (_FILES / "page.html").read_text(encoding="utf-8")
         page = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
         write_whole(folder / "report.html", page.render(document=self, pictures=pictures))
         return folder / "report.html"

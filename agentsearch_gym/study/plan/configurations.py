@@ -13,6 +13,7 @@ from pathlib import Path
 from agentsearch_gym.core.registry import SAVED_POLICY, AgentFactory, parse_agent
 from agentsearch_gym.errors import InputError, true_or_false, unknown_name
 from agentsearch_gym.learning.policies.policy import Policy
+from agentsearch_gym.problems.loader import leading_source
 from agentsearch_gym.study.plan.run_settings import SETTINGS, RunSettings
 from agentsearch_gym.study.plan.study_file import StudyKeys, as_list
 from agentsearch_gym.study.store.columns import Parameters, Value
@@ -50,15 +51,13 @@ class Configuration:
     vouched: bool = False
 
 
-def configurations(
-    keys: StudyKeys, folder: Path, defaults: Keys, circling: Collection[str] = ()
-) -> list[Configuration]:
+def configurations(keys: StudyKeys, folder: Path, circling: Collection[str]) -> list[Configuration]:
     """Expand every sweep, and make each agent once, so that a fault in any stops the study before it starts.
 
     Args:
         circling: The labels of agents that were on trust and walked in circles. They get a policy's step limit.
     """
-    common = {**defaults, **(keys.model_extra or {})}
+    common = {"sensing_radius": leading_source(keys.scenario).usual_radius} | (keys.model_extra or {})
     count = sum(math.prod(len(as_list(values)) for values in (common | entry).values()) for entry in keys.agents)
     if count > MOST_CONFIGURATIONS:
         raise InputError(f"the sweeps give {count:,} combinations of agent and settings, over {MOST_CONFIGURATIONS:,}")

@@ -17,7 +17,6 @@ from agentsearch_gym.envs.by_space import env_for
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.learning.policies.batched import PROBLEMS_A_BATCH, run_batch_trials
 from agentsearch_gym.learning.policies.policy import Policy
-from agentsearch_gym.problems.loader import leading_source
 from agentsearch_gym.study.jobs.folder import ResultsFolder, as_parquet
 from agentsearch_gym.study.jobs.package import package_digest
 from agentsearch_gym.study.plan.configurations import Configuration, configurations, find_label, find_labels
@@ -60,8 +59,7 @@ class StudyPlan:
 
     def __init__(self, file: StudyFile, circling: Collection[str] = (), sets: Sequence[ProblemSet] = ()) -> None:
         self.file, self.package = file, package_digest()
-        defaults = {"sensing_radius": leading_source(file.keys.scenario).usual_radius}
-        self.configurations = configurations(file.keys, file.folder, defaults, circling)
+        self.configurations = configurations(file.keys, file.folder, circling)
         self.notes = self._presentation()
         movements = {movement for each in self.configurations if (movement := each.settings.movement)}
         self.sets = sets or problem_sets(file.keys, file.folder, movements)
@@ -195,14 +193,9 @@ class StudyPlan:
                 agent = agent.apart()  # This refuses a function that cannot be copied.
                 agent.prepare(chosen.settings.env_for(problem).briefing)  # It then knows what it sees.
             information = information_of(agent, (found for each in self.sets for found in each.maps))
-        return replace(
-            chosen.record,
-            agent=chosen.label,
-            information=information,
-            settings=chosen.settings.columns(),
-            digest=digest_of(chosen.record.digest, self.package),
-            recipe_digest=digest_of(chosen.record.recipe_digest, self.package),
-        )
+        record = replace(chosen.record, agent=chosen.label, information=information, settings=chosen.settings.columns())
+        digest, recipe_digest = (digest_of(each, self.package) for each in (record.digest, record.recipe_digest))
+        return replace(record, digest=digest, recipe_digest=recipe_digest)
 
     def _may_batch(self, chosen: Configuration) -> bool:
         """Tell whether a policy walks in a batch as it does alone. If not, a run would depend on the other problems.

@@ -8,7 +8,7 @@ import polars as pl
 from agentsearch_gym.core.files import write_whole
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.study.document.escaping import FORMULA_START
-from agentsearch_gym.study.document.page import Block, Brief, Document, Heading
+from agentsearch_gym.study.document.page import NOTES, Block, Brief, Document, Heading
 from agentsearch_gym.study.jobs.folder import as_parquet
 from agentsearch_gym.study.plan.study_file import Published
 from agentsearch_gym.study.report import header, tables
@@ -56,7 +56,7 @@ def report_on(study: StudyResults, baseline: str | None = None) -> Document:
     blocks += [*header.about_the_agents(groups), *(each for section in sections for each in section.main_figure), table]
     for group, section in zip(groups, sections, strict=True):
         blocks += [Heading(group.scenario), *section.body] if len(groups) > 1 else section.body
-    blocks += [Heading("Notes"), header.HOW_TO_READ, *([fair.MEANINGS] if is_fair else [])]
+    blocks += [Heading("Notes"), header.HOW_TO_READ, *([NOTES["fair"]] if is_fair else [])]
     blocks += [*tables.information(groups), tables.agents(groups), *tables.failures(groups)]
     blocks.append(f"Made by agentsearch-gym {listed(study.package_versions)}.")
     return Document(study.notes["title"], blocks, Brief(what_was_run, cautions, found, short_table))

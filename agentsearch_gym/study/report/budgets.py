@@ -6,7 +6,7 @@ from dataclasses import replace
 from matplotlib.axes import Axes
 
 from agentsearch_gym.study.document.figures import TEXT, grid_figure, plain
-from agentsearch_gym.study.document.page import Plot
+from agentsearch_gym.study.document.page import NOTES, Plot
 from agentsearch_gym.study.document.table import Cell, Column, Table
 from agentsearch_gym.study.report.entries import Entry
 from agentsearch_gym.study.report.figures.marks import BOUND, MOST_LINES, draw, finished, remark, use_log_scale
@@ -29,10 +29,6 @@ _FIELDS: dict[str, Callable[[Series], bool]] = {
     "real-time": lambda series: bool(series.real_time),
     "real-time and agent-centered": lambda series: bool(series.real_time and series.agent_centered),
 }
-_MEANING = (
-    "Game time is distance plus the waits for moves that take more work than the budget. A unit of work takes longer "
-    "in some agents than in others, so the CPU time of a run stands beside it."
-)
 
 
 class Budgets:
@@ -62,7 +58,8 @@ class Budgets:
             axes.set_title(f"{stage.title}\n{plain(contest.terms, 30)}", fontsize=TEXT, loc="right")
         for kind, marker in dict.fromkeys(_kind(each.series) for stage, each in played if stage.score(each)):
             panels[0].plot([], [], label=kind, linestyle="", color="0.3", marker=marker, markersize=3.5)
-        note = f"The quickest is at the top. Geometric means over the problems, with 95% intervals. {_MEANING}"
+        note = "The quickest is at the top. Geometric means over the problems, with 95% intervals. "
+        note += NOTES["game_time"]
         if any(each.excess for _, each in played):
             note += " A percentage says how much longer than the optimum an agent's final paths are."
         if untimed := dict.fromkeys(stage.named(each) for stage, each in played if not stage.score(each)):
@@ -78,11 +75,8 @@ class Budgets:
                 field = [each for each in stage.entries if admits(each.series)]
                 rows[-1].append(listed([*map(stage.named, stage.leaders(field))]) or "undecided" if field else None)
         if rows:
-            note = (
-                "The agent with the least game time among those of each kind, and then any that it does not clearly "
-                "beat, problem by problem. It is undecided if none of them finished every run."
-            )
-            yield Table(f"picks{self.group.suffix}", "What to pick", [*map(Column, ["for", *_FIELDS])], rows, note)
+            columns = [*map(Column, ["for", *_FIELDS])]
+            yield Table(f"picks{self.group.suffix}", "What to pick", columns, rows, NOTES["picks"])
 
     def tables(self) -> Iterator[Table]:
         for name in dict.fromkeys(stage.name for _, stage in self.rounds):
@@ -100,7 +94,7 @@ class Budgets:
                     cells[Column(terms, ",.2f")] = stage.score(entry) if entry else None
                     cells[Column(f"CPU ms, {terms}", ",.1f")] = _cpu_milliseconds(stage, entry) if entry else None
                 rows.append(cells | (final_paths(everyone, worst) if stage.converges else {}))
-            title, note = f"{stage.title}: game time over optimal", f"Geometric means. {_MEANING}"
+            title, note = f"{stage.title}: game time over optimal", f"Geometric means. {NOTES['game_time']}"
             yield Table.of_rows(f"game-time-{name}{self.group.suffix}", title, rows, note)
 
 

@@ -13,7 +13,8 @@ from agentsearch_gym.study.report.names import BUDGET, swept_settings
 
 
 def section(group: Group, paper: Published | None) -> Section:
-    budgets, fits, beside_paper = Budgets(group), [*growth.fits(group)], [*published.comparison(group, paper)]
+    budgets, fits = Budgets(group), [*growth.fits(group)]
+    beside_paper = [*published.comparison(group, paper)] if paper else []
     found: list[str] = []
     body = [*fits[1:], *beside_paper[:1], *budgets.picks(), *budgets.tables()]
     if fits and isinstance(exponents := fits[-1], Table):

@@ -19,13 +19,6 @@ from agentsearch_gym.study.report.names import listed
 from agentsearch_gym.study.report.tables import AGENT
 from agentsearch_gym.study.statistics import Estimate, Sample, mean_of, mean_within, median_of, side_of
 
-MEANINGS = (
-    "Figures are for the first trial unless they say otherwise. SPL is success weighted by path length: the optimal "
-    "cost over the distance walked, and 0 for a problem that was not solved, which more steps could only raise. Cost "
-    "over optimal is a mean, and the distance ratio a geometric mean of the agent's distance over the baseline's. "
-    "Where that ratio gives no verdict, the paired difference in SPL may. The time for a move is the median over the "
-    "problems, with the agent's set-up; a policy's is its share of a batch, and far less than one decision would take."
-)
 _MOST_TRIALS_DRAWN = 10
 
 

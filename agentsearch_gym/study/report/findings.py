@@ -2,29 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from agentsearch_gym.study import statistics
+from agentsearch_gym.study.document.page import WORDING
 from agentsearch_gym.study.report.entries import Entry
-from agentsearch_gym.study.report.groups import NO_GAME_TIME, Group, Stage, paired, quoted
+from agentsearch_gym.study.report.groups import Group, Stage, paired, quoted
 from agentsearch_gym.study.report.names import listed
-from agentsearch_gym.study.statistics import BETTER, FEWEST_FOR_AN_INTERVAL, WORSE, mean_of
+from agentsearch_gym.study.statistics import BETTER, FEWEST_FOR_AN_INTERVAL, WORSE, Estimate, mean_of
 
-_PHRASES = {
-    BETTER: "{less} for",
-    WORSE: "{more} for",
-    statistics.BETTER_SPL: "a higher SPL for",
-    statistics.WORSE_SPL: "a lower SPL for",
-    statistics.WINS_MORE: "more wins than losses for",
-    statistics.LOSES_MORE: "more losses than wins for",
-    statistics.SAME: "{same} for",
-    statistics.UNCLEAR: "no clear difference for",
-    statistics.UNTESTED: "too few independent runs to test",
-    statistics.UNDECIDED: "no verdict, as runs did not finish, for",
-    NO_GAME_TIME: "no verdict, as one of the two counts no work, for",
-}
-_WORDS = {
-    "cost": {"less": "shorter walks", "more": "longer walks", "same": "the same distances"},
-    "game_time": {"less": "less game time", "more": "more game time", "same": "the same game times"},
-}
 _MOST_RIVALS_NAMED = 3
 _WIDE_GAP = 1.5
 
@@ -74,10 +57,11 @@ def _leader(stage: Stage, field: Sequence[Entry]) -> str:
 
 def against_the_baseline(group: Group, stage: Stage) -> Iterator[str]:
     """Yield a paragraph with the verdicts against each of the baseline's entries."""
+    words = WORDING["measures"][stage.measure]
+    phrases = {verdict: phrase.format(**words) for verdict, phrase in WORDING["verdicts"].items()}
     for baseline in dict.fromkeys(other for _, other in stage.pairs):
         verdicts = {each: stage.verdict(each, baseline) for each, other in stage.pairs if other is baseline}
-        sides = {verdict: [stage.named(each) for each in verdicts if verdicts[each] == verdict] for verdict in _PHRASES}
-        phrases = {verdict: phrase.format(**_WORDS[stage.measure]) for verdict, phrase in _PHRASES.items()}
+        sides = {verdict: [stage.named(each) for each in verdicts if verdicts[each] == verdict] for verdict in phrases}
         shown = "; ".join(f"{phrases[verdict]} {listed(side)}" for verdict, side in sides.items() if side)
         paragraph = f"{opening(group, stage)}: against {stage.named(baseline)}, the runs show {shown}."
         if gaps := list(_untold_by_verdicts(stage, baseline, verdicts)):
@@ -93,4 +77,4 @@ def _untold_by_verdicts(stage: Stage, baseline: Entry, verdicts: dict[Entry, str
         if ours and theirs and theirs.value and not (ours.bound or theirs.bound):
             ratio = ours.value / theirs.value
             if {BETTER: ratio > 1, WORSE: ratio < 1}.get(verdict, not 1 / _WIDE_GAP < ratio < _WIDE_GAP):
-                yield f"{quoted(statistics.Estimate(ratio))} for {each.name.printed}"
+                yield f"{quoted(Estimate(ratio))} for {each.name.printed}"

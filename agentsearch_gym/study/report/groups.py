@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -43,6 +43,7 @@ class Stage:
     prefix: str  # of its columns in the results
     entries: list[Entry]
     baseline: Baseline
+    _compared: dict[tuple[Entry, Entry, str], Comparison] = field(default_factory=dict, init=False)
 
     @cached_property
     def measure(self) -> str:
@@ -67,7 +68,10 @@ class Stage:
         return entry.over_optimal(f"{self.prefix}_{quantity}")
 
     def compare(self, one: Entry, other: Entry, quantity: str) -> Comparison:
-        return Comparison.of(*paired([one, other], lambda each: self.spent(each, quantity)))
+        """The findings, tables and figures all ask about the same pairs, so each is worked out once."""
+        if (key := (one, other, quantity)) not in self._compared:
+            self._compared[key] = Comparison.of(*paired([one, other], lambda each: self.spent(each, quantity)))
+        return self._compared[key]
 
     def verdict(self, one: Entry, other: Entry) -> str:
         """An agent that counts no work has no game time, so under a budget nothing can be said of it."""
@@ -192,10 +196,8 @@ def groups_of(series: Sequence[Series], baseline: Baseline) -> list[Group]:
     groups = []
     for number, scenario in enumerate(scenarios, 1):
         members, seeds = zip(*(pair for pair in joined if pair[0].scenario == scenario), strict=True)
-        problems = Problems.of(members)
-        entries = []
-        for each, its_seeds, details in zip(members, seeds, details_of(members), strict=True):
-            entries.append(Entry(each, its_seeds, problems, styles[_variant(each)], details))
+        problems, described = Problems.of(members), zip(members, seeds, details_of(members), strict=True)
+        entries = [Entry(each, counts, problems, styles[_variant(each)], words) for each, counts, words in described]
         chosen = baseline if any(each.agent in baseline.labels for each in members) else Baseline.named(None, members)
         budget, *others = {each.budget for each in entries}
         terms = setting_words(BUDGET, budget) if budget and not others else ""

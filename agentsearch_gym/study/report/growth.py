@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from agentsearch_gym.problems.generators.shapes import CORNER
-from agentsearch_gym.study.document.page import Block
+from agentsearch_gym.study.document.page import NOTES, Block
 from agentsearch_gym.study.document.table import Cell, Column, Table
 from agentsearch_gym.study.report.figures.marks import MOST_LINES, draw, finished, stage_panels, use_log_scale
 from agentsearch_gym.study.report.findings import opening
@@ -44,12 +44,7 @@ def fits(group: Group) -> Iterator[Block]:
         use_log_scale(axes, "x")
         use_log_scale(axes, "y")
     yield finished(axes, group, "growth", "Distance by the size of the local minimum", "Each point is one run.")
-    note = (
-        "The fit is the least-squares slope of log distance on log N. The last step is the slope between the two "
-        "largest sizes; where it differs from the fit, the growth is no single power of N. The sizes are no random "
-        "sample, so there is no interval. A slope through a run that was cut off is undecided."
-    )
-    yield Table(f"growth{group.suffix}", "The exponent k in distance ~ N^k", columns, rows, note)
+    yield Table(f"growth{group.suffix}", "The exponent k in distance ~ N^k", columns, rows, NOTES["growth"])
 
 
 def findings(group: Group, table: Table) -> Iterator[str]:

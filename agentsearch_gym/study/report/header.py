@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from agentsearch_gym.core.digits import written
+from agentsearch_gym.study.document.page import NOTES, WORDING
 from agentsearch_gym.study.report.entries import unseen_shortcuts
 from agentsearch_gym.study.report.groups import Group
 from agentsearch_gym.study.report.names import LACKS, common_settings, listed
@@ -13,20 +14,7 @@ from agentsearch_gym.study.statistics import FEWEST_FOR_AN_INTERVAL
 from agentsearch_gym.study.store.joining import StudyResults
 from agentsearch_gym.study.store.stored import ProblemSetFacts
 
-HOW_TO_READ = (
-    "Ranges are 95% intervals, each taken alone. They allow for the draw of the maps, if there are "
-    f"{FEWEST_FOR_AN_INTERVAL} or more, and for that of an agent's seeds. A figure that is so many times the optimum "
-    "is a geometric mean. Verdicts are on game time under a budget of work a move, and otherwise on distance. One is "
-    "better or worse if the interval of the ratio excludes 1. Failing that, an agent wins or loses more often if a "
-    "sign test says so. ≥ and ≤ mark bounds: a run that was cut off counts as at least what it spent, and loses only "
-    "to one that finished within that. What two bounds leave open is undecided."
-)
-_EARLIER_RULES = {
-    1: "These results are in format 1, whose expansions follow an earlier rule that differed from agent to agent. "
-    "Do not compare them with one another or with newer counts. Distances and trials are unaffected.",
-    2: "These results are in format 2, in which TBAA* and D* Lite were charged for more work than they are now, and a "
-    "wait on a graph cost 1. Do not compare those figures with newer ones.",
-}
+HOW_TO_READ = NOTES["how_to_read"].format(fewest=FEWEST_FOR_AN_INTERVAL)
 
 
 def what_was_run(study: StudyResults, groups: list[Group]) -> str:
@@ -70,14 +58,12 @@ def cautions(groups: list[Group]) -> Iterator[str]:
     yield from chain(*map(about_recovery, groups), about_chance(groups), about_few_maps(groups))
     if not all(each.independent for each in entries):
         yield "An agent that keeps what it learned has no intervals, since its runs on a map are not independent."
-    if earlier := _EARLIER_RULES.get(entries[0].series.counting):
+    if earlier := WORDING["earlier_rules"].get(str(entries[0].series.counting)):
         yield earlier
     for each in {(each.series.scenario, each.series.agent): each for each in entries}.values():
         if seen := each.trained_problems:
-            yield (
-                f"{each.name.printed} was trained on the maps of {seen:,} of the {each.series.planned:,} "
-                f"problems of {each.series.scenario}. Its figures there say nothing about unseen maps."
-            )
+            share = f"{seen:,} of the {each.series.planned:,} problems of {each.series.scenario}"
+            yield f"{each.name.printed} was trained on the maps of {share}. {NOTES['trained']}"
 
 
 def about_recovery(group: Group) -> Iterator[str]:
@@ -98,30 +84,25 @@ def about_chance(groups: list[Group]) -> Iterator[str]:
 
 def about_few_maps(groups: list[Group]) -> Iterator[str]:
     if few := [group.scenario for group in groups if group.stages[-1].entries[0].problems.maps is None]:
-        yield (
-            f"With fewer than {FEWEST_FOR_AN_INTERVAL} maps in {listed(few)}, the intervals and verdicts are about "
-            "these maps alone."
-        )
+        maps = f"fewer than {FEWEST_FOR_AN_INTERVAL} maps in {listed(few)}"
+        yield f"With {maps}, the intervals and verdicts are about these maps alone."
 
 
 def _problems(facts: ProblemSetFacts, group: Group) -> str:
     edition = facts.edition or ("edition not recorded" if group.counts_as_before else "")  # none, if generated
-    parts = [f"{facts.count:,} of {facts.name}" + f" ({edition})" * bool(edition)]
-    if facts.cost:
-        parts.append(f"with the edges' {facts.cost!r} as their cost")
-    if facts.buckets:
-        parts.append(f"in bucket{'s' * (len(facts.buckets) > 1)} {_spans(facts.buckets)}")
-    if facts.sample and facts.seed is not None:
-        parts.append(f"sampled with seed {facts.seed}")
-    if facts.without_wall:
-        parts.append(f"leaving out {len(facts.without_wall):,} more whose path no wall lengthens")
-    if facts.maps:
-        parts.append(f"on {facts.maps:,} map{'s' * (facts.maps > 1)}")
+    parts = [
+        f"{facts.count:,} of {facts.name}" + f" ({edition})" * bool(edition),
+        facts.cost and f"with the edges' {facts.cost!r} as their cost",
+        facts.buckets and f"in bucket{'s' * (len(facts.buckets) > 1)} {_spans(facts.buckets)}",
+        facts.sample and facts.seed is not None and f"sampled with seed {facts.seed}",
+        facts.without_wall and f"leaving out {len(facts.without_wall):,} more whose path no wall lengthens",
+        facts.maps and f"on {facts.maps:,} map{'s' * (facts.maps > 1)}",
+    ]
     optima = np.concatenate([each.optima for each in group.entries])
     if not np.isnan(optima).all():
         ends = dict.fromkeys(written(end, ",.1f") for end in (np.nanmin(optima), np.nanmax(optima)))
         parts.append(f"with optimal distances of {' to '.join(ends)}")
-    return ", ".join(parts)
+    return ", ".join(str(part) for part in parts if part)
 
 
 def _spans(numbers: Sequence[int]) -> str:

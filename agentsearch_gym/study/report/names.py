@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from agentsearch_gym.study.document.page import WORDING
 from agentsearch_gym.study.document.table import Name
 from agentsearch_gym.study.plan.run_settings import GRID_SETTINGS
 from agentsearch_gym.study.store.stored import Series
@@ -13,19 +14,7 @@ BUDGET = "work_per_move"
 LACKS = {"real_time": ("†", "not real-time"), "agent_centered": ("‡", "not agent-centered")}
 """For each kind of agent, the sign after the name of one that declares it is not, and the sign's meaning."""
 
-_WORDS = {  # for each setting: with a value, and without
-    "sensing_radius": ("radius {}", "map known"),
-    "line_of_sight": ("line of sight", "no line of sight"),
-    "diagonal_cost": ("diagonal {:.5g}", ""),
-    "connectivity": ("{}-connected", ""),
-    "slip": ("slip {:g}", "no slip"),
-    "max_episode_steps": ("at most {:,} moves a trial", "no step limit"),
-    "max_trials": ("at most {:,} trials", "no limit on trials"),
-    "max_moves": ("at most {:,} moves", "no move budget"),
-    "fixed_trials": ("{:,} trials", "to convergence"),
-    BUDGET: ("{:,} units of work a move", "no game clock"),
-    "keep": ("keeping what was learned on each map", "a fresh agent for each problem"),
-}
+_WORDS: dict[str, list[str]] = WORDING["settings"]
 _SHOWN_BY_STAGE = ("fixed_trials", "max_episode_steps")  # agents that never converge get their own
 _MOST_NAMES = 6
 

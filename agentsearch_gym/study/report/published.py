@@ -14,10 +14,8 @@ from agentsearch_gym.study.statistics import mean_of
 CLOSE = 0.10
 
 
-def comparison(group: Group, published: Published | None) -> Iterator[Block]:
+def comparison(group: Group, published: Published) -> Iterator[Block]:
     """Yield the table, and a paragraph on how near we come. A bound is not judged, and neither are expansions."""
-    if not published:
-        return
     rows: list[list[Cell]] = []
     verdicts = []
     for key, column in headline_columns(group).items():

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from agentsearch_gym.problems.generators.suite import SUITE
+from agentsearch_gym.study.document.page import NOTES
 from agentsearch_gym.study.document.table import Cell, Column, Name, Row, Table
 from agentsearch_gym.study.plan.information import Information
 from agentsearch_gym.study.report.entries import Entry
@@ -194,11 +195,7 @@ def details(group: Group) -> Table:
         }
         for each in group.entries
     ]
-    note = (
-        "Means. Revisits are returns to a cell, for each cell stood on, and are left out if any run was cut off. "
-        "Set-up serves many problems on one map."
-    )
-    return Table.of_rows(f"details{group.suffix}", group.titled("Scrubbing, learning and time"), rows, note)
+    return Table.of_rows(f"details{group.suffix}", group.titled("Scrubbing, learning and time"), rows, NOTES["details"])
 
 
 def outcomes(group: Group) -> Table:
@@ -210,8 +207,7 @@ def outcomes(group: Group) -> Table:
         rows.append([each.name, *counts, int(runs["final_optimal"].sum())])
     headers = "runs", "complete", "cut off", "failed", "not run", "first-trial solved", "ended optimal"
     columns = [AGENT, *(Column(header, ",d") for header in headers)]
-    note = "A run is cut off by a limit on trials, moves or steps, or when it stalls."
-    return Table(f"outcomes{group.suffix}", group.titled("How the runs ended"), columns, rows, note)
+    return Table(f"outcomes{group.suffix}", group.titled("How the runs ended"), columns, rows, NOTES["outcomes"])
 
 
 def agents(groups: list[Group]) -> Table:
@@ -236,8 +232,7 @@ def information(groups: list[Group]) -> Iterator[Table]:
             rows[each.series.agent] = [each.without(BUDGET).name, known.sees, known.keeps, training]
     if rows:
         columns = [AGENT, Column("sees"), Column("keeps"), Column("trained on these maps")]
-        note = "What an agent keeps lasts through the trials of a problem, unless the table says otherwise."
-        yield Table("information", "What each agent sees and keeps", columns, [*rows.values()], note)
+        yield Table("information", "What each agent sees and keeps", columns, [*rows.values()], NOTES["information"])
 
 
 def _training(known: Information, problems: int) -> str | None:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.typing import ColorType
 
 from agentsearch_gym.study.document.figures import SMALL_TEXT, TEXT, Looks, grid_figure, line_style, plain
-from agentsearch_gym.study.document.page import Plot
+from agentsearch_gym.study.document.page import NOTES, Plot
 from agentsearch_gym.study.report.figures import marks
 from agentsearch_gym.study.report.groups import NO_GAME_TIME, Group, Stage, paired
 from agentsearch_gym.study.report.tables import baseline_name
@@ -55,9 +55,8 @@ def ratios(group: Group, stages: Sequence[Stage]) -> Iterator[Plot]:
         marks.use_log_scale(axes, "x", narrow=is_narrow)
         if np.ptp(axes.xaxis.get_data_interval()) == 0:
             axes.set_xticks([1])
-    note = "Geometric means of the ratios, problem by problem, with 95% intervals. Left of the line is less."
     title = f"{group.words(stages[0].measure).capitalize()} against the baseline's"
-    yield marks.finished(axes, group, "ratios", title, note)
+    yield marks.finished(axes, group, "ratios", title, NOTES["ratios"])
 
 
 def _tells_a_side(ratio: Estimate) -> bool:
@@ -127,11 +126,7 @@ def profile(group: Group, stages: Sequence[Stage]) -> Iterator[Plot]:
                 marks.draw(axes, [limit], [share], each.style)
         axes.set(xlabel="factor over the shortest walk", ylabel="share of problems", ylim=(-0.03, 1.03))
         marks.use_log_scale(axes, "x")
-    note = (
-        "The share of problems on which an agent walked at most so many times as far as the best of these agents, "
-        "with 95% intervals. Higher is better."
-    )
-    yield marks.finished(axes, group, "profile", "Performance profile", note)
+    yield marks.finished(axes, group, "profile", "Performance profile", NOTES["profile"])
 
 
 def over_the_best(samples: list[Sample]) -> list[Sample]:

@@ -1,6 +1,7 @@
 """The figures of each agent's own costs."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from numbers import Real
 from typing import TypeGuard
 
@@ -141,14 +142,10 @@ def _places(entries: list[Entry], key: str) -> dict[object, tuple[float, str]]:
     """Give each value a place on the axis and a label. Unless all are numbers, they are evenly spaced."""
     values = sorted({_choices(each)[key] for each in entries if key in _choices(each)}, key=_order)
     numbers = [value for value in values if _is_number(value)]
-
-    def label(value: object) -> str:
-        if _is_number(value):
-            return f"{value:,.7g}"
-        return plain(setting_words(key, value) if key in entries[0].series.settings else str(value), 12)
-
     places = numbers if len(numbers) == len(values) else range(-len(values), 0)
-    return {value: (place, label(value)) for place, value in zip(places, values, strict=True)}
+    words = partial(setting_words, key) if key in entries[0].series.settings else str
+    labels = [f"{value:,.7g}" if _is_number(value) else plain(words(value), 12) for value in values]
+    return {value: (place, label) for value, place, label in zip(values, places, labels, strict=True)}
 
 
 def _is_number(value: object) -> TypeGuard[float]:
