@@ -6,8 +6,7 @@ import typer
 
 from agentsearch_gym.cli.output import console, say
 from agentsearch_gym.errors import InputError
-from agentsearch_gym.problems.datasets.catalog import DATA_SETS, data_folders, data_set_files
-from agentsearch_gym.problems.datasets.downloads import CREDIT, credit_for, fetch_data_set
+from agentsearch_gym.problems.datasets import catalog, downloads
 
 data = typer.Typer(no_args_is_help=True, help="List and fetch the MovingAI data sets.")
 
@@ -18,25 +17,25 @@ def list_sets() -> None:
     from agentsearch_gym.cli.printing import print_lines, table_lines
     from agentsearch_gym.study.document.table import Column, Table
 
-    rows = [[name, what, _state(name)] for name, what in DATA_SETS.items()]
+    rows = [[name, what, _state(name)] for name, what in catalog.DATA_SETS.items()]
     print_lines(*table_lines(Table("sets", "", [Column("set"), Column("what"), Column("here")], rows)))
-    console().print(f"\nSets are looked for in {' and '.join(map(str, data_folders()))}.", soft_wrap=True)
-    console().print(CREDIT)
+    console().print(f"\nSets are looked for in {' and '.join(map(str, catalog.data_folders()))}.", soft_wrap=True)
+    console().print(downloads.CREDIT)
 
 
 @data.command()
 def fetch(sets: Annotated[list[str], typer.Argument(metavar="SET...", help="See `agentsearch data list`.")]) -> None:
     """Download sets into the cache."""
     for name in sets:
-        if fetch_data_set(name):
+        if downloads.fetch_data_set(name):
             say(f"Fetched {name}: {_state(name)}.")
         else:
-            say(f"{name} is already here: {_state(name)}. {credit_for(name)}")
+            say(f"{name} is already here: {_state(name)}. {downloads.credit_for(name)}")
 
 
 def _state(name: str) -> str:
     try:
-        maps, problem_files = (len(data_set_files(name, kind)) for kind in ("map", "scen"))
+        maps, problem_files = (len(catalog.data_set_files(name, kind)) for kind in ("map", "scen"))
     except InputError as error:  # one damaged archive must not hide the other sets
         return str(error)
     return f"{maps} maps, {problem_files} problem files" if maps or problem_files else "no"

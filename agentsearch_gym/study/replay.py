@@ -11,9 +11,7 @@ from agentsearch_gym.study.plan.problem_sets import problem_sets
 from agentsearch_gym.study.plan.run_settings import RunSettings
 from agentsearch_gym.study.plan.walls import Change
 from agentsearch_gym.study.playing import play_run
-from agentsearch_gym.study.store.columns import RECOVERY
-from agentsearch_gym.study.store.keys import problem_key
-from agentsearch_gym.study.store.older_formats import open_study
+from agentsearch_gym.study.store import columns, keys, older_formats
 from agentsearch_gym.study.store.stored import Origin, StoredStudy
 from agentsearch_gym.study.user_code.portable import PortableAgent
 from agentsearch_gym.trials import Trials
@@ -26,7 +24,7 @@ def replay(path: Path, run: int, picture: Path | None) -> tuple[str, Trials]:
 
     If the run has a recovery, that is the result.
     """
-    study = open_study(path)
+    study = older_formats.open_study(path)
     series = study.series()
     for number, each in enumerate(series):
         for row in each.runs.filter(run=run).iter_rows(named=True):
@@ -49,7 +47,7 @@ def _replay(study: StoredStudy, configuration: int, row: Row, picture: Path | No
     with replace(named, working_folder=str(origin.working_folder)).in_use() as loaded:
 
         def new_agent() -> Agent:
-            agent = loaded.make(problem_key(problems[0]))
+            agent = loaded.make(keys.problem_key(problems[0]))
             for each in before:
                 play_run(settings.env_for(each), agent, settings, None)
             if before:  # Carry its memory over here, since `save_walk` would start it afresh.
@@ -59,7 +57,7 @@ def _replay(study: StoredStudy, configuration: int, row: Row, picture: Path | No
             return agent
 
         result = play_run(env, new_agent(), settings, change)[-1]
-        trials, cost = (row.get(RECOVERY[key]) or row[key] for key in ("trials", "total_cost"))
+        trials, cost = (row.get(columns.RECOVERY[key]) or row[key] for key in ("trials", "total_cost"))
         if row["error"] is None and (result.trials, result.total_cost) != (trials, cost):
             raise InputError(
                 f"run {row['run']} now walks {result.total_cost:,.2f}, not {cost:,.2f}: its agent or map "

@@ -20,8 +20,7 @@ from agentsearch_gym.core.paths import PathSearch
 from agentsearch_gym.core.problem import BaseMap, BaseProblem
 from agentsearch_gym.core.space import GRAPH
 from agentsearch_gym.errors import InputError, whole_number
-from agentsearch_gym.problems.datasets.catalog import bundled_files
-from agentsearch_gym.problems.datasets.downloads import fetching_if_missing
+from agentsearch_gym.problems.datasets import catalog, downloads
 from agentsearch_gym.problems.loader import Source, leading_source
 from agentsearch_gym.study.abstractions import KIND
 from agentsearch_gym.study.jobs.folder import ResultsFolder
@@ -133,7 +132,7 @@ class Experiment:
         problems = whole_number("problems", problems, highest=MOST_PROBLEMS_A_MAP)
         sample, seed = whole_number("sample", sample), whole_number("seed", seed, 0, 2**32 - 1)
         listed = list(dict.fromkeys(sources))
-        names = listed or [f"{name}.map" for name in bundled_files(".map")]
+        names = listed or [f"{name}.map" for name in catalog.bundled_files(".map")]
         origins = [Source(name, None, cost, undirected, map_folder) for name in names]
         leading = leading_source(names)
         if any(each.space != leading.space for each in origins):
@@ -145,7 +144,7 @@ class Experiment:
             chosen = [rule for rule in chosen if variants or not rule.family.needs_grid]
             for rule in chosen:
                 rule.check_needs_no_grid(leading.name)
-        offers = {each.name: fetching_if_missing(partial(each.offer, problems, seed)) for each in origins}
+        offers = {each.name: downloads.fetching_if_missing(partial(each.offer, problems, seed)) for each in origins}
         by_map: dict[tuple[BaseMap, str], list[BaseProblem]] = {}  # bg512 has one map under two names
         for problem in chain.from_iterable(offer.problems for offer in offers.values()):
             by_map.setdefault((problem.map, problem.map.name), []).append(problem)

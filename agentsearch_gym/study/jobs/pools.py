@@ -27,10 +27,11 @@ class Pool:
 
     deaths: tuple[type[BaseException], ...] = ()
     """What a batch raises if its worker died."""
+    _workers = 1
 
     def slots(self) -> int:
         """Return how many batches should be under way at once."""
-        return 1
+        return self._workers
 
     def submit(self, pickled_tasks: bytes, package: str) -> Pending:
         """Start `run_batch` with these arguments."""
@@ -66,9 +67,6 @@ class LocalProcesses(Pool):
     def __init__(self, workers: int) -> None:
         self._workers = workers
         self._latest: dict[loky.ProcessPoolExecutor, Pending] = {}
-
-    def slots(self) -> int:
-        return self._workers
 
     def submit(self, pickled_tasks: bytes, package: str) -> Pending:
         idle = next((executor for executor, batch in self._latest.items() if batch.done()), None)

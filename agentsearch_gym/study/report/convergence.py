@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from agentsearch_gym.study.document.page import Block
 from agentsearch_gym.study.document.table import Table
 from agentsearch_gym.study.plan.study_file import Published
-from agentsearch_gym.study.report import findings, growth, published, tables
+from agentsearch_gym.study.report import findings, growth, names, published, tables
 from agentsearch_gym.study.report.budgets import MOST_CONTESTS, Budgets
 from agentsearch_gym.study.report.figures import paired_plots, plots
 from agentsearch_gym.study.report.groups import Group, Section
-from agentsearch_gym.study.report.names import BUDGET, swept_settings
 
 
 def section(group: Group, paper: Published | None) -> Section:
@@ -42,7 +41,7 @@ def at_the_middle_budget(group: Group) -> Group:
     contests, series = group.contests, [each.series for each in group.entries]
     middle = contests[len(contests) // 2]
     everyone = {each.series.algorithm for each in middle.entries} == {each.algorithm for each in series}
-    return middle if len(contests) > 1 and everyone and set(swept_settings(series)) <= {BUDGET} else group
+    return middle if len(contests) > 1 and everyone and set(names.swept_settings(series)) <= {names.BUDGET} else group
 
 
 def _figures(whole: Group) -> Iterator[Block]:
@@ -50,7 +49,7 @@ def _figures(whole: Group) -> Iterator[Block]:
     yield from paired_plots.ratios(group, group.stages)
     yield from plots.sweeps(group, group.stages)
     if group is not whole:
-        yield from plots.sweeps(whole, whole.stages, [BUDGET])
+        yield from plots.sweeps(whole, whole.stages, [names.BUDGET])
     yield from paired_plots.profile(group, group.stages)
     for stage in group.stages:
         yield from paired_plots.scatter(group, stage)

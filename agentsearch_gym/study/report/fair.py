@@ -36,14 +36,11 @@ class FairStage(Stage):
     One cut-off run leaves a distance ratio without an upper end, but moves SPL only a little.
     """
 
-    spl: dict[str, Sample] = field(default_factory=dict)  # by agent, as a mean over the stage's trials
+    spl: dict[Entry, Sample] = field(default_factory=dict)  # as a mean over the stage's trials
     heading: str = ""  # what its columns begin with
 
-    def spl_of(self, entry: Entry) -> Sample:
-        return self.spl[entry.series.agent]
-
     def spl_difference(self, one: Entry, other: Entry) -> Estimate | None:
-        ours, theirs = paired([one, other], self.spl_of)
+        ours, theirs = paired([one, other], self.spl.get)
         return mean_within(ours - theirs, -1, 1, even=0)
 
     def verdict(self, one: Entry, other: Entry) -> str:
@@ -56,7 +53,7 @@ class FairStage(Stage):
     def ranked(self, field: Sequence[Entry]) -> list[Entry]:
         if self.measure == "game_time":
             return super().ranked(field)
-        return sorted(field, key=lambda each: -self.spl_of(each).least.mean())
+        return sorted(field, key=lambda each: -self.spl[each].least.mean())
 
     def may_lead(self, entry: Entry) -> bool:
         return self.measure == "cost" or super().may_lead(entry)
@@ -64,7 +61,7 @@ class FairStage(Stage):
     def claim(self, entry: Entry) -> tuple[str, str]:
         if self.measure == "game_time":
             return super().claim(entry)
-        return "does best", f"an SPL of {quoted(mean_of(self.spl_of(entry)), '.3f')}"
+        return "does best", f"an SPL of {quoted(mean_of(self.spl[entry]), '.3f')}"
 
 
 def sections_and_summary(groups: list[Group]) -> tuple[list[Section], Table]:
@@ -76,7 +73,7 @@ def sections_and_summary(groups: list[Group]) -> tuple[list[Section], Table]:
         sections.append(Section(found, [*paired_plots.ratios(group, scores.stages)], [*scores.body()]))
         for which, stage in zip(("first", "all", "last"), scores.stages, strict=False):
             for each in stage.entries:
-                figure = stage.score(each) if each.budget else mean_of(stage.spl_of(each))
+                figure = stage.score(each) if each.budget else mean_of(stage.spl[each])
                 cells[each][Column(f"{which} {'time over optimal' if each.budget else 'SPL'}", ".3f")] = figure
                 cells[each][Column(f"{which} verdict")] = scores.verdict(stage, each).removesuffix(" often")
     judged = [each.first for each in scored if each.first.pairs]  # joined folders may differ in budget and baseline
@@ -120,8 +117,7 @@ class _Scores:
     def _stage(self, name: str, title: str, prefix: str, heading: str, trials: slice) -> FairStage:
         means = {}
         for each, by_trial in self.spl.items():
-            least, most = np.mean([(one.least, one.most) for one in by_trial[trials]], axis=0)
-            means[each.series.agent] = by_trial[0].between(least, most)
+            means[each] = by_trial[0].between(*np.mean([(one.least, one.most) for one in by_trial[trials]], axis=0))
         return FairStage(name, title, prefix, self.group.entries, self.group.baseline, means, heading)
 
     def verdict(self, stage: FairStage, entry: Entry) -> str:
@@ -142,10 +138,10 @@ class _Scores:
             if limited:
                 in_limit = each.solved & ~(each.column("first_moves") > self.limits)
                 cells[Column("solved in limit", ".1%")] = mean_within(runs.between(in_limit, in_limit | ~each.ended))
-            cells[Column("SPL", ".3f")] = mean_within(self.first.spl_of(each))
+            cells[Column("SPL", ".3f")] = mean_within(self.first.spl[each])
             cells[Column("cost over optimal", ".2f")] = mean_of(self.first.over_optimal(each))
             for stage in self.stages[1:]:
-                cells[Column(f"{stage.heading}SPL", ".3f")] = mean_within(stage.spl_of(each))
+                cells[Column(f"{stage.heading}SPL", ".3f")] = mean_within(stage.spl[each])
                 cells[Column(f"{stage.heading}verdict", "")] = self.verdict(stage, each)
             cells.setdefault(Column("last-trial SPL", ".3f"), cells[Column("SPL", ".3f")])
             rows.append(cells | _effort(each, self.group.words("expansions")))

@@ -41,9 +41,7 @@ def open_study(path: Path) -> StoredStudy:
     folder = open_results(path, KIND)
     if folder.format_version == 1:
         return _StudyOfFormat1(_manifest_from_format_2(_manifest_from_format_1(folder)))
-    if folder.format_version == 2:
-        return _StudyOfFormat2(_manifest_from_format_2(folder))
-    return StoredStudy(folder)
+    return _StudyOfFormat2(_manifest_from_format_2(folder)) if folder.format_version == 2 else StoredStudy(folder)
 
 
 def _manifest_from_format_2(folder: ResultsFolder) -> ResultsFolder:

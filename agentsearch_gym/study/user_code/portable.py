@@ -26,9 +26,8 @@ from agentsearch_gym.problems.formats.text_files import is_file
 from agentsearch_gym.study.plan.study_file import path_from
 from agentsearch_gym.study.store.columns import Parameters
 from agentsearch_gym.study.store.keys import digest_of
+from agentsearch_gym.study.user_code import user_modules, watching
 from agentsearch_gym.study.user_code.script_agents import ScriptAgent
-from agentsearch_gym.study.user_code.user_modules import PrivateModules, loose_files
-from agentsearch_gym.study.user_code.watching import Watch, file_named, name_of
 
 LARGEST_ATTACHMENT = 256 * 2**20
 MOST_DATA_SENT = 16 * 2**20
@@ -101,12 +100,7 @@ class PortableAgent:
 
     @classmethod
     def named(
-        cls,
-        name: str,
-        parameters: Parameters,
-        folder: Path,
-        script: ScriptAgent | None = None,
-        home: Path | None = None,
+        cls, name: str, given: Parameters, folder: Path, script: ScriptAgent | None = None, home: Path | None = None
     ) -> "PortableAgent":
         """Resolve a name. Its module may lie in `folder`, which is the study's, here, or beside the script.
 
@@ -120,19 +114,19 @@ class PortableAgent:
         if module == "__main__" and script is None:
             registry.load_factory(name)  # This raises a clear error if the name is wrong.
             script = ScriptAgent.of(attrgetter(attribute)(sys.modules[module]))
-        functions = [value for value in parameters.values() if is_ours and _names_a_function(value)]
+        functions = [value for value in given.values() if is_ours and _names_a_function(value)]
         modules = script.modules if script else [module, *(each.partition(":")[0] for each in functions)]
         places = [folder, Path.cwd(), Path(sys.path[0]).absolute()]
         if script:  # A script has imported its modules from beside itself.
             places.reverse()
         if home and home.is_dir():
             places.insert(0, home)
-        found = (Attachment.of(place, files) for place in places if (files := loose_files(modules, place)))
+        found = (Attachment.of(place, files) for place in places if (files := user_modules.loose_files(modules, place)))
         code = next(found, None) or Attachment.of(places[0], [])
-        inputs = _inputs(entry_point, parameters, folder) if is_ours else {}
-        texts = [value for value in parameters.values() if isinstance(value, str) and not is_ours]
-        named = frozenset(name_of(Path(text), Path(code.origin)) for text in texts)
-        return cls(entry_point, parameters, code, script, inputs, named, str(Path.cwd()), uuid.uuid4().hex, is_ours)
+        inputs = _inputs(entry_point, given, folder) if is_ours else {}
+        texts = [value for value in given.values() if isinstance(value, str) and not is_ours]
+        named = frozenset(watching.name_of(Path(text), Path(code.origin)) for text in texts)
+        return cls(entry_point, given, code, script, inputs, named, str(Path.cwd()), uuid.uuid4().hex, is_ours)
 
     @cached_property
     def runs_users_code(self) -> bool:
@@ -146,7 +140,7 @@ class PortableAgent:
 
     def with_data(self, names: list[str]) -> "PortableAgent":
         """Return the agent with these files attached to its code, unless they are large."""
-        files = [file for name in names if (file := file_named(name, self.home)).is_file()]
+        files = [file for name in names if (file := watching.file_named(name, self.home)).is_file()]
         if not self.code.files or sum(file.stat().st_size for file in files) > MOST_DATA_SENT:
             return self
         beside = {file for file in files if file.is_relative_to(self.home)}
@@ -170,8 +164,8 @@ class LoadedAgent:
         self._working_folder = self._home if at_home else Path(agent.working_folder)
         inputs = [Path(each.origin, name) for each in agent.inputs.values() for name in each.files]
         package = agent.entry_point.partition(":")[0].partition(".")[0]
-        self.watch = Watch(self._home, package, agent.named_files, inputs)
-        self._modules = PrivateModules(self.watch.is_users)
+        self.watch = watching.Watch(self._home, package, agent.named_files, inputs)
+        self._modules = user_modules.PrivateModules(self.watch.is_users)
 
     @cached_property
     def factory(self) -> registry.AgentFactory:
