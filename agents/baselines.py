@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.core.space import NO_MOVES, AnyView, Space, with_move_if
 from agentsearch_gym.errors import whole_number
-from agentsearch_gym.jit import lowest_bit, pair_less
-from agentsearch_gym.jit.rng import Stream, new_stream, random_below
+from agentsearch_gym.jit import lowest_bit, pair_less, rng
 
 
 class RandomMemory(NamedTuple):
-    stream: Stream
+    stream: rng.Stream
     tally: tk.Record
 
 
@@ -36,9 +35,9 @@ class VisitMemory(NamedTuple):
 
 
 @tk.kernel
-def random_move(stream: Stream, moves: int) -> int:
+def random_move(stream: rng.Stream, moves: int) -> int:
     """Pick a move at random from a set that is not empty."""
-    for _ in range(random_below(stream, tk.count_moves(moves))):
+    for _ in range(rng.random_below(stream, tk.count_moves(moves))):
         moves &= moves - 1  # drops the lowest move
     return lowest_bit(moves)
 
@@ -107,7 +106,7 @@ class RandomWalk(tk.CompiledAgent[RandomMemory]):
         self.seed = whole_number("seed", seed, 0)
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> RandomMemory:
-        return RandomMemory(new_stream(briefing.seed_from(self.seed)), tally)
+        return RandomMemory(rng.new_stream(briefing.seed_from(self.seed)), tally)
 
 
 class Greedy(tk.CompiledAgent[GreedyMemory]):

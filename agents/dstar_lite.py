@@ -26,26 +26,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.agents import toolkit as tk
+from agentsearch_gym.agents.search import priority_queue
 from agentsearch_gym.agents.search.belief import GraphBelief, was_eased
 from agentsearch_gym.agents.search.cell_queue import CellQueue, dequeue, is_empty, note_changes, note_known_nodes
-from agentsearch_gym.agents.search.heuristic_agent import GridDistance, HeuristicSource
+from agentsearch_gym.agents.search.heuristic_agent import EstimateSource, GridDistance
 from agentsearch_gym.agents.search.lookahead import NO_CELL
-from agentsearch_gym.agents.search.priority_queue import (
-    PriorityQueue,
-    clear_queue,
-    first_cell,
-    key_of,
-    lower_all_keys,
-    put,
-    take_out,
-)
+from agentsearch_gym.agents.search.priority_queue import PriorityQueue
 from agentsearch_gym.core.estimate import Estimate, OpenDistance, Tabulated, WeightedDistance, first_estimate
 from agentsearch_gym.core.space import INFINITY, NO_MOVES, AnyView, Space, can_expand, unit_of
 from agentsearch_gym.graph.chart import Chart
 from agentsearch_gym.jit import generic, record_type, unsigned, wide
 
 # Costs are stored minus INFINITY, so that memory that was never touched reads as infinite.
-_NODE = record_type([("g", np.int64), ("rhs", np.int64), ("reached_in", np.int64)])
+_NODE = record_type(g=np.int64, rhs=np.int64, reached_in=np.int64)
 _HIGHEST_KM = INFINITY // 4
 
 
@@ -121,9 +114,9 @@ def calculate_key(search: Search, cell: int) -> int:
 @tk.kernel
 def update_vertex(search: Search, cell: int) -> None:
     if g(search, cell) != rhs(search, cell):
-        put(search.queue, cell, calculate_key(search, cell), search.state.expansions)
+        priority_queue.put(search.queue, cell, calculate_key(search, cell), search.state.expansions)
     else:
-        take_out(search.queue, cell)
+        priority_queue.take_out(search.queue, cell)
 
 
 @tk.kernel(inline=False)
@@ -143,10 +136,10 @@ def compute_shortest_path(search: Search, tally: tk.Record) -> None:
     space, queue, state = search.space, search.queue, search.state
     state.repairs += 1
     while True:
-        cell = first_cell(queue)
-        if cell == NO_CELL or key_of(queue, cell) >= rhs(search, state.start) + state.km:
+        cell = priority_queue.first_cell(queue)
+        if cell == NO_CELL or priority_queue.key_of(queue, cell) >= rhs(search, state.start) + state.km:
             return
-        if key_of(queue, cell) < calculate_key(search, cell):  # it was queued before the agent moved
+        if priority_queue.key_of(queue, cell) < calculate_key(search, cell):  # it was queued before the agent moved
             update_vertex(search, cell)
             tally.requeued += 1
             continue
@@ -178,13 +171,13 @@ def move_start(search: Search, here: int) -> None:
     state = search.state
     if state.start == NO_CELL:
         state.start = here
-        clear_queue(search.queue)
+        priority_queue.clear_queue(search.queue)
         recompute_rhs(search, search.h0.target)
     elif state.start != here:
         state.km += estimate_between(search.h0, search.space, state.start, here) + search.rounding
         state.start = here
     if state.km > _HIGHEST_KM:
-        lower_all_keys(search.queue, state.km)
+        priority_queue.lower_all_keys(search.queue, state.km)
         state.km = 0
 
 
@@ -245,7 +238,7 @@ class DStarLite(tk.HeuristicAgent[DStarMemory]):
     on_surprise = tk.OnSurprise.REPAIRS
     act_kernel = act
 
-    def __init__(self, heuristic: HeuristicSource = None, heuristic_weight: float = 1) -> None:
+    def __init__(self, heuristic: EstimateSource = None, heuristic_weight: float = 1) -> None:
         super().__init__(heuristic, heuristic_weight)
         self.optimal = True  # it refuses any estimate that could be too high
 

@@ -21,11 +21,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.agents import toolkit as tk
+from agentsearch_gym.agents.search import heuristic_agent, weighting
 from agentsearch_gym.agents.search.cell_queue import CellQueue, dequeue, enqueue, is_empty
-from agentsearch_gym.agents.search.heuristic_agent import HeuristicSource
 from agentsearch_gym.agents.search.lookahead import NO_CELL
 from agentsearch_gym.agents.search.plan import begin_plan, plan_back
-from agentsearch_gym.agents.search.weighting import checked_weight, in_finer_units, weighted
 from agentsearch_gym.core.agent import NEEDS_ROOM
 from agentsearch_gym.core.space import AnyView, Space, can_expand, unit_of
 from agentsearch_gym.errors import whole_number
@@ -34,8 +33,8 @@ from agentsearch_gym.jit import record_type, wide
 DEEPEST = 1000
 LEAST_GAMMA = 0.001
 
-_NODE = record_type([("g", np.int64), ("level", np.int32), ("way_back", np.uint8), ("reached", np.bool_)])
-_STEP = record_type([("way_back", np.uint8), ("sets_out", np.bool_)])
+_NODE = record_type(g=np.int64, level=np.int32, way_back=np.uint8, reached=np.bool_)
+_STEP = record_type(way_back=np.uint8, sets_out=np.bool_)
 
 
 class Levels(NamedTuple):
@@ -202,20 +201,20 @@ class LRTS(tk.HeuristicAgent[LRTSMemory]):
         depth: int = 3,
         gamma: float = 1,
         quota: float | None = None,
-        heuristic: HeuristicSource = None,
+        heuristic: heuristic_agent.EstimateSource = None,
         heuristic_weight: float = 1,
     ) -> None:
         super().__init__(heuristic, heuristic_weight)
         self.depth = whole_number("depth", depth, highest=DEEPEST)
-        self.gamma = checked_weight("gamma", gamma, LEAST_GAMMA, 1)
-        self.quota = None if quota is None else checked_weight("quota", quota, 0, math.inf)
+        self.gamma = weighting.checked_weight("gamma", gamma, LEAST_GAMMA, 1)
+        self.quota = None if quota is None else weighting.checked_weight("quota", quota, 0, math.inf)
         self.optimal &= self.gamma == 1
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> LRTSMemory:
-        briefing = in_finer_units(self, briefing, self.gamma)
+        briefing = weighting.in_finer_units(self, briefing, self.gamma)
         space = briefing.space
         arrays = space.zeros(_NODE), space.zeros(np.uint32), CellQueue.with_room(space.size, space)
-        levels = Levels(weighted(space, self.gamma), self.depth, *arrays, tk.new_record(reached=0))
+        levels = Levels(weighting.weighted(space, self.gamma), self.depth, *arrays, tk.new_record(reached=0))
         quota = tk.INFINITY if self.quota is None else int(min(self.quota * unit_of(space), tk.INFINITY))
         trail = Trail(np.zeros(64, _STEP), quota, tk.new_record(length=0, cell=NO_CELL, going_back=False, learning=0))
         belief, h = tk.Belief.empty(briefing, tally), tk.Heuristic.to_goal(briefing, tally)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.agents.abstraction.graph import Graph
 from agentsearch_gym.agents.abstraction.hierarchy import Hierarchy
 from agentsearch_gym.agents.abstraction.refinement import CycleGuard, Method, new_journey, plan_route
@@ -22,53 +23,50 @@ from agentsearch_gym.agents.abstraction.repair import Damage, block_cell, repair
 from agentsearch_gym.agents.abstraction.search import Search
 from agentsearch_gym.agents.abstraction.store import graph_for
 from agentsearch_gym.agents.abstraction.variants import chosen_variant, parse_variant
-from agentsearch_gym.agents.search.belief import SEEN_BLOCKED, AnyBelief, Belief
-from agentsearch_gym.agents.search.plan import Plan, begin_plan, next_move, plan_back, review_planner, sense_and_check
-from agentsearch_gym.core.agent import NEEDS_ROOM, NO_ROUTE, CompiledAgent
-from agentsearch_gym.core.space import GRAPH, GRID, AnyView, neighbour
-from agentsearch_gym.core.tally import count_search
-from agentsearch_gym.core.watch import OnSurprise
+from agentsearch_gym.agents.search.belief import SEEN_BLOCKED
+from agentsearch_gym.agents.search.plan import begin_plan, plan_back
+from agentsearch_gym.core.agent import NEEDS_ROOM
+from agentsearch_gym.core.space import GRAPH, GRID
 from agentsearch_gym.errors import whole_number
 from agentsearch_gym.graph.briefing import GraphBriefing
-from agentsearch_gym.grid.briefing import Briefing
-from agentsearch_gym.jit import Record, generic, kernel, wide
+from agentsearch_gym.jit import generic, wide
 
 
 class PRAMemory(NamedTuple):
-    belief: AnyBelief
+    belief: tk.AnyBelief
     graph: Graph
     damage: Damage
     search: Search
     guard: CycleGuard
     method: Method
-    plan: Plan
+    plan: tk.Plan
     offset: int  # add this to a cell's number in the agent's space to get its number in the hierarchy
     goal: int
-    tally: Record
+    tally: tk.Record
 
 
-@kernel
-def act(memory: PRAMemory, view: AnyView) -> int:
+@tk.kernel
+def act(memory: PRAMemory, view: tk.AnyView) -> int:
     belief, graph, damage, search, guard, method, plan, offset, goal, tally = memory
-    planned = sense_and_check(plan, belief, view)
+    planned = tk.sense_and_check(plan, belief, view)
     if not _repair_for_walls(belief, graph, damage, guard):
         return NEEDS_ROOM
     if not planned:
         if not plan_route(graph, search, guard, method, offset + view.cell, offset + goal):
-            return NO_ROUTE
-        count_search(tally, search.state.expansions, search.state.generated)
+            return tk.NO_ROUTE
+        tk.count_search(tally, search.state.expansions, search.state.generated)
         _plan_moves(memory)
-    return next_move(plan)
+    return tk.next_move(plan)
 
 
 @generic
-def _repair_for_walls(belief: AnyBelief, graph: Graph, damage: Damage, guard: CycleGuard) -> bool:
+def _repair_for_walls(belief: tk.AnyBelief, graph: Graph, damage: Damage, guard: CycleGuard) -> bool:
     """Take the walls that have just been sensed out of the hierarchy. Return False if that needs more room."""
     return True  # only a grid has walls
 
 
-@_repair_for_walls.on(Belief)
-def _repair_grid(belief: Belief, graph: Graph, damage: Damage, guard: CycleGuard) -> bool:
+@_repair_for_walls.on(tk.Belief)
+def _repair_grid(belief: tk.Belief, graph: Graph, damage: Damage, guard: CycleGuard) -> bool:
     for index in range(belief.state.fresh):
         if belief.seen[belief.fresh[index]] & SEEN_BLOCKED:
             block_cell(graph, damage, wide(belief.fresh[index]))
@@ -79,31 +77,31 @@ def _repair_grid(belief: Belief, graph: Graph, damage: Damage, guard: CycleGuard
     return True
 
 
-@kernel
+@tk.kernel
 def _block_cells(graph: Graph, damage: Damage, cells: NDArray[np.intp]) -> None:
     for cell in cells:
         block_cell(graph, damage, cell)
 
 
-@kernel
+@tk.kernel
 def _plan_moves(memory: PRAMemory) -> None:
     """Turn the search's path of nodes into a plan of moves."""
     plan, path = memory.plan, memory.search.path[: memory.search.state.length]
     begin_plan(plan, wide(path[-1]) - memory.offset)
     for index in range(len(path) - 1, 0, -1):
         cell, before, way_back = wide(path[index]) - memory.offset, wide(path[index - 1]) - memory.offset, 0
-        while neighbour(plan.space, cell, way_back) != before:
+        while tk.neighbour(plan.space, cell, way_back) != before:
             way_back += 1
         plan_back(plan, way_back)
 
 
-@kernel
+@tk.kernel
 def review(memory: PRAMemory, reached_goal: bool) -> bool:
     new_journey(memory.guard)
-    return review_planner(memory, reached_goal)
+    return tk.review_planner(memory, reached_goal)
 
 
-class PRAStar(CompiledAgent[PRAMemory]):
+class PRAStar(tk.CompiledAgent[PRAMemory]):
     """Plans over a hierarchy of abstractions of the map, as games do. Its paths can be longer than the optimum.
 
     Args:
@@ -118,7 +116,7 @@ class PRAStar(CompiledAgent[PRAMemory]):
     guarantee = "Reaches a reachable goal, and converges on a path that may be longer than the optimum."
     spaces = (GRID, GRAPH)
     real_time = agent_centered = False
-    on_surprise = OnSurprise.TAKES_IN_WALLS
+    on_surprise = tk.OnSurprise.TAKES_IN_WALLS
     act_kernel = act
     review_kernel = review
 
@@ -130,7 +128,7 @@ class PRAStar(CompiledAgent[PRAMemory]):
         self.seed = whole_number("seed", seed, 0, 2**64 - 1)
         self._method = Method.named(refinement, k, "larger-g")
 
-    def new_memory(self, briefing: Briefing | GraphBriefing, tally: Record) -> PRAMemory:
+    def new_memory(self, briefing: tk.Briefing | GraphBriefing, tally: tk.Record) -> PRAMemory:
         variant = chosen_variant(self.abstraction, briefing.kind == GRAPH)
         graph, self.setup_seconds = graph_for(briefing, variant, self.seed)
         damage = Damage.on(graph)
@@ -138,18 +136,9 @@ class PRAStar(CompiledAgent[PRAMemory]):
             _block_cells(graph, damage, np.flatnonzero(briefing.sightings.seen & SEEN_BLOCKED))
             while not repair(graph, damage):
                 graph, damage = with_more_room(graph, damage)
-        return PRAMemory(
-            Belief.empty(briefing, tally),
-            graph,
-            damage,
-            Search.on(graph),
-            CycleGuard.on(graph),
-            self._method,
-            Plan.of_any_length(briefing.space),
-            graph.first_placed if graph.on_network else 0,
-            briefing.goal_cell,
-            tally,
-        )
+        belief, plan = tk.Belief.empty(briefing, tally), tk.Plan.of_any_length(briefing.space)
+        search, guard, offset = Search.on(graph), CycleGuard.on(graph), graph.first_placed if graph.on_network else 0
+        return PRAMemory(belief, graph, damage, search, guard, self._method, plan, offset, briefing.goal_cell, tally)
 
     def kept_memory(self, earlier: PRAMemory, new: PRAMemory) -> PRAMemory:
         return earlier._replace(goal=new.goal)

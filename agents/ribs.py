@@ -164,18 +164,17 @@ class RIBS(tk.HeuristicAgent[RIBSMemory]):
             solved=False,  # whether it has reached the goal, and so knows an optimal path
             expected_cell=start,  # where its latest move should have led
         )
-        fields = [
-            ("f", np.int64),
-            ("entered_in", np.uint32),  # the latest round that entered the cell
-            ("children", move_set_type(space)),  # the moves to them and to some former ones; none until it passes g on
-            ("way", np.uint8),  # the move back to where it was entered from or, once solved, along the optimal path
-        ]
-        cells = space.zeros(record_type(fields))
+        cell = record_type(
+            f=np.int64,
+            entered_in=np.uint32,  # the latest round that entered the cell
+            children=move_set_type(space),  # the moves to them and to some former ones; none until it passes g on
+            way=np.uint8,  # the move back to where it was entered from or, once solved, along the optimal path
+        )
         belief, g = tk.Belief.empty(briefing, tally), g_costs.GCosts.from_start(briefing, tally)
-        return RIBSMemory(belief, g, h0, cells, state, tally)
+        return RIBSMemory(belief, g, h0, space.zeros(cell), state, tally)
 
     def kept_memory(self, earlier: RIBSMemory, new: RIBSMemory) -> RIBSMemory:
-        new.g.carry_over(earlier.g, earlier.belief)
+        g_costs.carry_over(new.g, earlier.g, earlier.belief)
         return new._replace(belief=earlier.belief)
 
     def settled_cost(self) -> float:

@@ -8,9 +8,8 @@ are LSS-LRTA*'s, with costs as they are. As there, an h is raised and never lowe
 from typing import NamedTuple
 
 from agentsearch_gym.agents import toolkit as tk
-from agentsearch_gym.agents.search.heuristic_agent import HeuristicSource
+from agentsearch_gym.agents.search.heuristic_agent import EstimateSource
 from agentsearch_gym.agents.search.weighting import checked_weight, in_finer_units, weighted
-from agentsearch_gym.core.space import AnyView
 
 HEAVIEST_WEIGHT = 1000
 _HIGHEST_H = tk.INFINITY // 2
@@ -27,7 +26,7 @@ class WeightedLSSMemory(NamedTuple):
 
 
 @tk.kernel
-def act(memory: WeightedLSSMemory, view: AnyView) -> int:
+def act(memory: WeightedLSSMemory, view: tk.AnyView) -> int:
     belief, h, search, plan, _, weight, weighted_search = memory
     if not tk.sense_and_check(plan, belief, view):
         best = tk.look_ahead(search, belief, h, view.cell)
@@ -60,7 +59,7 @@ class WeightedLSSLRTAStar(tk.LookaheadAgent):
     act_kernel = act
 
     def __init__(
-        self, lookahead: int = 10, weight: float = 2, heuristic: HeuristicSource = None, heuristic_weight: float = 1
+        self, lookahead: int = 10, weight: float = 2, heuristic: EstimateSource = None, heuristic_weight: float = 1
     ) -> None:
         self.weight = checked_weight("weight", weight, 1, HEAVIEST_WEIGHT)
         self.optimal = self.weight == 1

@@ -3,16 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.abstraction import edits
+from agentsearch_gym.agents.abstraction import edits, rules
 from agentsearch_gym.agents.abstraction.graph import Graph, across, edge_slots, group_of, place_of
-from agentsearch_gym.agents.abstraction.rules import Level, shuffled
 from agentsearch_gym.agents.abstraction.variants import Variant
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.graph.network import Network
 from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.moves import Movement
-from agentsearch_gym.jit import kernel, unsigned
-from agentsearch_gym.jit.rng import new_stream
+from agentsearch_gym.jit import kernel, rng, unsigned
 
 MOST_CELLS = 8192 * 8192
 MOST_EXTRA_NODES = 2**24
@@ -50,11 +48,11 @@ def build_on_network(network: Network, variant: Variant, seed: int) -> Graph:
 
 def _add_levels(graph: Graph, nodes: NDArray[np.uint32], variant: Variant, seed: int) -> Graph:
     """Build all the levels above level 0. `nodes` are the nodes of level 0 that have an edge."""
-    sizes, stream = graph.level_sizes.tolist(), new_stream(seed)
+    sizes, stream = graph.level_sizes.tolist(), rng.new_stream(seed)
     edges: EdgeList = np.empty((0, 2), np.uint32)  # level 0 needs no list, since its edges are in node order
     while len(nodes):
-        seeds = shuffled(nodes, stream) if variant.family.is_random else nodes
-        level, first = Level(len(sizes) - 1, nodes, seeds, np.empty_like(nodes), stream), int(graph.used.nodes)
+        seeds = rules.shuffled(nodes, stream) if variant.family.is_random else nodes
+        level, first = rules.Level(len(sizes) - 1, nodes, seeds, np.empty_like(nodes), stream), int(graph.used.nodes)
         variant.family.rule(graph, level, *variant.arguments)
         sizes.append(int(graph.used.nodes) - first)
         if graph.used.nodes - graph.first_abstract > (most := 2 * sizes[0] + MOST_EXTRA_NODES):
@@ -79,7 +77,7 @@ def _with_room_for_level(graph: Graph, size: int) -> Graph:
     return graph.resized(max(nodes + spare, len(graph.parent)), slots + 2 * edits.FIRST_ROOM * spare)
 
 
-def _lift_edges(graph: Graph, level: Level, edges: EdgeList, first_parent: int) -> tuple[Graph, EdgeList]:
+def _lift_edges(graph: Graph, level: rules.Level, edges: EdgeList, first_parent: int) -> tuple[Graph, EdgeList]:
     """Make the next level's edges. Their number is not known beforehand, so if room runs out, try again with more."""
     first_slot = int(graph.used.slots)
     while True:
@@ -92,7 +90,7 @@ def _lift_edges(graph: Graph, level: Level, edges: EdgeList, first_parent: int) 
 
 
 @kernel
-def _make_parents(graph: Graph, level: Level, first_parent: int) -> None:
+def _make_parents(graph: Graph, level: rules.Level, first_parent: int) -> None:
     for child in level.nodes:
         edits.add_child(graph, graph.parent[child], child)
         edits.add_to_sums(graph, graph.parent[child], child, 1)
@@ -102,7 +100,7 @@ def _make_parents(graph: Graph, level: Level, first_parent: int) -> None:
 
 
 @kernel
-def _connect_parents(graph: Graph, level: Level, edges: EdgeList, first_parent: int, lifted: EdgeList) -> int:
+def _connect_parents(graph: Graph, level: rules.Level, edges: EdgeList, first_parent: int, lifted: EdgeList) -> int:
     for node in range(first_parent, graph.used.nodes):
         place_of(graph, node).degree = 0
         edits.reserve_slots(graph, node, edits.FIRST_ROOM)

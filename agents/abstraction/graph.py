@@ -28,22 +28,18 @@ NEIGHBOUR_ORDER = [MOVE_NAMES.index(name) for name in ("W", "N", "NW", "NE", "E"
 _MOVE_SET_SLOTS = 256 * 8
 
 PLACE = record_type(
-    [
-        ("x", np.int32),  # x and y are the centroid of the level-0 nodes below this node
-        ("y", np.int32),
-        ("first_slot", np.int32),  # where its edges begin in `Graph.steps`
-        ("degree", np.int32),
-    ]
+    x=np.int32,  # x and y are the centroid of the level-0 nodes below this node
+    y=np.int32,
+    first_slot=np.int32,  # where its edges begin in `Graph.steps`
+    degree=np.int32,
 )
 GROUP = record_type(
-    [
-        ("sum_x", np.int64),  # the sum of the positions of the level-0 nodes below this node
-        ("sum_y", np.int64),
-        ("weight", np.int32),  # how many level-0 nodes are below it; 0 once a repair has removed it
-        ("level", np.int32),
-        ("room", np.int32),  # how many slots are kept for its edges
-        ("first_child", np.uint32),
-    ]
+    sum_x=np.int64,  # the sum of the positions of the level-0 nodes below this node
+    sum_y=np.int64,
+    weight=np.int32,  # how many level-0 nodes are below it; 0 once a repair has removed it
+    level=np.int32,
+    room=np.int32,  # how many slots are kept for its edges
+    first_child=np.uint32,
 )
 
 

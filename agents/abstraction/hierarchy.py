@@ -312,12 +312,9 @@ def _view_level(graph: Graph, level: int, plane: Plane | None) -> LevelView:
     tails = np.repeat(np.arange(len(nodes)), degrees)
     slots = first_slots[tails] + np.arange(len(tails)) - np.searchsorted(tails, tails)
     heads = np.searchsorted(nodes, nodes[tails] + graph.steps[slots])
-    return LevelView(
-        positions,
-        edges=np.stack([tails, heads], axis=1)[tails < heads],
-        parents=_numbered(graph.parent[nodes], _nodes_of(graph, level + 1)),
-        labels=_numbered(_ancestors_on(graph, level), nodes),
-    )
+    edges = np.stack([tails, heads], axis=1)[tails < heads]
+    parents = _numbered(graph.parent[nodes], _nodes_of(graph, level + 1))
+    return LevelView(positions, edges=edges, parents=parents, labels=_numbered(_ancestors_on(graph, level), nodes))
 
 
 def _ancestors_on(graph: Graph, level: int) -> NDArray[np.uint32]:

@@ -57,9 +57,7 @@ class _Scratch(NamedTuple):
     exits: NDArray[np.int32]  # by node: how many of its edges leave the group
 
 
-_TOTALS = record_type(
-    [("children", np.int64), ("diameters", np.int64), ("defined", np.int64), ("crossings", np.float64)]
-)
+_TOTALS = record_type(children=np.int64, diameters=np.int64, defined=np.int64, crossings=np.float64)
 
 
 def measure(graph: Graph) -> Measures:

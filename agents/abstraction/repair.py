@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from agentsearch_gym.agents.abstraction import edits
 from agentsearch_gym.agents.abstraction.graph import NONE, Graph, across, degree, edge_slots, group_of
 from agentsearch_gym.core.space import lazy_zeros
-from agentsearch_gym.grid.lattice import neighbour
-from agentsearch_gym.grid.moves import legal_among, opposite
+from agentsearch_gym.grid import lattice, moves
 from agentsearch_gym.jit import Record, kernel, new_record, unsigned, wide
 
 _UNSORTED = 1
@@ -70,8 +69,8 @@ def block_cell(graph: Graph, damage: Damage, cell: int) -> None:
     graph.level_sizes[0] -= 1
     _damage_parent(graph, damage, cell)
     for move in range(8):
-        other = neighbour(graph.grid, cell, move)
-        remaining = legal_among(wide(graph.moves[other]) & ~(1 << opposite(move)))
+        other = lattice.neighbour(graph.grid, cell, move)
+        remaining = moves.legal_among(wide(graph.moves[other]) & ~(1 << moves.opposite(move)))
         if remaining != graph.moves[other]:
             graph.moves[other] = remaining
             _damage_parent(graph, damage, other)

@@ -16,8 +16,7 @@ from agentsearch_gym.agents.abstraction.edits import new_node
 from agentsearch_gym.agents.abstraction.graph import NONE, Graph, across, adjacent, ancestor, centre, degree, edge_slots
 from agentsearch_gym.agents.abstraction.plane import FRACTION_BITS
 from agentsearch_gym.grid.lattice import cell_at
-from agentsearch_gym.jit import kernel, unsigned, wide
-from agentsearch_gym.jit.rng import Stream, random_below
+from agentsearch_gym.jit import kernel, rng, unsigned, wide
 
 
 class Level(NamedTuple):
@@ -27,14 +26,14 @@ class Level(NamedTuple):
     nodes: NDArray[np.uint32]  # the nodes that have edges, in number order
     seeds: NDArray[np.uint32]  # the same nodes, shuffled if the rule is random
     members: NDArray[np.uint32]  # working memory for the group that is being formed
-    stream: Stream
+    stream: rng.Stream
 
 
 @kernel(allocates=True)
-def shuffled(nodes: NDArray[np.uint32], stream: Stream) -> NDArray[np.uint32]:
+def shuffled(nodes: NDArray[np.uint32], stream: rng.Stream) -> NDArray[np.uint32]:
     order = nodes.copy()
     for last in range(len(order) - 1, 0, -1):
-        drawn = random_below(stream, last + 1)
+        drawn = rng.random_below(stream, last + 1)
         order[last], order[drawn] = order[drawn], order[last]
     return order
 
@@ -234,7 +233,7 @@ def group_chains(graph: Graph, level: Level, k: int) -> None:
             choices = list_free_neighbours(graph, newest, level.members)
             if choices == 0:
                 break
-            newest = level.members[random_below(level.stream, choices)]
+            newest = level.members[rng.random_below(level.stream, choices)]
             graph.parent[newest] = graph.parent[seed]
 
 

@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from agentsearch_gym.agents.abstraction.graph import NONE, Graph, across, centre, edge_slots, placed_at
 from agentsearch_gym.agents.abstraction.plane import FRACTION_BITS
 from agentsearch_gym.core.space import INFINITY, lazy_zeros
-from agentsearch_gym.grid.lattice import neighbour
-from agentsearch_gym.grid.moves import DX, DY, octile
+from agentsearch_gym.grid import lattice, moves
 from agentsearch_gym.jit import Record, bits, kernel, new_record, record_type, unsigned
 from agentsearch_gym.jit.heap import Heap, clear_heap, pop, push
 
@@ -26,11 +25,9 @@ _NODE_BITS = 32  # a heap's item is a tie-breaker followed by this many bits for
 _SCATTER = 0x4F1BBCDD  # 2**31 over the golden ratio: its multiples put nearby nodes in no particular order
 
 MARK = record_type(
-    [
-        ("g", np.int64),  # stored minus INFINITY, so that 0 means not reached; CLOSED once it is expanded
-        ("came_from", np.uint32),
-        ("in_corridor", np.bool_),  # whether the node's children may be entered
-    ]
+    g=np.int64,  # stored minus INFINITY, so that 0 means not reached; CLOSED once it is expanded
+    came_from=np.uint32,
+    in_corridor=np.bool_,  # whether the node's children may be entered
 )
 
 
@@ -127,11 +124,11 @@ def _expand_cell(graph: Graph, search: Search, query: LevelQuery, cell: int, aim
     g, (x, y) = search.marks[cell].g, centre(graph, cell)
     improved = 0
     for move in range(8):  # testing all eight without a branch is quicker than testing only the legal ones
-        other = neighbour(graph.grid, cell, move)
+        other = lattice.neighbour(graph.grid, cell, move)
         improved |= _improves(graph, search, query, other, g + _move_cost(search, move)) << move
     for move in bits(improved & graph.moves[cell]):
-        h = _octile(search, (x + (DX[move] << FRACTION_BITS), y + (DY[move] << FRACTION_BITS)), aim)
-        _reach(search, query, neighbour(graph.grid, cell, move), cell, g + _move_cost(search, move), h)
+        h = _octile(search, (x + (moves.DX[move] << FRACTION_BITS), y + (moves.DY[move] << FRACTION_BITS)), aim)
+        _reach(search, query, lattice.neighbour(graph.grid, cell, move), cell, g + _move_cost(search, move), h)
 
 
 @kernel
@@ -186,7 +183,7 @@ def _straight_line(here: tuple[int, int], there: tuple[int, int]) -> float:
 
 @kernel
 def _octile(search: Search, here: tuple[int, int], there: tuple[int, int]) -> int:
-    return octile(search.straight, search.diagonal, here[0] - there[0], here[1] - there[1])
+    return moves.octile(search.straight, search.diagonal, here[0] - there[0], here[1] - there[1])
 
 
 @kernel

@@ -10,9 +10,8 @@ from copy import deepcopy
 
 import numpy as np
 
-from agentsearch_gym.agents.abstraction.build import build_on_map, build_on_network, check_area
+from agentsearch_gym.agents.abstraction import build, repair
 from agentsearch_gym.agents.abstraction.graph import Graph
-from agentsearch_gym.agents.abstraction.repair import room_for_repairs
 from agentsearch_gym.agents.abstraction.variants import Variant
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.graph.briefing import GraphBriefing
@@ -53,18 +52,18 @@ def graph_for(briefing: Briefing | GraphBriefing, variant: Variant, seed: int) -
 
 def _build(briefing: Briefing | GraphBriefing, variant: Variant, seed: int) -> Graph:
     if isinstance(briefing, Briefing):
-        check_area(briefing.shape)
+        build.check_area(briefing.shape)
         grid_map = briefing.known_map or GridMap(np.zeros(briefing.shape, bool))
-        return build_on_map(grid_map, briefing.movement, variant, seed)
+        return build.build_on_map(grid_map, briefing.movement, variant, seed)
     if briefing.known_map is None:
         raise InputError("a hierarchy needs the whole graph beforehand: set sensing_radius=None (--radius all)")
-    return build_on_network(briefing.known_map, variant, seed)
+    return build.build_on_network(briefing.known_map, variant, seed)
 
 
 def _copier(graph: Graph) -> Callable[[], Graph]:
     if graph.nbytes > LARGEST_PLAIN_COPY:
         return _CopyOnWrite(graph).copy
-    roomy = graph.resized(*room_for_repairs(graph))
+    roomy = graph.resized(*repair.room_for_repairs(graph))
     return lambda: deepcopy(roomy)
 
 
@@ -75,7 +74,7 @@ class _CopyOnWrite:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as this object)
         weakref.finalize(self, self._file.close)
         self._used, self._arrays, offset = graph.used, {}, 0
-        lengths = graph.lengths_for(*room_for_repairs(graph))
+        lengths = graph.lengths_for(*repair.room_for_repairs(graph))
         for name, values in graph.arrays().items():
             length = lengths.get(name, len(values))
             self._arrays[name] = (values.dtype, length, offset)

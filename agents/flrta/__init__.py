@@ -21,21 +21,12 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.agents.flrta.pruning import PruningScratch, learn_g, prune
+from agentsearch_gym.agents.search import lookahead as lookaheads
 from agentsearch_gym.agents.search.cell_queue import CellQueue, dequeue, enqueue, is_empty
-from agentsearch_gym.agents.search.g_costs import GCosts, g_value, is_dead, link_new_moves, moves_to_live
+from agentsearch_gym.agents.search.g_costs import GCosts, carry_over, g_value, is_dead, link_new_moves, moves_to_live
 from agentsearch_gym.agents.search.heuristic import raise_uncounted
-from agentsearch_gym.agents.search.heuristic_agent import HeuristicSource
-from agentsearch_gym.agents.search.lookahead import (
-    NO_CELL,
-    begin_search,
-    best_open,
-    check_lookahead,
-    end_search,
-    expand,
-    moves_within,
-    pass_over,
-    tie_word,
-)
+from agentsearch_gym.agents.search.heuristic_agent import EstimateSource
+from agentsearch_gym.agents.search.lookahead import NO_CELL
 from agentsearch_gym.agents.search.plan import drop_plan, has_plan
 from agentsearch_gym.core.agent import was_quiet
 from agentsearch_gym.core.space import NO_MOVES, least_through
@@ -81,11 +72,11 @@ def look_ahead(memory: FLRTAMemory, here: int) -> None:
     It stops early at the goal, or at a cell with a move that may yet prove illegal, so that no g rests on a guess.
     """
     search, belief, h, g = memory.search, memory.belief, memory.h, memory.g
-    begin_search(search, h, here)
+    lookaheads.begin_search(search, h, here)
     best, budget = here, search.depth
     while best != NO_CELL:
         if is_dead(g, best):
-            pass_over(search, best)
+            lookaheads.pass_over(search, best)
             if not memory.skip_dead:
                 budget -= 1
                 enqueue(memory.passed_over, best)
@@ -93,11 +84,11 @@ def look_ahead(memory: FLRTAMemory, here: int) -> None:
             break
         else:
             budget -= 1
-            expand(search, h, best, tk.possible_moves(belief, best), budget > 0)
+            lookaheads.expand(search, h, best, tk.possible_moves(belief, best), budget > 0)
         if budget == 0:
             break
-        best = best_open(search)
-    end_search(search, h)
+        best = lookaheads.best_open(search)
+    lookaheads.end_search(search, h)
 
 
 @tk.kernel
@@ -117,7 +108,7 @@ def raise_passed_over(memory: FLRTAMemory) -> None:
     search, h, g = memory.search, memory.h, memory.g
     while not is_empty(memory.passed_over):
         cell = dequeue(memory.passed_over)
-        moves = moves_to_live(g, cell, moves_within(search, cell, tk.possible_moves(memory.belief, cell)))
+        moves = moves_to_live(g, cell, lookaheads.moves_within(search, cell, tk.possible_moves(memory.belief, cell)))
         if is_dead(g, cell) and moves != NO_MOVES:
             raise_uncounted(h, cell, least_through(search.space, h.values, cell, moves))
 
@@ -142,7 +133,7 @@ def best_live_frontier(memory: FLRTAMemory) -> int:
     for node in memory.live_frontier[: select_live_frontier(memory.live_frontier, search, memory.g)]:
         cell, local = tk.cell_of(search, node), tk.local_of(search, node)
         f = weighted_sum(local, state.local_weight, tk.h_value(memory.h, cell), state.h_weight)
-        rank = f, tie_word(search, local, cell)
+        rank = f, lookaheads.tie_word(search, local, cell)
         if rank < best_rank:
             best, best_rank = node, rank
     return best
@@ -230,33 +221,24 @@ class FLRTAStar(tk.HeuristicAgent[FLRTAMemory]):
         lookahead: int = 10,
         weight: float = 10,
         skip_dead: bool = False,
-        heuristic: HeuristicSource = None,
+        heuristic: EstimateSource = None,
         heuristic_weight: float = 1,
     ) -> None:
         super().__init__(heuristic, heuristic_weight)
-        self.lookahead = check_lookahead(lookahead)
+        self.lookahead = lookaheads.check_lookahead(lookahead)
         self.skip_dead = true_or_false("skip_dead", skip_dead)
         self.weight = _as_ratio(weight)
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> FLRTAMemory:
-        search = tk.Lookahead.of_depth(self.lookahead, briefing)
-        return FLRTAMemory(
-            belief=tk.Belief.empty(briefing, tally),
-            h=tk.Heuristic.to_goal(briefing, tally),
-            g=GCosts.from_start(briefing, tally),
-            search=search,
-            passed_over=CellQueue.with_room(self.lookahead, briefing.space),
-            scratch=PruningScratch.within(search),
-            live_frontier=np.zeros(len(search.nodes), np.uint32),
-            plan=tk.Plan.within(search),
-            skip_dead=self.skip_dead,
-            state=tk.new_record(h_weight=self.weight.numerator, local_weight=self.weight.denominator, cost=0),
-            tally=tally,
-        )
+        belief, h, search, plan, _ = tk.LookaheadMemory.empty(self.lookahead, briefing, tally)
+        g, passed_over = GCosts.from_start(briefing, tally), CellQueue.with_room(self.lookahead, briefing.space)
+        scratch, frontier = PruningScratch.within(search), np.zeros(len(search.nodes), np.uint32)
+        state = tk.new_record(h_weight=self.weight.numerator, local_weight=self.weight.denominator, cost=0)
+        return FLRTAMemory(belief, h, g, search, passed_over, scratch, frontier, plan, self.skip_dead, state, tally)
 
     def kept_memory(self, earlier: FLRTAMemory, new: FLRTAMemory) -> FLRTAMemory:
         """Keep the belief and g. The dead marks were for another problem, and h was learned with them, so both go."""
-        new.g.carry_over(earlier.g, earlier.belief)
+        carry_over(new.g, earlier.g, earlier.belief)
         return new._replace(belief=earlier.belief)
 
     def learned(self) -> dict[str, NDArray[np.generic]]:

@@ -12,19 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.agents.flrta.sorting import Sorter, sort_descending
+from agentsearch_gym.agents.search import g_costs
 from agentsearch_gym.agents.search.belief import AnyBelief, is_surveyed
 from agentsearch_gym.agents.search.cell_queue import CellQueue, dequeue, enqueue, is_empty
-from agentsearch_gym.agents.search.g_costs import (
-    GCosts,
-    best_offer,
-    can_pass_g_on,
-    g_value,
-    is_needed,
-    lower_g,
-    mark_dead,
-    moves_that_improve,
-    note_new_g,
-)
+from agentsearch_gym.agents.search.g_costs import GCosts, can_pass_g_on, g_value, is_needed
 from agentsearch_gym.agents.search.heuristic import Heuristic, h_value, reset_h
 from agentsearch_gym.agents.search.lookahead import Lookahead, all_nodes, cell_of, in_local_space
 from agentsearch_gym.core.estimate import is_consistent
@@ -58,17 +49,17 @@ def learn_g(scratch: PruningScratch, search: Lookahead, belief: AnyBelief, g: GC
     """Improve the local space from its live neighbours, and then let the sources improve theirs."""
     unsettled = scratch.cells[: _select_unsettled(scratch.cells, search, belief, g)]
     for cell in unsettled:
-        offer = best_offer(g, cell, possible_moves(belief, cell))
+        offer = g_costs.best_offer(g, cell, possible_moves(belief, cell))
         if offer < g_value(g, cell):
             _improve(scratch, g, cell, offer)
         g.settled[cell] = True  # for now: `note_new_g` clears it if g can still flow to or from the cell
     for cell in unsettled:
-        if can_pass_g_on(g, cell) and moves_that_improve(g, cell, possible_moves(belief, cell)) != NO_MOVES:
+        if can_pass_g_on(g, cell) and g_costs.moves_that_improve(g, cell, possible_moves(belief, cell)) != NO_MOVES:
             enqueue(scratch.waiting, cell)
     _pass_g_on(scratch, search, belief, g)
     while not is_empty(scratch.improved):
         cell = dequeue(scratch.improved)
-        note_new_g(g, belief, cell)
+        g_costs.note_new_g(g, belief, cell)
         reset_h(h, cell)
 
 
@@ -77,7 +68,7 @@ def _pass_g_on(scratch: PruningScratch, search: Lookahead, belief: AnyBelief, g:
     """The paper takes the sources in Dijkstra order. A plain queue ends with the same values."""
     while not is_empty(scratch.waiting):
         source = dequeue(scratch.waiting)
-        for move in each_move(moves_that_improve(g, source, possible_moves(belief, source))):
+        for move in each_move(g_costs.moves_that_improve(g, source, possible_moves(belief, source))):
             cell = neighbour(g.space, source, move)
             _improve(scratch, g, cell, g_value(g, source) + edge_cost(g.space, source, move))
             if in_local_space(search, cell) and is_source(belief, g, cell):
@@ -86,7 +77,7 @@ def _pass_g_on(scratch: PruningScratch, search: Lookahead, belief: AnyBelief, g:
 
 @kernel
 def _improve(scratch: PruningScratch, g: GCosts, cell: int, value: int) -> None:
-    lower_g(g, cell, value)
+    g_costs.lower_g(g, cell, value)
     enqueue(scratch.improved, cell)
 
 
@@ -101,7 +92,7 @@ def prune(scratch: PruningScratch, search: Lookahead, belief: AnyBelief, g: GCos
         sort_descending(scratch.sorter, sources, g.values)
         for cell in sources:
             if _can_die(g, h, cell, best_known):
-                mark_dead(g, cell)
+                g_costs.mark_dead(g, cell)
 
 
 @kernel

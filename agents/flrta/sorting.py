@@ -23,12 +23,8 @@ class Sorter(NamedTuple):
 
     @classmethod
     def with_room(cls, count: int) -> "Sorter":
-        few = (
-            np.zeros(_MOST_IN_BANDS + _BATCH, np.int64),
-            np.zeros(_MOST_IN_BANDS, np.uint32),
-            np.zeros(_BANDS + 1, np.int64),
-        )
-        return cls(*few, Heap.empty(count))
+        keys, banded = np.zeros(_MOST_IN_BANDS + _BATCH, np.int64), np.zeros(_MOST_IN_BANDS, np.uint32)
+        return cls(keys, banded, np.zeros(_BANDS + 1, np.int64), Heap.empty(count))
 
 
 @kernel

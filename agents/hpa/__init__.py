@@ -22,7 +22,7 @@ from agentsearch_gym.agents.astar import plan_route
 from agentsearch_gym.agents.hpa import clusters
 from agentsearch_gym.agents.hpa.smoothing import Path, begin_path, extend_path, plan_smoothed
 from agentsearch_gym.agents.search.belief import SEEN_BLOCKED
-from agentsearch_gym.agents.search.heuristic_agent import HeuristicSource
+from agentsearch_gym.agents.search.heuristic_agent import EstimateSource
 from agentsearch_gym.agents.search.lookahead import NO_CELL
 from agentsearch_gym.agents.search.priority_queue import PriorityQueue, clear_queue, first_cell, put, take_out
 from agentsearch_gym.core.estimate import Estimate, OpenDistance, first_estimate, is_inflated
@@ -33,7 +33,7 @@ from agentsearch_gym.jit import record_type, running_seconds, wide
 LARGEST_CLUSTER = 256
 SMOOTHING_REACH = 32
 
-_NODE = record_type([("g", np.int64), ("reached_in", np.int64), ("parent", np.uint32), ("closed", np.bool_)])
+_NODE = record_type(g=np.int64, reached_in=np.int64, parent=np.uint32, closed=np.bool_)
 
 
 class AbstractSearch(NamedTuple):
@@ -158,11 +158,7 @@ class HPAStar(tk.HeuristicAgent[HPAMemory]):
     review_kernel = tk.review_planner
 
     def __init__(
-        self,
-        cluster_size: int = 10,
-        smooth: bool = True,
-        heuristic: HeuristicSource = None,
-        heuristic_weight: float = 1,
+        self, cluster_size: int = 10, smooth: bool = True, heuristic: EstimateSource = None, heuristic_weight: float = 1
     ) -> None:
         super().__init__(heuristic, heuristic_weight)
         self.cluster_size = whole_number("cluster_size", cluster_size, 2, LARGEST_CLUSTER)
@@ -173,26 +169,17 @@ class HPAStar(tk.HeuristicAgent[HPAMemory]):
         if known is None:
             graph = clusters.Clusters.unknown(grid, self.cluster_size)
             if briefing.sightings:  # it begins anew, or from a map that it was given
-                rows, columns = np.divmod(
-                    np.flatnonzero(grid.as_map(briefing.sightings.seen) & SEEN_BLOCKED), grid.width
-                )
+                rows, columns = np.nonzero(grid.as_map(briefing.sightings.seen) & SEEN_BLOCKED)
                 graph.clusters["has_walls"][rows // graph.side * graph.across + columns // graph.side] = True
         else:
             graph = clusters.clusters_of(known, briefing.movement, self.cluster_size)
             self.setup_seconds = running_seconds() - began
         h0, ends = briefing.estimate or OpenDistance(briefing.goal_cell), np.zeros((2, graph.nodes.shape[1]), np.int64)
         state = tk.new_record(number=0, expansions=0)
-        return HPAMemory(
-            belief=tk.Belief.empty(briefing, tally),
-            graph=graph,
-            abstract=AbstractSearch(h0, grid.zeros(_NODE), PriorityQueue.on(grid), ends[0], ends[1], state),
-            local=PathSearch.on(grid),
-            edge=tk.Plan.of_any_length(grid),
-            path=Path.on(grid),
-            reach=SMOOTHING_REACH if self.smooth else 1,
-            plan=tk.Plan.of_any_length(grid),
-            tally=tally,
-        )
+        abstract = AbstractSearch(h0, grid.zeros(_NODE), PriorityQueue.on(grid), ends[0], ends[1], state)
+        belief, reach = tk.Belief.empty(briefing, tally), SMOOTHING_REACH if self.smooth else 1
+        edge, plan = tk.Plan.of_any_length(grid), tk.Plan.of_any_length(grid)
+        return HPAMemory(belief, graph, abstract, PathSearch.on(grid), edge, Path.on(grid), reach, plan, tally)
 
     def kept_memory(self, earlier: HPAMemory, new: HPAMemory) -> HPAMemory:
         return new._replace(belief=earlier.belief, graph=earlier.graph)

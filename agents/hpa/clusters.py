@@ -20,7 +20,6 @@ from agentsearch_gym.core.occupancy import Counted, parts_of
 from agentsearch_gym.core.paths import NO_PATH, PathSearch, a_star, cost_to
 from agentsearch_gym.core.space import NO_MOVES, lazy_zeros, with_move, without_move_if
 from agentsearch_gym.core.tally import new_tally
-from agentsearch_gym.grid.lattice import neighbour, open_distance
 from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.moves import MOVE_NAMES, Movement, legal_among
 from agentsearch_gym.jit import record_type, wide
@@ -29,8 +28,8 @@ WIDE_ENTRANCE = 6
 NO_SLOT = -1
 NORTH, EAST, SOUTH, WEST = SIDES = tuple(MOVE_NAMES.index(name) for name in "NESW")
 
-_CLUSTER = record_type([("nodes", np.int32), ("has_nodes", np.bool_), ("has_walls", np.bool_)])
-_NODE = record_type([("cell", np.uint32), ("exits", np.uint8), ("has_distances", np.bool_)])
+_CLUSTER = record_type(nodes=np.int32, has_nodes=np.bool_, has_walls=np.bool_)
+_NODE = record_type(cell=np.uint32, exits=np.uint8, has_distances=np.bool_)
 
 
 class Clusters(NamedTuple):
@@ -114,7 +113,7 @@ def add_wall(graph: Clusters, cell: int) -> None:
     x, y = tk.position_of(graph.grid, cell)
     for move in SIDES:
         if 0 <= x + tk.DX[move] < graph.grid.width and 0 <= y + tk.DY[move] < graph.grid.height:
-            graph.clusters[cluster_of(graph, neighbour(graph.grid, cell, move))].has_nodes = False
+            graph.clusters[cluster_of(graph, tk.neighbour(graph.grid, cell, move))].has_nodes = False
 
 
 @tk.kernel
@@ -189,11 +188,11 @@ def measure_from(
         search_within(search, Within(belief, bounds_of(graph, cluster)), cell, NO_PATH)
     for slot in range(count_nodes(graph, belief, cluster)):
         node = wide(graph.nodes[cluster, slot].cell)
-        distances[slot] = cost_to(search, node) if has_walls else open_distance(graph.grid, cell, node)
+        distances[slot] = cost_to(search, node) if has_walls else tk.open_distance(graph.grid, cell, node)
     belief.tally.updates += 1
     if cluster_of(graph, other) != cluster:
         return tk.INFINITY
-    return cost_to(search, other) if has_walls else open_distance(graph.grid, cell, other)
+    return cost_to(search, other) if has_walls else tk.open_distance(graph.grid, cell, other)
 
 
 @tk.kernel

@@ -5,56 +5,53 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.search.belief import Belief
-from agentsearch_gym.agents.search.plan import Plan, begin_plan, plan_back
-from agentsearch_gym.core.space import has_move, possible_moves
-from agentsearch_gym.core.tally import count_search
-from agentsearch_gym.grid.lattice import Lattice, neighbour, open_distance, position_of
-from agentsearch_gym.grid.moves import DX, DY, octile
-from agentsearch_gym.jit import Record, kernel, new_record, record_type, wide
+from agentsearch_gym.agents import toolkit as tk
+from agentsearch_gym.agents.search.plan import begin_plan, plan_back
+from agentsearch_gym.grid.moves import octile
+from agentsearch_gym.jit import record_type, wide
 
-_PLACE = record_type([("cost", np.int64), ("cell", np.uint32), ("x", np.int32), ("y", np.int32)])
+_PLACE = record_type(cost=np.int64, cell=np.uint32, x=np.int32, y=np.int32)
 _MOVE_BY_STEP = np.zeros((3, 3), np.int64)  # [dy + 1, dx + 1]
-_MOVE_BY_STEP[DY + 1, DX + 1] = np.arange(len(DX))
+_MOVE_BY_STEP[tk.DY + 1, tk.DX + 1] = np.arange(len(tk.DX))
 
 
 class Path(NamedTuple):
     """A path without loops, in which each cell is a neighbour of the one before."""
 
-    grid: Lattice
+    grid: tk.Lattice
     places: NDArray[np.void]  # in order, each with its cost from the first
     index_of: NDArray[np.uint32]  # by cell: its index in `places`, which is valid only if that place has this cell
-    state: Record  # the index of the last place
+    state: tk.Record  # the index of the last place
 
     @classmethod
-    def on(cls, grid: Lattice) -> "Path":
-        return cls(grid, grid.zeros(_PLACE), grid.zeros(np.uint32), new_record(last=0))
+    def on(cls, grid: tk.Lattice) -> "Path":
+        return cls(grid, grid.zeros(_PLACE), grid.zeros(np.uint32), tk.new_record(last=0))
 
 
-@kernel
+@tk.kernel
 def begin_path(path: Path, cell: int) -> None:
     _end_with(path, 0, cell, 0)
 
 
-@kernel
+@tk.kernel
 def extend_path(path: Path, cell: int) -> None:
     """Add a neighbour of the last cell. If it is on the path already, the loop is cut out."""
     index, last = path.index_of[cell], path.places[path.state.last]
     if index <= path.state.last and path.places[index].cell == cell:
         path.state.last = index
     else:
-        _end_with(path, path.state.last + 1, cell, last.cost + open_distance(path.grid, last.cell, cell))
+        _end_with(path, path.state.last + 1, cell, last.cost + tk.open_distance(path.grid, last.cell, cell))
 
 
-@kernel
+@tk.kernel
 def _end_with(path: Path, index: int, cell: int, cost: int) -> None:
     place = path.places[index]
-    place.cell, place.cost, (place.x, place.y) = cell, cost, position_of(path.grid, cell)
+    place.cell, place.cost, (place.x, place.y) = cell, cost, tk.position_of(path.grid, cell)
     path.index_of[cell] = path.state.last = index
 
 
-@kernel(inline=False)
-def plan_smoothed(plan: Plan, path: Path, belief: Belief, reach: int) -> None:
+@tk.kernel(inline=False)
+def plan_smoothed(plan: tk.Plan, path: Path, belief: tk.Belief, reach: int) -> None:
     """Plan the way from a path's last cell to its first.
 
     It goes through the path from the first. From each place, it goes in a straight line to the furthest of the next
@@ -70,11 +67,11 @@ def plan_smoothed(plan: Plan, path: Path, belief: Belief, reach: int) -> None:
         index = aim
 
 
-@kernel
-def _furthest_shortcut(path: Path, belief: Belief, index: int, furthest: int) -> int:
+@tk.kernel
+def _furthest_shortcut(path: Path, belief: tk.Belief, index: int, furthest: int) -> int:
     grid, here = path.grid, path.places[index]
     if furthest > index + 1:
-        count_search(belief.tally, 1, 1 + furthest - index)
+        tk.count_search(belief.tally, 1, 1 + furthest - index)
     for aim in range(furthest, index + 1, -1):
         there = path.places[aim]
         dx, dy = there.x - here.x, there.y - here.y
@@ -85,16 +82,16 @@ def _furthest_shortcut(path: Path, belief: Belief, index: int, furthest: int) ->
     return index + 1
 
 
-@kernel
-def _is_clear(belief: Belief, cell: int, move: int, length: int) -> bool:
+@tk.kernel
+def _is_clear(belief: tk.Belief, cell: int, move: int, length: int) -> bool:
     for _ in range(length):
-        count_search(belief.tally, 1, 1)
-        if not has_move(possible_moves(belief, cell), move):
+        tk.count_search(belief.tally, 1, 1)
+        if not tk.has_move(tk.possible_moves(belief, cell), move):
             return False
-        cell = wide(neighbour(belief.grid, cell, move))
+        cell = wide(tk.neighbour(belief.grid, cell, move))
     return True
 
 
-@kernel
+@tk.kernel
 def _move_along(dx: int, dy: int) -> int:
     return int(_MOVE_BY_STEP[np.sign(dy) + 1, np.sign(dx) + 1])

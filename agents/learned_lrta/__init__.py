@@ -26,7 +26,7 @@ from numpy.typing import NDArray
 from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.agents.learned_lrta.weights import BUNDLED, WeightsSource, load_weights
 from agentsearch_gym.agents.search.belief import SEEN_BLOCKED
-from agentsearch_gym.agents.search.heuristic_agent import HeuristicSource
+from agentsearch_gym.agents.search.heuristic_agent import EstimateSource
 from agentsearch_gym.agents.search.plan import drop_plan
 from agentsearch_gym.envs.provenance import UNKNOWN_MAPS, TrainingMaps
 from agentsearch_gym.jit import record_type, unsigned
@@ -63,12 +63,10 @@ class Features(NamedTuple):
 
 
 _MARK = record_type(
-    [
-        ("first_h", np.int64),  # the cell's h when it was first generated
-        ("generated_at", np.int64),  # the clock at that time, or 0 if it has not been generated
-        ("expanded_at", np.int64),  # the clock when it was last expanded, or 0
-        ("scored_steps", np.int64),  # the steps that the agent took from it by score
-    ]
+    first_h=np.int64,  # the cell's h when it was first generated
+    generated_at=np.int64,  # the clock at that time, or 0 if it has not been generated
+    expanded_at=np.int64,  # the clock when it was last expanded, or 0
+    scored_steps=np.int64,  # the steps that the agent took from it by score
 )
 
 
@@ -265,7 +263,7 @@ class LearnedLRTAStar(tk.LookaheadAgent):
         self,
         lookahead: int = 10,
         weights: WeightsSource = "learned",
-        heuristic: HeuristicSource = None,
+        heuristic: EstimateSource = None,
         heuristic_weight: float = 1,
     ) -> None:
         super().__init__(lookahead, heuristic, heuristic_weight)

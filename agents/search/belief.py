@@ -61,10 +61,9 @@ class Belief(NamedTuple):
             was_eased=False,
         )
         if sightings := briefing.sightings:
-            state.read, state.easings = sightings.journal.state.written, sightings.journal.state.easings
-            return cls(
-                grid, sightings.seen, sightings.moves, known_moves, sightings.fresh, state, tally, sightings.journal
-            )
+            journal = sightings.journal
+            state.read, state.easings = journal.state.written, journal.state.easings
+            return cls(grid, sightings.seen, sightings.moves, known_moves, sightings.fresh, state, tally, journal)
         side = 2 * (briefing.sensing_radius or max(briefing.shape)) + 1
         fresh = np.zeros(0 if known else min(side * side, grid.size), np.uint32)
         seen, moves = (lazy_zeros(0 if known else grid.size, kind) for kind in (np.uint8, np.uint16))

@@ -49,7 +49,8 @@ def dequeue(queue: CellQueue) -> int:
 @generic
 def note_changes(belief: AnyBelief, space: Space, changed: CellQueue) -> None:
     """After `sense`, add each cell that may have lost a move, gained one, or found one to cost otherwise."""
-    raise NotImplementedError
+    if belief.state.fresh:  # on a graph, only the node where it sensed can have new edges
+        _note_around(space, changed, belief.state.cell)
 
 
 @note_changes.on(Belief)
@@ -59,21 +60,12 @@ def _note_new_cells(belief: Belief, space: Space, changed: CellQueue) -> None:
             _note_around(space, changed, cell)
 
 
-@note_changes.on(GraphBelief)
-def _note_new_edges(belief: GraphBelief, space: Space, changed: CellQueue) -> None:
-    if belief.state.fresh:
-        _note_around(space, changed, belief.state.cell)
-
-
+@kernel
 def note_known_nodes(belief: GraphBelief, changed: CellQueue) -> None:
     """Add every node that sensing has shown, for a search that begins after it was sensed."""
-    _note_around_each(belief.chart, changed, np.flatnonzero(belief.sensed_at))
-
-
-@kernel
-def _note_around_each(space: Space, changed: CellQueue, cells: NDArray[np.intp]) -> None:
-    for cell in cells:
-        _note_around(space, changed, cell)
+    for cell in range(len(belief.sensed_at)):
+        if belief.sensed_at[cell]:
+            _note_around(belief.chart, changed, cell)
 
 
 @kernel

@@ -12,25 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.agents.search.belief import AnyBelief, Belief, GraphBelief, certain_moves
+from agentsearch_gym.agents.search.belief import AnyBelief, Belief, certain_moves
+from agentsearch_gym.core import space as spaces
 from agentsearch_gym.core.briefing import BaseBriefing
-from agentsearch_gym.core.space import (
-    INFINITY,
-    NO_MOVES,
-    Space,
-    common_moves,
-    each_move,
-    edge_cost,
-    has_move,
-    least_through,
-    move_back,
-    move_count,
-    move_set_type,
-    neighbour,
-    unit_of,
-    with_move,
-    without_move,
-)
+from agentsearch_gym.core.space import INFINITY, NO_MOVES, Space, edge_cost, move_back, move_count, neighbour
 from agentsearch_gym.jit import Record, generic, kernel, unsigned
 
 _LIVE, _DEAD, _GOAL = range(3)  # the goal is live too, but it is nobody's parent
@@ -50,20 +35,15 @@ class GCosts(NamedTuple):
     @classmethod
     def from_start(cls, briefing: BaseBriefing, tally: Record) -> "GCosts":
         space, start, goal = briefing.space, briefing.start_cell, briefing.goal_cell
-        values, status, parents = space.zeros(np.int64), space.zeros(np.uint8), space.zeros(move_set_type(space))
+        values, status, parents = space.zeros(np.int64), space.zeros(np.uint8), space.zeros(spaces.move_set_type(space))
         g = cls(space, start, goal, values, status, parents, space.zeros(np.bool_), tally)
         g.values[start], g.status[goal] = -INFINITY, _GOAL
         return g
 
-    def carry_over(self, earlier: "GCosts", belief: AnyBelief) -> None:
-        """Take the g of a problem with the same start. Its dead marks were for another goal, so all cells are live."""
-        if earlier.start == self.start:
-            _carry_over(self, earlier, belief)
-
     def distances(self) -> NDArray[np.float64]:
         """Return g as distances, indexed [y, x] or by node, with inf where no way is known."""
         values = self.space.as_map(self.values)
-        return np.where(values, (values + INFINITY) / unit_of(self.space), np.inf)
+        return np.where(values, (values + INFINITY) / spaces.unit_of(self.space), np.inf)
 
     def dead(self) -> NDArray[np.bool_]:
         dead: NDArray[np.bool_] = self.space.as_map(self.status) == _DEAD
@@ -108,19 +88,19 @@ def mark_dead(g: GCosts, cell: int) -> None:
     g.tally.changed = True
     for move in range(move_count(g.space, cell)):
         other = neighbour(g.space, cell, move)
-        g.parents[other] = without_move(g.parents[other], move_back(g.space, cell, move))
+        g.parents[other] = spaces.without_move(g.parents[other], move_back(g.space, cell, move))
 
 
 @kernel
 def is_parent(g: GCosts, cell: int, move: int) -> bool:
     """Tell whether a cell is a parent of the one that a move leads to."""
-    return has_move(g.parents[neighbour(g.space, cell, move)], move_back(g.space, cell, move))
+    return spaces.has_move(g.parents[neighbour(g.space, cell, move)], move_back(g.space, cell, move))
 
 
 @kernel
 def is_only_parent(g: GCosts, cell: int, move: int) -> bool:
     """Tell whether a cell is the only parent of the one that a move leads to."""
-    return bool(g.parents[neighbour(g.space, cell, move)] == with_move(NO_MOVES, move_back(g.space, cell, move)))
+    return bool(g.parents[neighbour(g.space, cell, move)] == spaces.with_move(NO_MOVES, move_back(g.space, cell, move)))
 
 
 @kernel
@@ -139,7 +119,7 @@ def moves_to_children(g: GCosts, cell: int) -> int:
     moves = NO_MOVES
     for move in range(move_count(g.space, cell)):
         if is_parent(g, cell, move):
-            moves = with_move(moves, move)
+            moves = spaces.with_move(moves, move)
     return moves
 
 
@@ -149,8 +129,8 @@ def moves_to_live(g: GCosts, cell: int, moves: int) -> int:
     live = NO_MOVES
     for move in range(move_count(g.space, cell)):
         if not is_dead(g, neighbour(g.space, cell, move)):
-            live = with_move(live, move)
-    return common_moves(moves, live)
+            live = spaces.with_move(live, move)
+    return spaces.common_moves(moves, live)
 
 
 @kernel
@@ -159,8 +139,8 @@ def moves_that_improve(g: GCosts, cell: int, moves: int) -> int:
     here, cheaper = g.values[unsigned(cell)], NO_MOVES
     for move in range(move_count(g.space, cell)):
         if here + edge_cost(g.space, cell, move) < g.values[neighbour(g.space, cell, move)]:
-            cheaper = with_move(cheaper, move)
-    return common_moves(moves, cheaper)
+            cheaper = spaces.with_move(cheaper, move)
+    return spaces.common_moves(moves, cheaper)
 
 
 @kernel
@@ -169,14 +149,16 @@ def best_offer(g: GCosts, cell: int, moves: int) -> int:
     offering = NO_MOVES
     for move in range(move_count(g.space, cell)):
         if can_pass_g_on(g, neighbour(g.space, cell, move)):
-            offering = with_move(offering, move)
-    return least_through(g.space, g.values, cell, common_moves(moves, offering)) + INFINITY  # undoes the offset
+            offering = spaces.with_move(offering, move)
+    least = spaces.least_through(g.space, g.values, cell, spaces.common_moves(moves, offering))
+    return least + INFINITY  # undoes the offset
 
 
 @generic
 def link_new_moves(belief: AnyBelief, g: GCosts) -> None:
     """Bring the parents up to date with the moves that the latest `sense` showed to be legal."""
-    raise NotImplementedError
+    if belief.state.fresh:  # on a graph, only the node where it sensed can have new edges
+        _relink_if_reached(g, belief, belief.state.cell)
 
 
 @link_new_moves.on(Belief)
@@ -190,12 +172,6 @@ def _link_new_diagonals(belief: Belief, g: GCosts) -> None:
         if min(g_value(g, above), g_value(g, below)) < INFINITY:
             for move in (_EAST, _WEST):
                 _relink_if_reached(g, belief, neighbour(belief.grid, cell, move))
-
-
-@link_new_moves.on(GraphBelief)
-def _link_new_edges(belief: GraphBelief, g: GCosts) -> None:
-    if belief.state.fresh:
-        _relink_if_reached(g, belief, belief.state.cell)
 
 
 @kernel
@@ -212,20 +188,22 @@ def _relink(g: GCosts, cell: int, legal: int) -> None:
     improving = moves_that_improve(g, cell, onward)
     for move in range(move_count(space, cell)):
         other, cost, back = neighbour(space, cell, move), edge_cost(space, cell, move), move_back(space, cell, move)
-        there, status, its_parents = g.values[other], g.status[other], without_move(g.parents[other], back)
+        there, status, its_parents = g.values[other], g.status[other], spaces.without_move(g.parents[other], back)
         if status == _LIVE and there + cost == here:
-            parents = with_move(parents, move)
-        if status != _DEAD and has_move(onward, move) and here + cost == there:
-            its_parents = with_move(its_parents, back)
+            parents = spaces.with_move(parents, move)
+        if status != _DEAD and spaces.has_move(onward, move) and here + cost == there:
+            its_parents = spaces.with_move(its_parents, back)
         g.parents[other] = its_parents
-    g.parents[unsigned(cell)] = common_moves(parents, legal)
-    for move in each_move(improving):
+    g.parents[unsigned(cell)] = spaces.common_moves(parents, legal)
+    for move in spaces.each_move(improving):
         g.settled[unsigned(cell)] = g.settled[neighbour(space, cell, move)] = False
 
 
 @kernel
-def _carry_over(g: GCosts, earlier: GCosts, belief: AnyBelief) -> None:
-    for cell in range(len(g.values)):
-        if earlier.values[cell]:
-            g.values[cell] = earlier.values[cell]
-            _relink(g, cell, certain_moves(belief, cell))
+def carry_over(g: GCosts, earlier: GCosts, belief: AnyBelief) -> None:
+    """Take the g of a problem with the same start. Its dead marks were for another goal, so all cells are live."""
+    if earlier.start == g.start:
+        for cell in range(len(g.values)):
+            if earlier.values[cell]:
+                g.values[cell] = earlier.values[cell]
+                _relink(g, cell, certain_moves(belief, cell))

@@ -7,16 +7,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.core.estimate import Estimate, OpenDistance, first_estimate
-from agentsearch_gym.core.space import (
-    INFINITY,
-    Space,
-    count_moves,
-    each_move,
-    edge_cost,
-    has_move,
-    neighbour,
-    unit_of,
-)
+from agentsearch_gym.core.space import INFINITY, Space, count_moves, each_move, edge_cost, has_move, neighbour, unit_of
 from agentsearch_gym.core.tally import count_search
 from agentsearch_gym.grid.lattice import Lattice, move_cost
 from agentsearch_gym.jit import Record, generic, kernel, unsigned

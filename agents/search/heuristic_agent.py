@@ -28,8 +28,9 @@ from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import Lattice, position_of
 from agentsearch_gym.jit import Kernel, Record, kernel, new_record
 
-HeuristicSource: TypeAlias = str | os.PathLike[str] | ArrayLike | Callable[[Any], ArrayLike] | None
+EstimateSource: TypeAlias = str | os.PathLike[str] | ArrayLike | Callable[[Any], ArrayLike] | None
 
+USUAL_BUDGET = 100
 _NAMES = ("zero", "octile", "euclidean", "manhattan")
 _HEAVIEST_WEIGHT = 10**6
 
@@ -45,10 +46,10 @@ class HeuristicAgent(CompiledAgent[M]):
         heuristic_weight: A factor for the estimate, from 0 to 1,000,000.
     """
 
-    heuristic: HeuristicSource = None
+    heuristic: EstimateSource = None
     heuristic_weight = 1.0
 
-    def __init__(self, heuristic: HeuristicSource = None, heuristic_weight: float = 1) -> None:
+    def __init__(self, heuristic: EstimateSource = None, heuristic_weight: float = 1) -> None:
         weight = self.heuristic_weight = checked_weight("heuristic_weight", heuristic_weight, 0, _HEAVIEST_WEIGHT)
         self.heuristic = _checked(heuristic)
         is_zero = weight == 0 or (isinstance(self.heuristic, str) and self.heuristic == "zero")
@@ -66,7 +67,7 @@ class HeuristicAgent(CompiledAgent[M]):
         return {"h": h.distances()} if isinstance(h, Heuristic) else {}
 
 
-def _checked(heuristic: HeuristicSource) -> HeuristicSource:
+def _checked(heuristic: EstimateSource) -> EstimateSource:
     """Return a name, a function, a table or None."""
     if heuristic is None or callable(heuristic):
         return heuristic
@@ -96,7 +97,7 @@ def _table(given: ArrayLike) -> NDArray[np.float64]:
     return table
 
 
-def _estimate(heuristic: HeuristicSource, weight: float, briefing: BaseBriefing) -> Estimate:
+def _estimate(heuristic: EstimateSource, weight: float, briefing: BaseBriefing) -> Estimate:
     # The cap is above the cost of any path, and on a grid it leaves the four bits that `best_neighbour` needs.
     highest, goal = 2**56 if briefing.kind == GRID else 2**59, briefing.goal_cell
     if callable(heuristic):
@@ -210,15 +211,12 @@ class LookaheadAgent(HeuristicAgent[Any]):
 
     review_kernel: ClassVar[Kernel[[Any, bool], bool]] = review_planner
 
-    def __init__(self, lookahead: int = 10, heuristic: HeuristicSource = None, heuristic_weight: float = 1) -> None:
+    def __init__(self, lookahead: int = 10, heuristic: EstimateSource = None, heuristic_weight: float = 1) -> None:
         super().__init__(heuristic, heuristic_weight)
         self.lookahead = check_lookahead(lookahead)
 
     def new_memory(self, briefing: BaseBriefing, tally: Record) -> Any:
         return LookaheadMemory.empty(self.lookahead, briefing, tally)
-
-
-USUAL_BUDGET = 100
 
 
 class BudgetedAgent(Agent):

@@ -16,25 +16,10 @@ from numpy.typing import NDArray
 from agentsearch_gym.agents.search.belief import AnyBelief
 from agentsearch_gym.agents.search.heuristic import Heuristic, count_rise, h_value
 from agentsearch_gym.agents.search.open_list import OpenList, clear_open, least_tie, lower_key, make_room, remove
+from agentsearch_gym.core import space as spaces
 from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.core.estimate import is_consistent
-from agentsearch_gym.core.space import (
-    INFINITY,
-    NO_MOVES,
-    Space,
-    can_expand,
-    common_moves,
-    each_move,
-    edge_cost,
-    lazy_zeros,
-    least_through,
-    move_back,
-    move_count,
-    move_set_type,
-    neighbour,
-    possible_moves,
-    with_move_if,
-)
+from agentsearch_gym.core.space import INFINITY, NO_MOVES, Space, edge_cost, move_back, move_count, neighbour
 from agentsearch_gym.core.tally import count_search
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.lattice import Lattice
@@ -49,13 +34,11 @@ _NEVER = -1
 _BITS_OF_ONE = int(np.float64(1).view(np.int64))
 
 NODE = record_type(
-    [
-        ("local", np.int64),
-        ("to_beat", np.int64),  # local while the node may take a cheaper parent, and _NEVER after that
-        ("cell", np.uint32),
-        ("way_back", np.uint8),  # the move to its parent
-        ("expanded", np.bool_),
-    ]
+    local=np.int64,
+    to_beat=np.int64,  # local while the node may take a cheaper parent, and _NEVER after that
+    cell=np.uint32,
+    way_back=np.uint8,  # the move to its parent
+    expanded=np.bool_,
 )
 
 
@@ -80,11 +63,10 @@ class Lookahead(NamedTuple):
     @classmethod
     def in_space(cls, depth: int, space: Space) -> "Lookahead":
         reach, cell_bits = min(check_lookahead(depth), space.size), space.size.bit_length()
-        nodes = lazy_zeros(min(space.most_moves * reach, space.size) + 2, NODE)
+        nodes = spaces.lazy_zeros(min(space.most_moves * reach, space.size) + 2, NODE)
         nodes["to_beat"][NO_NODE] = INFINITY
-        fields = [("old_h", np.int64), ("moves", move_set_type(space)), ("cell", np.uint32)]
-        interior = lazy_zeros(reach, record_type(fields))
-        open_list = OpenList.for_nodes(len(nodes) + space.most_moves)
+        entry = record_type(old_h=np.int64, moves=spaces.move_set_type(space), cell=np.uint32)
+        interior, open_list = spaces.lazy_zeros(reach, entry), OpenList.for_nodes(len(nodes) + space.most_moves)
         ties, state = (cell_bits, _local_shift(space, depth, cell_bits)), new_record(nodes=0, interior=0, expansions=0)
         return cls(space, depth, space.zeros(np.uint32), nodes, interior, open_list, *ties, state)
 
@@ -108,9 +90,9 @@ def look_ahead(search: Lookahead, belief: AnyBelief, h: Heuristic, here: int) ->
     begin_search(search, h, here)
     best = here
     for _ in range(search.depth):
-        expand(search, h, best, possible_moves(belief, best), True)
+        expand(search, h, best, spaces.possible_moves(belief, best), True)
         best = best_open(search)
-        if best == NO_CELL or best == h.target or not can_expand(belief, best):
+        if best == NO_CELL or best == h.target or not spaces.can_expand(belief, best):
             break
     end_search(search, h)
     return NO_NODE if best == NO_CELL else unsigned(search.node_of[unsigned(best)])
@@ -151,7 +133,7 @@ def expand(search: Lookahead, h: Heuristic, cell: int, moves: int, goes_on: bool
     if goes_on:
         make_room(search.open, count + move_count(space, cell))
         remove(search.open, node)
-    for move in each_move(_cheaper_moves(search, cell, local, moves)):
+    for move in spaces.each_move(_cheaper_moves(search, cell, local, moves)):
         target, reached_for = neighbour(space, cell, move), local + edge_cost(space, cell, move)
         known = search.node_of[target]
         count += known == NO_NODE
@@ -173,8 +155,8 @@ def _cheaper_moves(search: Lookahead, cell: int, local: int, moves: int) -> int:
     space, cheaper = search.space, NO_MOVES
     for move in range(move_count(space, cell)):
         to_beat = search.nodes[search.node_of[neighbour(space, cell, move)]].to_beat
-        cheaper = with_move_if(cheaper, move, local + edge_cost(space, cell, move) < to_beat)
-    return common_moves(moves, cheaper)
+        cheaper = spaces.with_move_if(cheaper, move, local + edge_cost(space, cell, move) < to_beat)
+    return spaces.common_moves(moves, cheaper)
 
 
 @kernel
@@ -212,8 +194,8 @@ def moves_within(search: Lookahead, cell: int, moves: int) -> int:
     """Return those of a cell's moves that lead to the local space."""
     within = NO_MOVES
     for move in range(move_count(search.space, cell)):
-        within = with_move_if(within, move, in_local_space(search, neighbour(search.space, cell, move)))
-    return common_moves(moves, within)
+        within = spaces.with_move_if(within, move, in_local_space(search, neighbour(search.space, cell, move)))
+    return spaces.common_moves(moves, within)
 
 
 @kernel
@@ -315,7 +297,7 @@ def _sweep(search: Lookahead, h: Heuristic, inward: bool) -> bool:
     values, count, fell = h.values, search.state.interior, False
     for index in range(count):
         each = search.interior[unsigned(count - 1 - index if inward else index)]
-        least = min(least_through(search.space, values, each.cell, each.moves), values[each.cell])
+        least = min(spaces.least_through(search.space, values, each.cell, each.moves), values[each.cell])
         fell |= least < values[each.cell]
         values[each.cell] = least
     return fell

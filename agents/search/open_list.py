@@ -14,7 +14,7 @@ from agentsearch_gym.jit import Record, kernel, lesser_pair, new_record, record_
 
 _EMPTY = 2 * INFINITY
 _FIRST_HEIGHT = 2
-_ENTRY = record_type([("key", np.int64), ("tie", np.int64)])
+_ENTRY = record_type(key=np.int64, tie=np.int64)
 
 
 class OpenList(NamedTuple):

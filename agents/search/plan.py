@@ -7,17 +7,9 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents.search.belief import AnyBelief, sense, was_eased
 from agentsearch_gym.agents.search.lookahead import ROOT, Lookahead, cell_of
+from agentsearch_gym.core import space as spaces
 from agentsearch_gym.core.agent import NO_ROUTE, was_quiet
-from agentsearch_gym.core.space import (
-    AnyView,
-    Space,
-    edge_cost,
-    has_move,
-    lazy_zeros,
-    move_back,
-    neighbour,
-    possible_moves,
-)
+from agentsearch_gym.core.space import AnyView, Space, edge_cost, move_back, neighbour
 from agentsearch_gym.jit import Record, kernel, new_record, unsigned, wide
 
 
@@ -31,7 +23,7 @@ class Plan(NamedTuple):
     @classmethod
     def within(cls, search: Lookahead) -> "Plan":
         """Make an empty plan with room for any path of this lookahead."""
-        return cls(search.space, lazy_zeros(len(search.interior), np.uint8), new_record(left=0, cell=0, cost=0))
+        return cls(search.space, spaces.lazy_zeros(len(search.interior), np.uint8), new_record(left=0, cell=0, cost=0))
 
     @classmethod
     def of_any_length(cls, space: Space) -> "Plan":
@@ -107,7 +99,7 @@ def _still_holds(plan: Plan, belief: AnyBelief) -> bool:
     cell, cost = unsigned(plan.state.cell), 0
     for index in range(plan.state.left - 1, -1, -1):
         move = unsigned(plan.moves[index])
-        if not has_move(possible_moves(belief, cell), move):
+        if not spaces.has_move(spaces.possible_moves(belief, cell), move):
             return False
         cell, cost = neighbour(plan.space, cell, move), cost + edge_cost(plan.space, cell, move)
     return bool(cost <= plan.state.cost)

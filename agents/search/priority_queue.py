@@ -10,7 +10,7 @@ from agentsearch_gym.agents.search.open_list import OpenList, clear_open, least_
 from agentsearch_gym.core.space import Space, lazy_zeros
 from agentsearch_gym.jit import Record, kernel, new_record, record_type, unsigned, wide
 
-_SLOT = record_type([("key", np.int64), ("cell", np.uint32), ("next_spare", np.uint32)])
+_SLOT = record_type(key=np.int64, cell=np.uint32, next_spare=np.uint32)
 _NO_SLOT = 0
 _AGES = 2**30
 
@@ -26,10 +26,8 @@ class PriorityQueue(NamedTuple):
     @classmethod
     def on(cls, space: Space) -> "PriorityQueue":
         """Make a queue. It must be cleared before its first use."""
-        room = space.size + 1
-        return cls(
-            OpenList.for_nodes(room), space.zeros(np.uint32), lazy_zeros(room, _SLOT), new_record(slots=0, spare=0)
-        )
+        room, state = space.size + 1, new_record(slots=0, spare=0)
+        return cls(OpenList.for_nodes(room), space.zeros(np.uint32), lazy_zeros(room, _SLOT), state)
 
 
 @kernel

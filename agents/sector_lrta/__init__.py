@@ -23,15 +23,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.agents import toolkit as tk
-from agentsearch_gym.agents.search.heuristic_agent import BudgetedAgent
-from agentsearch_gym.agents.search.lookahead import NO_CELL, begin_search, best_open, end_search, expand
+from agentsearch_gym.agents.search import heuristic_agent, lookahead
 from agentsearch_gym.agents.search.plan import drop_plan, has_plan
 from agentsearch_gym.agents.sector_lrta import route as routes
 from agentsearch_gym.agents.sector_lrta.proof import NO_MOVE, Proof, advance_proof, follow
 from agentsearch_gym.agents.sector_lrta.space import Sectors, moves_of, node_at, note_walls
 from agentsearch_gym.core.agent import was_quiet
 from agentsearch_gym.errors import true_or_false
-from agentsearch_gym.grid.lattice import neighbour
 from agentsearch_gym.jit import wide
 
 WALK_WORK = 40  # the part of a move's budget that is kept for planning the walk
@@ -67,15 +65,15 @@ def look_ahead(memory: SectorMemory, node: int, limit: int) -> int:
     twice: once for itself, and once for the update of h that will follow.
     """
     search, h = memory.search, memory.h
-    begin_search(search, h, node)
+    lookahead.begin_search(search, h, node)
     best = node
     for _ in range(search.depth):
-        expand(search, h, best, moves_of(h, memory.belief, best), True)
-        best = best_open(search)
-        if best in (NO_CELL, h.target) or work_done(h.tally) + 2 * tk.search_expansions(search) >= limit:
+        lookahead.expand(search, h, best, moves_of(h, memory.belief, best), True)
+        best = lookahead.best_open(search)
+        if best in (lookahead.NO_CELL, h.target) or work_done(h.tally) + 2 * tk.search_expansions(search) >= limit:
             break
-    end_search(search, h)
-    return tk.NO_NODE if best == NO_CELL else wide(search.node_of[best])
+    lookahead.end_search(search, h)
+    return tk.NO_NODE if best == lookahead.NO_CELL else wide(search.node_of[best])
 
 
 @tk.kernel
@@ -155,7 +153,7 @@ def act(memory: SectorMemory, view: tk.View) -> int:
     repeats_optimal_trial = state.proved and state.cost < tk.INFINITY
     move = wide(memory.last_move[here]) if repeats_optimal_trial else choose_move(memory, here)
     if move != tk.NO_ROUTE:
-        state.expected_cell = neighbour(belief.grid, here, move)
+        state.expected_cell = tk.neighbour(belief.grid, here, move)
         state.cost = min(state.cost + tk.move_cost(belief.grid, move), tk.INFINITY)
     return move
 
@@ -176,7 +174,7 @@ def review(memory: SectorMemory, reached_goal: bool) -> bool:
     return bool(optimal) if state.uses_proof else was_quiet(memory, reached_goal)
 
 
-class SectorLRTAStar(BudgetedAgent, tk.CompiledAgent[SectorMemory]):
+class SectorLRTAStar(heuristic_agent.BudgetedAgent, tk.CompiledAgent[SectorMemory]):
     """Learns h over 8×8 sectors, and proves its path optimal with the work that it has to spare.
 
     It runs on plain grids only, and takes no `heuristic`, since its nodes are not cells. It may walk for ever towards
@@ -215,18 +213,10 @@ class SectorLRTAStar(BudgetedAgent, tk.CompiledAgent[SectorMemory]):
             expected_cell=briefing.start_cell,  # where the agent's latest move should have led
             cost=0,  # of this trial so far
         )
-        return SectorMemory(
-            belief=tk.Belief.empty(briefing, tally),
-            h=sectors.heuristic(tally),
-            search=search,
-            route=routes.Route.within(search, briefing.grid),
-            plan=tk.Plan.of_any_length(briefing.grid),
-            proof=Proof.of(briefing),
-            last_move=briefing.grid.zeros(np.uint8),
-            allowance=self.allowance,
-            state=state,
-            tally=tally,
-        )
+        belief, h = tk.Belief.empty(briefing, tally), sectors.heuristic(tally)
+        route, plan = routes.Route.within(search, briefing.grid), tk.Plan.of_any_length(briefing.grid)
+        proof, last_move = Proof.of(briefing), briefing.grid.zeros(np.uint8)
+        return SectorMemory(belief, h, search, route, plan, proof, last_move, self.allowance, state, tally)
 
     def kept_memory(self, earlier: SectorMemory, new: SectorMemory) -> SectorMemory:
         """Keep the belief and, for the same goal, the sectors with their h."""

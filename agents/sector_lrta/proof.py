@@ -25,7 +25,7 @@ from agentsearch_gym.jit import record_type, unsigned, wide
 MOVES_CHECKED = 16  # how far ahead an agent that follows the tree looks for a cut
 NO_MOVE = _NO_CELL = -1
 
-_ENTRY = record_type([("g", np.int64), ("search", np.uint32), ("to_parent", np.uint8), ("closed", np.bool_)])
+_ENTRY = record_type(g=np.int64, search=np.uint32, to_parent=np.uint8, closed=np.bool_)
 
 
 class Proof(NamedTuple):

@@ -20,10 +20,9 @@ from agentsearch_gym.agents.search.heuristic import Heuristic, h_value
 from agentsearch_gym.core import space
 from agentsearch_gym.core.estimate import first_estimate, is_consistent
 from agentsearch_gym.core.space import Scalar, has_move, lazy_zeros, open_distance, possible_moves, with_move
+from agentsearch_gym.grid import moves, sightings
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import Lattice, cell_at, position_of
-from agentsearch_gym.grid.moves import octile, opposite, step_of
-from agentsearch_gym.grid.sightings import EASED
 from agentsearch_gym.jit import Record, bits, count_bits, kernel, lowest_bit, record_type, unsigned, wide
 
 SIDE = 8
@@ -34,18 +33,16 @@ CellSet = np.uint64  # bit 8y + x stands for the sector's cell (x, y)
 _NONE, _ONE, _ROW = np.uint64(0), np.uint64(1), np.uint64(SIDE)
 _BUT_WEST, _BUT_EAST = np.uint64(0xFEFE_FEFE_FEFE_FEFE), np.uint64(0x7F7F_7F7F_7F7F_7F7F)
 
-_SECTOR = record_type([("free", np.uint64), ("linked", np.int64), ("parts", np.int32), ("labelled", np.bool_)])
+_SECTOR = record_type(free=np.uint64, linked=np.int64, parts=np.int32, labelled=np.bool_)
 _NODE = record_type(
-    [
-        ("cells", np.uint64),
-        ("moves", np.int64),
-        ("span", np.int32),  # one more than its highest move
-        ("x", np.int32),  # x and y are those of its representative cell
-        ("y", np.int32),
-        ("targets", (np.uint32, MOST_MOVES)),  # by move
-    ]
+    cells=np.uint64,
+    moves=np.int64,
+    span=np.int32,  # one more than its highest move
+    x=np.int32,  # x and y are those of its representative cell
+    y=np.int32,
+    targets=(np.uint32, MOST_MOVES),  # by move
 )
-_FORMER = record_type([("cells", np.uint64), ("rise", np.int64)])
+_FORMER = record_type(cells=np.uint64, rise=np.int64)
 
 
 class Sectors(NamedTuple):
@@ -119,12 +116,12 @@ def _neighbour(sectors: Sectors, node: int, move: int) -> int:
 @space.edge_cost.on(Sectors)
 def _edge_cost(sectors: Sectors, node: int, move: int) -> int:
     here, there = sectors.nodes[unsigned(node)], sectors.nodes[_neighbour(sectors, node, move)]
-    return octile(sectors.grid.straight, sectors.grid.diagonal, here.x - there.x, here.y - there.y)
+    return moves.octile(sectors.grid.straight, sectors.grid.diagonal, here.x - there.x, here.y - there.y)
 
 
 @space.move_back.on(Sectors)
 def _move_back(sectors: Sectors, node: int, move: int) -> int:
-    return opposite(move)
+    return moves.opposite(move)
 
 
 @space.unit_of.on(Sectors)
@@ -152,7 +149,7 @@ def note_walls(sectors: Sectors, belief: Belief) -> bool:
     """Mark the sectors in which walls have just come or gone as out of date. Return whether there were any."""
     found = False
     for cell in belief.fresh[: belief.state.fresh]:
-        if belief.seen[cell] & (SEEN_BLOCKED | EASED):
+        if belief.seen[cell] & (SEEN_BLOCKED | sightings.EASED):
             sector, found = _place_of(sectors, cell)[0], True
             if sectors.sectors[sector].labelled:
                 sectors.sectors[sector].labelled, sectors.sectors[sector].linked = False, 0
@@ -188,7 +185,7 @@ def _link(h: Heuristic, belief: Belief, sector: int, node: int) -> None:
     record, (left, top) = sectors.nodes[node], _corner_of(sectors, sector)
     record.moves = record.span = 0
     for direction in range(8):
-        other, (dx, dy) = _beside(sectors, sector, direction), step_of(direction)
+        other, (dx, dy) = _beside(sectors, sector, direction), moves.step_of(direction)
         _keep_labelled(h, belief, other)
         move, was_open = direction, False
         for along in range(1 if dx and dy else SIDE):
@@ -200,7 +197,7 @@ def _link(h: Heuristic, belief: Belief, sector: int, node: int) -> None:
             if is_open and not was_open:
                 if _has(record.cells, here):
                     target = record.targets[move] = _node_with(sectors, other, there)
-                    sectors.nodes[target].targets[opposite(move)] = node  # the target may never be linked itself
+                    sectors.nodes[target].targets[moves.opposite(move)] = node  # the target may never be linked itself
                     record.moves, record.span = with_move(record.moves, move), max(wide(record.span), move + 1)
                 move += 8
             was_open = is_open
@@ -299,7 +296,7 @@ def _corner_of(sectors: Sectors, sector: int) -> tuple[int, int]:
 
 @kernel
 def _beside(sectors: Sectors, sector: int, direction: int) -> int:
-    dx, dy = step_of(direction)
+    dx, dy = moves.step_of(direction)
     return sector + dy * sectors.across + dx
 
 

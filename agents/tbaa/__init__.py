@@ -22,20 +22,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.agents import toolkit as tk
+from agentsearch_gym.agents.search import priority_queue
 from agentsearch_gym.agents.search.belief import was_eased
 from agentsearch_gym.agents.search.cell_queue import CellQueue, dequeue, is_empty, note_changes
 from agentsearch_gym.agents.search.heuristic import raise_uncounted
-from agentsearch_gym.agents.search.heuristic_agent import BudgetedAgent, HeuristicSource
+from agentsearch_gym.agents.search.heuristic_agent import BudgetedAgent, EstimateSource
 from agentsearch_gym.agents.search.lookahead import NO_CELL
-from agentsearch_gym.agents.search.priority_queue import (
-    PriorityQueue,
-    clear_queue,
-    first_cell,
-    is_queued,
-    key_of,
-    put,
-    take_out,
-)
+from agentsearch_gym.agents.search.priority_queue import PriorityQueue
 from agentsearch_gym.agents.tbaa.search_tree import SearchTree, add_child, begin_tree, leads_to, parent_of, step_towards
 from agentsearch_gym.core.agent import NEEDS_ROOM, was_quiet
 from agentsearch_gym.core.estimate import is_inflated
@@ -44,7 +37,7 @@ from agentsearch_gym.jit import record_type, unsigned, wide
 
 _NO_SEARCH = 0  # searches are numbered from 1
 _HIGHEST_F = tk.INFINITY // 2
-_NODE = record_type([("g", np.int64), ("generated_in", np.uint32)])
+_NODE = record_type(g=np.int64, generated_in=np.uint32)
 
 
 class Search(NamedTuple):
@@ -82,18 +75,18 @@ def start_new_search(search: Search, h: tk.Heuristic, here: int) -> None:
     initialize_state(search, h, here)
     search.nodes[unsigned(here)].g = 0
     begin_tree(search.tree, here)
-    clear_queue(search.open)
-    put(search.open, here, tk.h_value(h, here), 0)
+    priority_queue.clear_queue(search.open)
+    priority_queue.put(search.open, here, tk.h_value(h, here), 0)
 
 
 @tk.kernel(inline=False)
 def continue_search(search: Search, belief: tk.AnyBelief, h: tk.Heuristic, budget: int) -> int:
     """Go on with the search for a budget of work, or until the goal is best. Return the best open cell, or NO_CELL."""
     while True:
-        best = first_cell(search.open)
+        best = priority_queue.first_cell(search.open)
         if best == NO_CELL:
             return NO_CELL
-        f = key_of(search.open, best)
+        f = priority_queue.key_of(search.open, best)
         search.path_cost[search.state.number] = min(f, _HIGHEST_F)
         if budget == 0 or best == h.target or not can_expand(belief, best):
             return best
@@ -104,7 +97,7 @@ def continue_search(search: Search, belief: tk.AnyBelief, h: tk.Heuristic, budge
 @tk.kernel
 def expand(search: Search, belief: tk.AnyBelief, h: tk.Heuristic, cell: int, f: int) -> None:
     state, node = search.state, search.nodes[unsigned(cell)]
-    take_out(search.open, cell)
+    priority_queue.take_out(search.open, cell)
     state.expansions += 1
     tk.count_search(h.tally, 1, 0)
     first_is_chosen = cell == state.root  # the first child of equal f goes before its siblings, as in `astar`
@@ -115,14 +108,14 @@ def expand(search: Search, belief: tk.AnyBelief, h: tk.Heuristic, cell: int, f: 
             initialize_state(search, h, target)
         if g >= child.g:
             continue
-        if child.g < tk.INFINITY and not is_queued(search.open, target):  # it was expanded too soon
+        if child.g < tk.INFINITY and not priority_queue.is_queued(search.open, target):  # it was expanded too soon
             if is_inflated(h.first):
                 continue
             search.tree.state.has_grafts = True
         child.g, child_f = g, g + tk.h_value(h, target)
         add_child(search.tree, cell, move)
         goes_first = child_f == f and not first_is_chosen
-        put(search.open, target, child_f, 2 * state.expansions + goes_first)
+        priority_queue.put(search.open, target, child_f, 2 * state.expansions + goes_first)
         first_is_chosen |= goes_first
 
 
@@ -153,7 +146,7 @@ def must_start_again(memory: TBAAMemory, here: int) -> bool:
     """
     belief, _, search, changed, walk, _, _ = memory
     lost = here != walk.cell and here != search.state.root
-    best = NO_CELL if lost or walk.into_unknown or was_eased(belief) else first_cell(search.open)
+    best = NO_CELL if lost or walk.into_unknown or was_eased(belief) else priority_queue.first_cell(search.open)
     cut = best == NO_CELL or (best != here and next_step(search, belief, here, best) == tk.NO_ROUTE)
     while not is_empty(changed):
         cell = wide(dequeue(changed))
@@ -210,16 +203,15 @@ class TBAAStar(BudgetedAgent, tk.HeuristicAgent[TBAAMemory]):
     review_kernel = review
 
     def __init__(
-        self, budget: int | None = None, heuristic: HeuristicSource = None, heuristic_weight: float = 1
+        self, budget: int | None = None, heuristic: EstimateSource = None, heuristic_weight: float = 1
     ) -> None:
         super().__init__(heuristic, heuristic_weight)
         self.set_budget(budget)
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> TBAAMemory:
         space, state = briefing.space, tk.new_record(number=_NO_SEARCH, root=NO_CELL, expansions=0)
-        search = Search(
-            space.zeros(_NODE), SearchTree.on(space), PriorityQueue.on(space), np.zeros(64, np.int64), state
-        )
+        path_cost = np.zeros(64, np.int64)
+        search = Search(space.zeros(_NODE), SearchTree.on(space), PriorityQueue.on(space), path_cost, state)
         belief, h = tk.Belief.empty(briefing, tally), tk.Heuristic.to_goal(briefing, tally)
         walk = tk.new_record(cell=NO_CELL, into_unknown=False, way_back=0)
         return TBAAMemory(belief, h, search, CellQueue.with_room(space.size, space), walk, self.allowance, tally)

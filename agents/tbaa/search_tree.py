@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.space import Space, move_back, neighbour
 from agentsearch_gym.jit import Record, kernel, new_record, record_type, unsigned, wide
 
-_NODE = record_type([("depth", np.int32), ("far", np.uint32), ("way_back", np.uint8)])
+_NODE = record_type(depth=np.int32, far=np.uint32, way_back=np.uint8)
 
 
 class SearchTree(NamedTuple):

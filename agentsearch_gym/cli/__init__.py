@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from agentsearch_gym.cli import abstractions, agents, compare, data, histories, run, study, train
-from agentsearch_gym.cli.output import notices_on_stderr, say
+from agentsearch_gym.cli import abstractions, agents, compare, data, histories, output, run, study, train
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.version import __version__
 
@@ -37,12 +36,12 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot encode every name
         sys.stdout.reconfigure(errors="replace")
     try:
-        with notices_on_stderr():
+        with output.notices_on_stderr():
             sys.exit(app(arguments, prog_name="agentsearch", standalone_mode=False) or 0)
     except typer.TyperException as error:
         if message := error.format_message():  # there is none where the help has been shown
-            say(f"error: {message}")
+            output.say(f"error: {message}")
         sys.exit(2)
     except (InputError, OSError) as error:
-        say(f"error: {error}")
+        output.say(f"error: {error}")
         sys.exit(2)

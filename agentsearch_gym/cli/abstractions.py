@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from agentsearch_gym.cli import options
-from agentsearch_gym.cli.output import job_progress, print_json, say
+from agentsearch_gym.cli import options, output
 
 _HELP = options.HELP["abstractions"]
 
@@ -31,7 +30,7 @@ def abstractions(
     from agentsearch_gym.study.abstractions.experiment import Experiment
 
     experiment = Experiment.on(sources or (), variant or (), problems, sample, seed, map_folder, cost, undirected)
-    with job_progress() as progress:
+    with output.job_progress() as progress:
         folder = experiment.run(out or Path("results", experiment.name), workers, scheduler, progress)
     results = summary.Results(folder)
     document = report.report(results, report.example_pictures(experiment))
@@ -40,9 +39,9 @@ def abstractions(
         found = summary.correlations(results.tables, cliques=results.cliques).items()
         rows = [{"refinement": refinement, "from": point, "r": r} for (refinement, point), r in found]
         variants = results.tables.to_dicts()
-        print_json({"maps": results.maps, "failed": failed, "variants": variants, "correlations": rows})
+        output.print_json({"maps": results.maps, "failed": failed, "variants": variants, "correlations": rows})
     else:
         print_document(document)
-    say(f"The report is in {page}")
+    output.say(f"The report is in {page}")
     if failed:
         raise typer.Exit(1)

@@ -6,8 +6,7 @@ from typing import Any
 
 from rich.padding import Padding
 
-from agentsearch_gym.cli import options
-from agentsearch_gym.cli.output import console, print_json
+from agentsearch_gym.cli import options, output
 from agentsearch_gym.errors import InputError
 
 
@@ -23,9 +22,9 @@ def agents(json: options.Json = False) -> None:
             about = {"error": str(error)}
         listed.append({"name": name, "entry_point": entry_point} | about)
     if json:
-        print_json(listed)
+        output.print_json(listed)
         return
-    out = console()
+    out = output.console()
     for each in listed:
         written = ",".join(f"{key}={default}" for key, default in each.get("parameters", {}).items())
         out.print(f"{each['name']}:{written}".removesuffix(":"), style="bold", soft_wrap=True)

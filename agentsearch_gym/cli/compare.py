@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from agentsearch_gym.cli import options
-from agentsearch_gym.cli.output import print_json
+from agentsearch_gym.cli import options, output
 from agentsearch_gym.errors import whole_number
 
 USUAL_AGENTS = ["lrta", "lss-lrta", "ribs", "flrta"]
@@ -57,7 +56,7 @@ def compare(
     if json:
         given = settings | options.loading(origin) | limits
         results = [comparison.as_json(group, each, chosen) for each in group.entries]
-        print_json({"settings": given, "edition": offered.edition, "agents": results})
+        output.print_json({"settings": given, "edition": offered.edition, "agents": results})
         return
     title = f"Means of {len(chosen):,} problem{'s' * (len(chosen) > 1)} on {where}"
     if source is not None:

@@ -11,8 +11,7 @@ from agentsearch_gym.core.problem import BaseProblem
 from agentsearch_gym.study.plan.plan import StudyPlan
 from agentsearch_gym.study.plan.problem_sets import ProblemSet
 from agentsearch_gym.study.plan.study_file import StudyFile
-from agentsearch_gym.study.report import findings, header, tables
-from agentsearch_gym.study.report.entries import Entry
+from agentsearch_gym.study.report import entries, findings, header, tables
 from agentsearch_gym.study.report.groups import Baseline, Group, groups_of, paired
 from agentsearch_gym.study.run import play_in_memory
 from agentsearch_gym.study.statistics import Comparison, Estimate, mean_of
@@ -59,7 +58,7 @@ def print_means(group: Group, title: str, intervals: bool) -> None:
         print_lines("", *lines_of(" ".join(["Ranges are 95% intervals.", *header.about_few_maps([group])]), _WIDTH))
 
 
-def _remarks(entry: Entry) -> Iterator[str]:
+def _remarks(entry: entries.Entry) -> Iterator[str]:
     """Say where an agent fell short of what the table leads a reader to assume."""
     runs = entry.series.runs
     solved, converged = runs["first_solved"].sum(), runs["converged"].sum()
@@ -77,7 +76,7 @@ def _remarks(entry: Entry) -> Iterator[str]:
         yield f"converged on {converged} {of_all}, and solved {solved} in the first trial."
 
 
-def as_json(group: Group, entry: Entry, problems: Sequence[BaseProblem]) -> dict[str, object]:
+def as_json(group: Group, entry: entries.Entry, problems: Sequence[BaseProblem]) -> dict[str, object]:
     """A mean that is only a bound is None, and stands under "at_least". So is an interval's end that is infinite."""
     runs, baseline = entry.series.runs, group.entries[0]
     means = {key: mean_of(entry.spent(key)) for key in _AVERAGED if entry.budget or not key.endswith("game_time")}
@@ -97,7 +96,7 @@ def as_json(group: Group, entry: Entry, problems: Sequence[BaseProblem]) -> dict
     }
 
 
-def _comparison(entry: Entry, baseline: Entry, key: str) -> dict[str, object]:
+def _comparison(entry: entries.Entry, baseline: entries.Entry, key: str) -> dict[str, object]:
     """Totals over unlike numbers of trials say nothing of each other, so they are compared on no problem."""
     alike = key.startswith("first_") or entry.fixed_trials == baseline.fixed_trials
     found = Comparison.of(*paired([entry, baseline], lambda each: each.spent(key) if alike else None))

@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from agentsearch_gym.cli import options
-from agentsearch_gym.cli.output import progress_bar
+from agentsearch_gym.cli import options, output
 from agentsearch_gym.errors import InputError, whole_number
 
 
@@ -40,7 +39,7 @@ def histories(
     if not has_batch(chosen[0]):
         raise InputError(f"histories are recorded on grids, but {source} is a graph")
     env, player = GridEnv(scenario=chosen, **settings), make_agent(agent)  # type: ignore[arg-type]
-    with progress_bar(total=len(chosen)) as show:
+    with output.progress_bar(total=len(chosen)) as show:
         runs = (play(env, player, n, seed, max_trials, lambda *_, n=n: show(completed=n)) for n in range(len(chosen)))
         folder = write_dataset(dataset, env, settings, agent, runs)
     print(f"Wrote the histories of {len(chosen):,} problem{'s' * (len(chosen) > 1)} to {folder}")

@@ -56,13 +56,9 @@ def world_settings(
 
     source = source or Source(None)
     source.check_options()
-    settings = {
-        "sensing_radius": parse_value(radius) if radius else source.usual_radius,
-        "line_of_sight": line_of_sight,
-        "diagonal_cost": parse_value(diagonal_cost),
-        "connectivity": connectivity,
-        "max_episode_steps": max_steps,
-    }
+    sight = {"sensing_radius": parse_value(radius) if radius else source.usual_radius, "line_of_sight": line_of_sight}
+    movement = {"diagonal_cost": parse_value(diagonal_cost), "connectivity": connectivity}
+    settings: dict[str, Any] = sight | movement | {"max_episode_steps": max_steps}
     Settings.checked(**settings)
     return source.fitted(settings)
 

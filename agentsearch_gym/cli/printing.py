@@ -9,8 +9,7 @@ import rich.table
 from rich.console import JustifyMethod
 
 from agentsearch_gym.cli.output import WIDEST, console
-from agentsearch_gym.study.document.escaping import one_line
-from agentsearch_gym.study.document.page import Brief, Document
+from agentsearch_gym.study.document import escaping, page
 from agentsearch_gym.study.document.table import Table, in_parts
 
 _MOST_LINES = 33  # so that a study stays within 40 with its notices
@@ -24,7 +23,7 @@ def print_lines(*lines: str) -> None:
     print(*lines, sep="\n", flush=True)
 
 
-def print_document(document: Document) -> None:
+def print_document(document: page.Document) -> None:
     """Print a report's brief or, if it has none, all its paragraphs and tables."""
     if document.brief:
         print_lines(*_brief_lines(document.brief))
@@ -36,7 +35,7 @@ def print_document(document: Document) -> None:
 
 def lines_of(paragraph: str, width: int = WIDEST, most: int | None = None) -> list[str]:
     """Break a paragraph into lines. Those past `most` are dropped."""
-    lines = _rendered(_legible(one_line(paragraph)), width) if paragraph else []
+    lines = _rendered(_legible(escaping.one_line(paragraph)), width) if paragraph else []
     return lines if most is None or len(lines) <= most else [*lines[: most - 1], "(The report has the rest.)"]
 
 
@@ -74,7 +73,7 @@ def _folded(name: str, width: int) -> str:
     return "\n".join(lines)
 
 
-def _brief_lines(brief: Brief) -> list[str]:
+def _brief_lines(brief: page.Brief) -> list[str]:
     """Give the findings if they all fit, since some alone could mislead, and then as many rows as there is room for."""
     lines = lines_of(brief.about, most=_LINES_ABOUT) + lines_of(" ".join(brief.cautions), most=_LINES_OF_CAUTIONS)
     findings = [line for each in brief.findings for line in lines_of(each)]

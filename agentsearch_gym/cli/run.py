@@ -2,17 +2,15 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import agentsearch_gym as asg
 from agentsearch_gym.cli import options
 from agentsearch_gym.cli.output import console, print_json, progress_bar, say
 from agentsearch_gym.core.digits import written
 from agentsearch_gym.errors import InputError, whole_number
-
-if TYPE_CHECKING:
-    from agentsearch_gym.trials import Trials
 
 _ROWS_AT_EACH_END = 15
 _COLUMNS = {  # the header and the format of each figure of a trial
@@ -39,23 +37,14 @@ def _picture_path(path: Path | None) -> Path | None:
     return path
 
 
-Save = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", callback=_picture_path, help="Save a .png or .gif of the walk and what was learned."),
-]
+Save = Annotated[Path | None, typer.Option(callback=_picture_path, **options.HELP["run"]["save"])]
 EveryTrial = Annotated[bool, typer.Option("--every-trial", help="Print all trials, however many.")]
-_AGENTS = typer.Option(
-    "--agent", "-a", help="See `agentsearch agents`. Give it again to set another beside it.", show_default="flrta"
-)
-_PROBLEM = typer.Option(
-    help="The problem's number in the scenario, from 0, as in a study's results.", show_default="the last"
-)
 
 
 def run(
     source: options.Source = None,
-    agents: Annotated[list[str] | None, _AGENTS] = None,
-    problem: Annotated[int | None, _PROBLEM] = None,
+    agents: Annotated[list[str] | None, typer.Option("--agent", "-a", **options.HELP["run"]["agent"])] = None,
+    problem: Annotated[int | None, typer.Option(**options.HELP["run"]["problem"])] = None,
     start: options.Start = None,
     goal: options.Goal = None,
     map_folder: options.MapFolder = None,
@@ -76,14 +65,12 @@ def run(
     json: options.Json = False,
 ) -> None:
     """Run an agent on one problem, trial by trial, or set several side by side."""
-    from agentsearch_gym.core.registry import make_agent
     from agentsearch_gym.envs.by_space import env_for
     from agentsearch_gym.envs.settings import Settings
     from agentsearch_gym.problems.loader import Source
-    from agentsearch_gym.trials import run_trials
 
     agents = agents or ["flrta"]
-    players = [make_agent(agent) for agent in agents]
+    players = [asg.make_agent(agent) for agent in agents]
     origin = Source(source, costs, cost, undirected, map_folder)
     settings = options.world_settings(radius, line_of_sight, diagonal_cost, connectivity, max_steps, origin)
     settings |= {"slip": slip} if slip else {}
@@ -99,7 +86,7 @@ def run(
     if save is not None:
         chosen.check_drawable()
     envs = [env_for(chosen, **settings) for _ in agents]
-    play = partial(run_trials, max_trials=max_trials, max_moves=max_moves, work_per_move=work_per_move)
+    play = partial(asg.run_trials, max_trials=max_trials, max_moves=max_moves, work_per_move=work_per_move)
     with progress_bar(total=max_trials) as show:
         play = partial(play, progress=lambda done, moves: show(completed=done, description=f"trials, {moves:,} moves"))
         results = list(map(play, envs, players))
@@ -121,7 +108,7 @@ def run(
         from agentsearch_gym.trials.pictures import save_race, save_walk
         from agentsearch_gym.trials.pictures.moment import Runner
 
-        runners = list(map(Runner, agents, envs, [partial(make_agent, agent) for agent in agents], results))
+        runners = list(map(Runner, agents, envs, [partial(asg.make_agent, agent) for agent in agents], results))
         with progress_bar("drawing"):
             if len(agents) > 1:
                 save_race(save, runners)
@@ -146,13 +133,13 @@ def replay(
         say(f"Saved {save}")
 
 
-def _per_trial(result: "Trials") -> list[dict[str, Any]]:
+def _per_trial(result: "asg.Trials") -> list[dict[str, Any]]:
     columns = result.curve()
     rows = zip(*(values.tolist() for values in columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def _print_trials(agent: str, result: "Trials", every_trial: bool) -> None:
+def _print_trials(agent: str, result: "asg.Trials", every_trial: bool) -> None:
     from agentsearch_gym.cli.printing import print_lines, table_lines
     from agentsearch_gym.study.document.table import Column, Table
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from agentsearch_gym.cli import options
-from agentsearch_gym.cli.output import job_progress, say
+import agentsearch_gym as asg
+from agentsearch_gym.cli import options, output
 from agentsearch_gym.core.files import write_whole
 from agentsearch_gym.errors import InputError
 
@@ -58,17 +58,16 @@ def _run_and_report(
     file: str | dict[str, object], out: Path | None, workers: int | None, scheduler: str | None
 ) -> None:
     """End with status 1 if any of the study's runs failed."""
-    with job_progress() as show:
-        from agentsearch_gym.study.run import run_study
+    with output.job_progress() as show:
         from agentsearch_gym.study.store.older_formats import open_study
 
-        folder = run_study(file, out, workers=workers, scheduler=scheduler, report=False, progress=show)
+        folder = asg.run_study(file, out, workers=workers, scheduler=scheduler, report=False, progress=show)
     report([folder])
     (traceback := folder / "traceback.txt").unlink(missing_ok=True)
     if failure := open_study(folder).first_failure():
         error, details = failure
         write_whole(traceback, details or error)
-        say(f"error: some runs failed; run again to retry. See {traceback}")
+        output.say(f"error: some runs failed; run again to retry. See {traceback}")
         raise typer.Exit(1)
 
 
@@ -80,7 +79,6 @@ def report(
     """Print a study's findings, and write its report as Markdown, LaTeX, CSV and one HTML page."""
     from agentsearch_gym.cli.printing import print_document
     from agentsearch_gym.study.abstractions import KIND
-    from agentsearch_gym.study.report import write_report
     from agentsearch_gym.study.store.older_formats import open_results
 
     if (stored := open_results(folders[0])).kind == KIND:
@@ -91,6 +89,6 @@ def report(
         document = report.report(summary.Results(stored))  # A folder holds no maps, so this draws no hierarchies.
         document.write(stored.path)
     else:
-        document = write_report(folders, baseline, out)
+        document = asg.write_report(folders, baseline, out)
     print_document(document)
-    say(f"The full report is {(out or folders[0]) / 'report.html'}")
+    output.say(f"The full report is {(out or folders[0]) / 'report.html'}")

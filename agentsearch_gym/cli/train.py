@@ -26,38 +26,17 @@ _FLAGS = {  # the flag of each setting, and its default
 
 def train(
     context: typer.Context,
-    environments: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="ENV",
-            help="Ids such as AgentSearch/Rooms-v0, or just rooms, maze, caves, traps, random, doors or grid.",
-            show_default="a mix of the plain families; rooms traps for ppo",
-        ),
-    ] = None,
-    recipe: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="belief: imitate a planner, from the agent's own map. ppo: MaskablePPO on its window.",
-            show_default="belief; ppo on terrain",
-        ),
-    ] = None,
+    environments: Annotated[list[str] | None, typer.Argument(**options.HELP["train"]["environments"])] = None,
+    recipe: Annotated[str | None, typer.Option(**options.HELP["train"]["recipe"])] = None,
     out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="Where to save it.")] = Path("policy.zip"),
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file if it exists.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from this command's checkpoint.")] = False,
     device: Annotated[str, typer.Option(help="Where PyTorch trains, such as cuda.")] = "cpu",
-    threads: Annotated[
-        int | None, typer.Option(help="The most threads. Any number gives the same policy.", show_default="every core")
-    ] = None,
-    steps: Annotated[
-        int | None,
-        typer.Option(help="Steps of experience.", show_default="8,000,000; 2,000,000 with ENV, --scenario or ppo"),
-    ] = None,
+    threads: Annotated[int | None, typer.Option(**options.HELP["train"]["threads"])] = None,
+    steps: Annotated[int | None, typer.Option(**options.HELP["train"]["steps"])] = None,
     seed: Annotated[int, typer.Option(help="For the network, its exploration and the maps.")] = 0,
     size: Annotated[int | None, typer.Option(help="Cells a side of generated maps.", show_default="32")] = None,
-    scenario: Annotated[
-        str | None, typer.Option(metavar="MAP or SCEN", help="Train on these problems, in Grid-v0.")
-    ] = None,
+    scenario: Annotated[str | None, typer.Option(**options.HELP["train"]["scenario"])] = None,
     map_folder: options.MapFolder = None,
     radius: options.Radius = "5",
     line_of_sight: options.LineOfSight = False,

@@ -12,24 +12,14 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.core import watch as watches
 from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.core.briefing import Observation as Observation
 from agentsearch_gym.core.occupancy import occupied_bytes
 from agentsearch_gym.core.space import GRID, AnyView, Sensed, Space, take_in, world_move
 from agentsearch_gym.core.tally import clear_tally, new_tally, settle_expansions
 from agentsearch_gym.core.watch import NO_ROUTE as NO_ROUTE
-from agentsearch_gym.core.watch import (
-    NOT_IDLE,
-    Lookout,
-    OnSurprise,
-    Watch,
-    approved,
-    beliefs_in,
-    idle_move,
-    needs_thought,
-    was_calm,
-    watch_new_trial,
-)
+from agentsearch_gym.core.watch import Lookout, OnSurprise, Watch
 from agentsearch_gym.errors import InputError, InputWarning, UnreachableGoalError
 from agentsearch_gym.jit import Kernel, Record, kernel
 
@@ -280,7 +270,7 @@ class CompiledAgent(Agent, Generic[M]):
     def begin_trial(self, briefing: BaseBriefing, keep: bool = False) -> None:
         super().begin_trial(briefing, keep)
         if self.watch:
-            watch_new_trial(self.watch.lookout)
+            watches.watch_new_trial(self.watch.lookout)
 
     def act(self, observation: Observation) -> int:
         with sole_use(self):
@@ -290,7 +280,7 @@ class CompiledAgent(Agent, Generic[M]):
             if sensed.cell == briefing.goal_cell:  # there is nothing to plan, and the environment takes no move here
                 return 0
             watch = self.watch = self.watch or self._new_watch()
-            if needs_thought(watch.lookout, sensed, sensed.cell):
+            if watches.needs_thought(watch.lookout, sensed, sensed.cell):
                 watch.reconsider(self)
             while True:
                 move, taken = self.bind(act_on)(self.memory, watch.briefing.space, watch.blind_lookout, sensed)
@@ -300,7 +290,7 @@ class CompiledAgent(Agent, Generic[M]):
 
     def review(self, reached_goal: bool) -> bool:
         """Run `review_kernel`. A trial with a surprise, or with a move that went astray, cannot show convergence."""
-        is_calm = not self.watch or was_calm(self.watch.blind_lookout, self.tally, reached_goal)
+        is_calm = not self.watch or watches.was_calm(self.watch.blind_lookout, self.tally, reached_goal)
         return bool(self.bind(_review)(self.memory, reached_goal)) and is_calm
 
     def lookout_for_loop(self) -> Lookout | None:
@@ -312,7 +302,7 @@ class CompiledAgent(Agent, Generic[M]):
 
     def _new_watch(self) -> Watch:
         """Make a watch with the agent's sightings or, in a fixed world, with some that only test what it is shown."""
-        beliefs = beliefs_in(self.memory) if self._was_unwatched else ()
+        beliefs = watches.beliefs_in(self.memory) if self._was_unwatched else ()
         return Watch(self, self.briefing.sightings or self.briefing.new_sightings(beliefs))
 
     def _take_on(self, briefing: BaseBriefing, keep: bool) -> None:
@@ -363,11 +353,11 @@ review_kernel: Kernel[[Memory, bool], bool]
 @kernel
 def act_on(memory: Memory, space: Space, lookout: Lookout, sensed: Sensed) -> tuple[int, int]:
     """Return what the agent gave, and the world's number for that move or -1."""
-    view, move = take_in(space, sensed), idle_move(lookout)
-    if move == NOT_IDLE:
+    view, move = take_in(space, sensed), watches.idle_move(lookout)
+    if move == watches.NOT_IDLE:
         move = act_kernel(memory, view)  # noqa: F821
     settle_expansions(memory.tally)
-    move = approved(lookout, space, view, move)
+    move = watches.approved(lookout, space, view, move)
     return move, world_move(space, view.cell, move)
 
 

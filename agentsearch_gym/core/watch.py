@@ -254,15 +254,10 @@ def record(sightings: AnySightings | None, sensed: Sensed) -> int:
     return 0
 
 
-@generic
+@kernel
 def needs_thought(lookout: Lookout | None, sensed: Sensed, cell: int) -> bool:
     """Record what was sensed, and tell whether `Watch.reconsider` must be called before the agent moves."""
-    return False
-
-
-@needs_thought.on(Lookout)
-def _needs_thought(lookout: Lookout, sensed: Sensed, cell: int) -> bool:
-    return is_due(lookout.state, cell, record(lookout.sightings, sensed))
+    return False if lookout is None else is_due(lookout.state, cell, record(lookout.sightings, sensed))
 
 
 @kernel
@@ -274,25 +269,17 @@ def is_due(state: Record, cell: int, surprises: int) -> bool:
     return not state.considered and (has_news or state.idle_move != NOT_IDLE or state.moves >= state.next_thought)
 
 
-@generic
+@kernel
 def idle_move(lookout: Lookout | None) -> int:
     """Return the move to make without asking the agent, or NOT_IDLE."""
-    return NOT_IDLE
+    return NOT_IDLE if lookout is None else int(lookout.state.idle_move)
 
 
-@idle_move.on(Lookout)
-def _idle_move(lookout: Lookout) -> int:
-    return int(lookout.state.idle_move)
-
-
-@generic
+@kernel
 def approved(lookout: Lookout | None, space: Space, view: AnyView, move: int) -> int:
     """Note the move that the agent is about to make, and return it. Return NO_ROUTE if it would hit a wall."""
-    return move
-
-
-@approved.on(Lookout)
-def _approved(lookout: Lookout, space: Space, view: AnyView, move: int) -> int:
+    if lookout is None:
+        return move
     state, exists = lookout.state, world_move(space, view.cell, move) >= 0
     state.was_illegal = exists and state.is_wary and state.idle_move == NOT_IDLE and not has_move(view.legal, move)
     if state.was_illegal:
@@ -302,26 +289,21 @@ def _approved(lookout: Lookout, space: Space, view: AnyView, move: int) -> int:
     return move
 
 
-@generic
+@kernel
 def watch_new_trial(lookout: Lookout | None) -> None:
     """Note that the agent is back on the start."""
-
-
-@watch_new_trial.on(Lookout)
-def _watch_new_trial(lookout: Lookout) -> None:
+    if lookout is None:
+        return
     state = lookout.state
     state.heading_for, state.moves, state.next_thought = state.start, 0, 0
     state.is_calm, state.considered, state.idle_move = True, False, NOT_IDLE
 
 
-@generic
+@kernel
 def was_calm(lookout: Lookout | None, tally: Record, reached_goal: bool) -> bool:
     """Tell whether a trial that has just ended can show convergence. If it cannot, it is not quiet either."""
-    return True
-
-
-@was_calm.on(Lookout)
-def _was_calm(lookout: Lookout, tally: Record, reached_goal: bool) -> bool:
+    if lookout is None:
+        return True
     state = lookout.state
     is_calm = bool(state.is_calm and not (reached_goal and state.heading_for != state.goal))
     tally.changed |= not is_calm

@@ -13,10 +13,8 @@ from agentsearch_gym.envs.base import Observation
 from agentsearch_gym.envs.episodes import Flags, Ints, Reals, Records, Rows, answer_step, end_trial
 from agentsearch_gym.envs.observations import cut_window
 from agentsearch_gym.envs.settings import Settings
+from agentsearch_gym.grid import lattice, sensing, world
 from agentsearch_gym.grid.hazards import Hazards, show_doors
-from agentsearch_gym.grid.lattice import MARGIN
-from agentsearch_gym.grid.sensing import BLOCKED
-from agentsearch_gym.grid.world import GridGround, distance_of, legal_now, restart
 from agentsearch_gym.jit import Record, kernel, unsigned
 
 
@@ -70,26 +68,26 @@ def room_to_observe(settings: Settings, count: int, shape: tuple[int, int]) -> t
 def set_ends(batch: Batch, row: int, start: tuple[int, int], goal: tuple[int, int]) -> None:
     """Give a row its new start and goal. Its walker must already have the new map's width."""
     walker = batch.walkers[row]
-    walker.stride, walker.trial = walker.width + 2 * MARGIN, 0
+    walker.stride, walker.trial = walker.width + 2 * lattice.MARGIN, 0
     walker.steps, walker.played, walker.luck = 0, 0, batch.episodes[row].luck
     walker.start_x, walker.start_y = start
     walker.goal_x, walker.goal_y = goal
-    walker.start = (start[1] + MARGIN) * walker.stride + start[0] + MARGIN
-    walker.goal = (goal[1] + MARGIN) * walker.stride + goal[0] + MARGIN
+    walker.start = (start[1] + lattice.MARGIN) * walker.stride + start[0] + lattice.MARGIN
+    walker.goal = (goal[1] + lattice.MARGIN) * walker.stride + goal[0] + lattice.MARGIN
     batch.episodes[row].is_new = False
     if len(batch.footprints):
         batch.footprints[row, :] = 0
 
 
 @kernel
-def _ground_of(batch: Batch, walker: Record) -> GridGround:
-    return GridGround(batch.legal_moves[walker.moves_at :], batch.costs, batch.radius, batch.hazards)
+def _ground_of(batch: Batch, walker: Record) -> world.GridGround:
+    return world.GridGround(batch.legal_moves[walker.moves_at :], batch.costs, batch.radius, batch.hazards)
 
 
 @kernel
 def begin_trial(batch: Batch, row: int) -> None:
     """Put a row's walker on the start."""
-    restart(batch.walkers[row])
+    world.restart(batch.walkers[row])
     if len(batch.footprints):
         leave_footprint(batch.walkers[row], batch.footprints[row])
 
@@ -122,7 +120,7 @@ def end_trials(batch: Batch, rows: Rows, trials: int, outcome: Outcome, costs: R
     """Note each row's cost. If its episode has more of its `trials` left, put the walker back on the start."""
     for row in rows:
         walker = batch.walkers[row]
-        costs[row] = distance_of(walker)
+        costs[row] = world.distance_of(walker)
         if not end_trial(batch.episodes[row], walker.steps, trials):
             outcome.terminated[row] = outcome.truncated[row] = False
             begin_trial(batch, row)
@@ -137,15 +135,15 @@ def observe(first: int, stop: int, batch: Batch, rows: Rows, out: Observed) -> N
 
 
 @kernel
-def observe_one(walker: Record, ground: GridGround, walls: NDArray[np.int8], out: Observed, index: int) -> None:
+def observe_one(walker: Record, ground: world.GridGround, walls: NDArray[np.int8], out: Observed, index: int) -> None:
     """Fill in one entry with what a walker sees."""
     _, height, width = out.windows.shape
-    cut_window(walker, walls, ground.border, (height, width), out.flat_windows, index * height * width, BLOCKED)
+    cut_window(walker, walls, ground.border, (height, width), out.flat_windows, index * height * width, sensing.BLOCKED)
     cut_window(walker, ground.costs, ground.border, (height, width), out.flat_costs, index * height * width, 0)
     show_doors(ground.hazards, walker, ground.border, out.windows[index])
     out.positions[index, 0], out.positions[index, 1] = walker.x, walker.y
     out.goals[index, 0], out.goals[index, 1] = walker.goal_x, walker.goal_y
-    out.distances[index] = distance_of(walker)
-    legal, actions = legal_now(ground, walker), out.masks.shape[1]
+    out.distances[index] = world.distance_of(walker)
+    legal, actions = world.legal_now(ground, walker), out.masks.shape[1]
     for action in range(actions):
         out.masks[index, action] = legal >> (action if actions == 8 else 2 * action) & 1

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.world import Ground, at_goal, take_move
 from agentsearch_gym.envs.settings import EpisodeSettings
 from agentsearch_gym.errors import InputError, unknown_name, whole_number
-from agentsearch_gym.jit import Record, kernel, new_record
-from agentsearch_gym.jit.rng import Stream, random_word
+from agentsearch_gym.jit import Record, kernel, new_record, rng
 
 Rows: TypeAlias = NDArray[np.intp]
 """Which of the environments to work on. Arrays of the four types below mostly have an entry for each of them."""
@@ -142,7 +141,7 @@ def end_trial(episode: Record, steps: int, trials: int) -> bool:
 
 @kernel
 def _begin(
-    episodes: Records, streams: Stream, rows: Rows, steps: Ints, counts: tuple[int, int, int], same_problem: bool
+    episodes: Records, streams: rng.Stream, rows: Rows, steps: Ints, counts: tuple[int, int, int], same_problem: bool
 ) -> None:
     """Count each row's episodes towards `trials_per_problem`, and change its problem if that is due.
 
@@ -161,7 +160,7 @@ def _begin(
             if episode.chosen != episode.key:
                 _change_problem(episode, episode.chosen)
         elif episode.key == NO_KEY or is_due:
-            _change_problem(episode, np.int64(random_word(streams[row : row + 1]) % np.uint64(problems)))
+            _change_problem(episode, np.int64(rng.random_word(streams[row : row + 1]) % np.uint64(problems)))
         episode.luck = luck if episode.is_new else episode.luck
         episode.trials_left, episode.steps, episode.ended = trials, 0, False
 

@@ -12,18 +12,15 @@ from agentsearch_gym.core.agent import sole_use
 from agentsearch_gym.core.paths import is_reachable
 from agentsearch_gym.core.problem import Luck, Movement
 from agentsearch_gym.core.world import leave_footprint
+from agentsearch_gym.envs import changes, episodes, observations
 from agentsearch_gym.envs import problem_sources as sources
 from agentsearch_gym.envs.base import NO_MOVE, Observation, Picture, SearchEnv
-from agentsearch_gym.envs.changes import CellCosts, Cells, changed
-from agentsearch_gym.envs.episodes import Flags, Records, answer_step
-from agentsearch_gym.envs.observations import add_optional_parts, cut_window, observation_space
 from agentsearch_gym.envs.settings import Settings, altered
 from agentsearch_gym.errors import InputError
+from agentsearch_gym.grid import rendering, sensing
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.hazards import Hazards, show_doors
 from agentsearch_gym.grid.map import Position
-from agentsearch_gym.grid.rendering import Scene
-from agentsearch_gym.grid.sensing import BLOCKED
 from agentsearch_gym.grid.world import GridGround, GridWorld, distance_of, legal_now
 from agentsearch_gym.jit import kernel
 from agentsearch_gym.problems.costs import CostSource
@@ -147,7 +144,7 @@ class GridEnv(SearchEnv):
     @cached_property
     def observation_space(self) -> gym.spaces.Dict:  # type: ignore[override]
         """The space is made when it is first asked for, since a Box holds four arrays as large as the window."""
-        return observation_space(self.settings, self.source.shape)
+        return observations.observation_space(self.settings, self.source.shape)
 
     @property
     def briefing(self) -> Briefing:
@@ -158,7 +155,7 @@ class GridEnv(SearchEnv):
     def luck(self) -> Luck:
         return Luck(self.settings.slip, int(self.world.walker["luck"]), int(self.world.walker["played"]))
 
-    def change(self, blocked: Cells = (), free: Cells = (), costs: CellCosts = None) -> None:
+    def change(self, blocked: changes.Cells = (), free: changes.Cells = (), costs: changes.CellCosts = None) -> None:
         """Alter cells, between trials or in one, in time that grows with the map. The next observation shows it.
 
         The problem and the briefing stay the same, so agents and aids keep their memory. The change lasts until
@@ -175,7 +172,7 @@ class GridEnv(SearchEnv):
         """
         with sole_use(self):
             walker, present = self.world.walker, self.present_problem.map
-            problem = changed(self.settings, self.problem, present, walker, blocked, free, costs)
+            problem = changes.changed(self.settings, self.problem, present, walker, blocked, free, costs)
             senses, ground, self._changed_problem = self.world.senses, self.world.ground, problem
             # The arrays are written over, since a trial loop that is under way holds them.
             senses.walls[:], ground.legal_moves[:] = problem.map.walled(senses.radius), problem.map.legal_moves
@@ -190,14 +187,14 @@ class GridEnv(SearchEnv):
         grid, known, _, goal, _ = self._changed_problem.search_task(self.movement)
         return not is_reachable(grid, known, int(self.world.walker["cell"]), goal)
 
-    def action_masks(self) -> Flags:
+    def action_masks(self) -> episodes.Flags:
         """Mark the legal actions. MaskablePPO looks for a method of this name."""
         return np.array(self._masks[legal_now(self.world.ground, self.world.walker)], bool)
 
     def render(self) -> Picture | None:
         if self.render_mode is None:
             return None
-        scene = Scene(self.present_problem, self.world)
+        scene = rendering.Scene(self.present_problem, self.world)
         return scene.text() if self.render_mode == "ansi" else scene.frame(self.source.shape)
 
     def _new_world(self) -> GridWorld:
@@ -220,7 +217,7 @@ class GridEnv(SearchEnv):
         if self._has_optional_parts:
             if shown_costs is not None:
                 observation["costs"] = shown_costs.reshape(self._window)
-            add_optional_parts(observation, self.settings, steps)
+            observations.add_optional_parts(observation, self.settings, steps)
         return observation, self._masks[legal].copy(), reward, distance, steps, terminated, truncated
 
 
@@ -246,7 +243,7 @@ def _action_masks(*moves: int) -> list[NDArray[np.int8]]:
 
 @kernel
 def _step(
-    walkers: Records,
+    walkers: episodes.Records,
     legal_moves: NDArray[np.uint8],
     last_trial: NDArray[np.uint32],
     walls: NDArray[np.int8],
@@ -265,10 +262,10 @@ def _step(
     walker, reward, terminated, truncated = walkers[0], 0.0, False, False
     ground = GridGround(legal_moves, costs, radius, hazards)
     if move != NO_MOVE:
-        reward, terminated, truncated = answer_step(ground, walker, move, step_limit)
+        reward, terminated, truncated = episodes.answer_step(ground, walker, move, step_limit)
         leave_footprint(walker, last_trial)
-    cut_window(walker, walls, radius, window.shape, window.reshape(window.size), 0, BLOCKED)
-    cut_window(walker, costs, radius, window.shape, shown_costs, 0, 0)
+    observations.cut_window(walker, walls, radius, window.shape, window.reshape(window.size), 0, sensing.BLOCKED)
+    observations.cut_window(walker, costs, radius, window.shape, shown_costs, 0, 0)
     show_doors(hazards, walker, radius, window)
     legal, distance = legal_now(ground, walker), distance_of(walker)
     return walker.x, walker.y, legal, reward, distance, walker.steps, terminated, truncated

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.core.paths import KnownMoves, PathSearch, cheapest_cost
-from agentsearch_gym.core.space import Scalar, unit_of
+from agentsearch_gym.core import paths, space
 from agentsearch_gym.envs.batch import Batch, begin_trial, set_ends
 from agentsearch_gym.envs.episodes import Reals, Records, Rows
 from agentsearch_gym.envs.observations import copy_block
@@ -91,11 +90,11 @@ class DrawnMaps:
         self.costs = np.zeros(len(self.walls), np.uint8) if source.terrain else None
         self.doors = np.zeros(len(self.walls) * source.doors, np.uint16)
         self._optima, grid = np.zeros(count), Lattice.of(source.shape, movement)
-        search = PathSearch.on(Terrain.known(grid, grid.zeros(np.uint8))) if source.terrain else None
+        search = paths.PathSearch.on(Terrain.known(grid, grid.zeros(np.uint8))) if source.terrain else None
         self._tools = [(source.workshop, search)] if isinstance(source, GeneratedProblems) else []  # for each thread
 
     def begin_episodes(self, batch: Batch, rows: Rows, threads: int | None) -> None:
-        def draw(part: slice, tools: tuple[Workshop, PathSearch | None]) -> None:
+        def draw(part: slice, tools: tuple[Workshop, paths.PathSearch | None]) -> None:
             shop, search = tools
             _draw_generated(batch, new[part], shop, self.doors, self._optima)
             if search:
@@ -131,7 +130,7 @@ def _area(shape: tuple[int, int], margin: int) -> int:
     return (shape[0] + 2 * margin) * (shape[1] + 2 * margin)
 
 
-def _end_to_end(arrays: list[NDArray[Scalar]]) -> tuple[NDArray[Scalar], list[int]]:
+def _end_to_end(arrays: list[NDArray[space.Scalar]]) -> tuple[NDArray[space.Scalar], list[int]]:
     """Join arrays, and say where each begins. A single array is not copied."""
     starts = np.cumsum([0, *map(len, arrays[:-1])]).tolist()
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays), starts
@@ -157,7 +156,7 @@ def _draw_generated(batch: Batch, rows: Rows, shop: Workshop, doors: NDArray[np.
     for row in rows:
         walker = batch.walkers[row]
         start, goal, units = generate(shop, batch.episodes[row].key)
-        optima[row] = units / unit_of(shop.search.space)
+        optima[row] = units / space.unit_of(shop.search.space)
         walker.walls_at, walker.moves_at = row * pitch * pitch, row * len(shop.legal_moves)
         walker.width = walker.height = size
         inside = walker.walls_at + batch.radius * (pitch + 1)
@@ -173,7 +172,7 @@ def _draw_generated(batch: Batch, rows: Rows, shop: Workshop, doors: NDArray[np.
 
 
 @kernel
-def _lay_terrain(batch: Any, rows: Rows, search: PathSearch, optima: Reals) -> None:
+def _lay_terrain(batch: Any, rows: Rows, search: paths.PathSearch, optima: Reals) -> None:
     """Give the rows' fresh maps their costs, and find their optima again."""
     grid, radius, count = search.space.grid, batch.radius, len(batch.walkers)
     shape, layout = (grid.height, grid.width), (count, grid.height + 2 * radius, grid.width + 2 * radius)
@@ -183,8 +182,8 @@ def _lay_terrain(batch: Any, rows: Rows, search: PathSearch, optima: Reals) -> N
         for y in range(grid.height):
             for x in range(grid.width):
                 search.space.surcharge[cell_at(grid, x, y)] = max(costs[y, x], 1) - 1
-        known = KnownMoves(batch.legal_moves[walker.moves_at :], grid.moves)
-        optima[row] = cheapest_cost(search, known, walker.start, walker.goal) / unit_of(search.space)
+        known = paths.KnownMoves(batch.legal_moves[walker.moves_at :], grid.moves)
+        optima[row] = paths.cheapest_cost(search, known, walker.start, walker.goal) / space.unit_of(search.space)
 
 
 @kernel

@@ -16,8 +16,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from agentsearch_gym.envs.base import Info
 from agentsearch_gym.envs.provenance import TrainingMaps, note_steps
 from agentsearch_gym.errors import InputError, whole_number
-from agentsearch_gym.learning.aids.features import LABEL
-from agentsearch_gym.learning.aids.wrappers import with_aids
+from agentsearch_gym.learning.aids import features, wrappers
 
 
 def make_sb3_env(
@@ -41,7 +40,7 @@ def make_sb3_env(
     batches = []
     for index, name in enumerate(names):
         batch = gym.make_vec(name, (num_envs + index) // len(names), autoreset_mode="SameStep", **settings)
-        batches.append(batch if aids is False else with_aids(batch, **({} if aids is True else aids)))
+        batches.append(batch if aids is False else wrappers.with_aids(batch, **({} if aids is True else aids)))
     return SB3VecEnv(*batches)
 
 
@@ -60,7 +59,7 @@ class SB3VecEnv(VecEnv):
         if any(batch.metadata.get("autoreset_mode") is not AutoresetMode.SAME_STEP for batch in batches):
             raise InputError('Stable-Baselines3 resets in the same step: give gym.make_vec autoreset_mode="SameStep"')
         spaces = [(batch.single_observation_space, batch.single_action_space) for batch in batches]
-        labels = [getattr(observed, LABEL, None) for observed, _ in spaces]
+        labels = [getattr(observed, features.LABEL, None) for observed, _ in spaces]
         if any(each != spaces[0] for each in spaces) or any(each != labels[0] for each in labels):
             raise InputError("environments that share a batch must have the same observations and actions")
         self.batches = batches

@@ -8,10 +8,9 @@ from typing import Any
 
 from agentsearch_gym.envs.step_limits import UsualLimit
 from agentsearch_gym.errors import InputError, true_or_false, unknown_name, whole_number
+from agentsearch_gym.grid import moves, sensing
 from agentsearch_gym.grid.briefing import Briefing
-from agentsearch_gym.grid.moves import Movement, make_movement
 from agentsearch_gym.grid.problem import GridProblem
-from agentsearch_gym.grid.sensing import check_radius
 
 RENDER_MODES = ["rgb_array", "ansi"]
 
@@ -44,7 +43,7 @@ class EpisodeSettings:
     render_mode: str | None = None
 
     def __post_init__(self) -> None:
-        vars(self).update(sensing_radius=check_radius(self.sensing_radius))
+        vars(self).update(sensing_radius=sensing.check_radius(self.sensing_radius))
         if self.render_mode is not None and self.render_mode not in RENDER_MODES:
             raise unknown_name("render_mode", self.render_mode, RENDER_MODES)
         trials, limit = whole_number("trials_per_episode", self.trials_per_episode), self.max_episode_steps
@@ -71,7 +70,7 @@ class EpisodeSettings:
 class Settings(EpisodeSettings):
     """The settings of a grid environment. `GridEnv` says what each means."""
 
-    movement: Movement
+    movement: moves.Movement
     line_of_sight: bool = False
     changing: bool = False
     slip: float = 0.0
@@ -82,7 +81,7 @@ class Settings(EpisodeSettings):
     def checked(cls, diagonal_cost: float | str = "sqrt2", connectivity: int = 8, **others: Any) -> "Settings":
         """Check the user's settings, and fill in the defaults."""
         check_names(others, ["line_of_sight", "diagonal_cost", "connectivity", "changing", "slip"])
-        return cls(movement=make_movement(diagonal_cost, connectivity), **others)
+        return cls(movement=moves.make_movement(diagonal_cost, connectivity), **others)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -11,14 +11,13 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
+from agentsearch_gym.envs import map_stores, step_limits
 from agentsearch_gym.envs.base import Info, Observation, Picture
 from agentsearch_gym.envs.batch import Batch, Outcome, advance, end_trials, observe, room_to_observe
 from agentsearch_gym.envs.changes import CellCosts, Cells, changed
 from agentsearch_gym.envs.episodes import Episodes, Flags, Ints, Reals, Rows
 from agentsearch_gym.envs.grid_env import GeneratedEnv, GridEnv
-from agentsearch_gym.envs.map_stores import DrawnMaps, make_store, store_bytes
 from agentsearch_gym.envs.observations import add_optional_parts
-from agentsearch_gym.envs.step_limits import show_limit
 from agentsearch_gym.errors import InputError, unknown_name, whole_number
 from agentsearch_gym.grid.hazards import Hazards
 from agentsearch_gym.grid.lattice import Lattice
@@ -83,7 +82,7 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         grid = Lattice.of(source.shape, movement)
         footprints = (count if self.render_mode else 0, grid.size)
         windows = count * self._window[0] * self._window[1] * (1 + settings.line_of_sight + settings.terrain)
-        stored = store_bytes(source, count, radius, settings.changing)
+        stored = map_stores.store_bytes(source, count, radius, settings.changing)
         needed = _COPIES_OF_A_WINDOW * windows + stored + 4 * footprints[0] * footprints[1]
         check_memory(needed, f"{count:,} environments with these maps and this sensing radius")
 
@@ -93,7 +92,7 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         self.observation_space = batch_space(self.single_observation_space, count)
         self.episodes = Episodes(count, source.count, settings)
         self.episodes.limit_trials(self.step_limit)
-        self._maps = maps = make_store(source, count, radius, movement, settings.changing)
+        self._maps = maps = map_stores.make_store(source, count, radius, movement, settings.changing)
         self._changed_problems: dict[int, Problem] = {}  # by row
         walker = new_walker(grid, (0, 0), (0, 0))
         # These two, which `Batch` describes, give the maps away and so are not for agents.
@@ -115,7 +114,7 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         self._spec = spec
         if spec is not None:
             usual = self.source.step_limit
-            show_limit(spec, self.settings.episode_limit(usual), usual)
+            step_limits.show_limit(spec, self.settings.episode_limit(usual), usual)
             spec.additional_wrappers = ()
 
     def reset(
@@ -170,7 +169,7 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         first = self.problem(row)
         present = self._changed_problems.get(row, first).map
         problem = changed(self.settings, first, present, self.walkers[row], blocked, free, costs)
-        cast(DrawnMaps, self._maps).lay(self._batch, row, problem)
+        cast(map_stores.DrawnMaps, self._maps).lay(self._batch, row, problem)
         self._changed_problems[row] = problem
 
     def call(self, name: str) -> tuple[Any, ...]:

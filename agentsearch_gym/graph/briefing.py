@@ -65,9 +65,8 @@ class GraphBriefing(BaseBriefing):
             targets, costs = targets[:count], np.rint(np.asarray(observation["costs"], float) * self.estimator.unit)
             costs = costs[np.arange(count)]
         except (KeyError, IndexError, TypeError, ValueError):
-            raise InputError(
-                "a search agent needs the environment's own observation, with node, targets and costs"
-            ) from None
+            message = "a search agent needs the environment's own observation, with node, targets and costs"
+            raise InputError(message) from None
         self.check_goal(goal, self.goal_cell)
         met = [node, *targets.tolist()] if targets.ndim == costs.ndim == 1 else [-1]
         if not (0 <= min(met) <= max(met) < self.nodes and len(set(met)) == len(met) <= MOST_EDGES + 1):

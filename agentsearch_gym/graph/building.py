@@ -112,9 +112,8 @@ def _paired(listing: Listing, arcs: Arcs, undirected: bool) -> Arcs:
         index, count = uneven.argmax(), np.count_nonzero(uneven)
         ends = listing.ends(pairs if up[index] < down[index] else Arcs(higher, lower, down), index)
         dearer = max(up[index], down[index])
-        fault = (
-            "is one-way" if np.isinf(dearer) else f"costs {pairs.costs[index]:.12g}, but {dearer:.12g} the other way"
-        )
+        both_ways = f"costs {pairs.costs[index]:.12g}, but {dearer:.12g} the other way"
+        fault = "is one-way" if np.isinf(dearer) else both_ways
         others = f" (one of {count:,} that cannot be reversed at the same cost)" if count > 1 else ""
         raise InputError(
             f"{listing.name}: the arc {ends} {fault}{others}; "
@@ -150,11 +149,9 @@ def _joined(listing: Listing, pairs: Arcs) -> Listing:
     firsts = np.sort(first_of_label).astype(np.int32)
     node_of = firsts.searchsorted(first_of_label).astype(np.int32)[labels]
     arcs, given = Arcs(node_of[pairs.tails], node_of[pairs.heads], pairs.costs), listing.coordinates
-    return listing._replace(
-        ids=Joined(listing.ids, node_of, firsts),
-        arcs=arcs.only(arcs.tails != arcs.heads),
-        coordinates=None if given is None else given._replace(xy=given.xy[firsts]),
-    )
+    ids = Joined(listing.ids, node_of, firsts)
+    coordinates = None if given is None else given._replace(xy=given.xy[firsts])
+    return listing._replace(ids=ids, arcs=arcs.only(arcs.tails != arcs.heads), coordinates=coordinates)
 
 
 def _unit_for(listing: Listing, pairs: Arcs, longest_estimate: float) -> int:

@@ -42,9 +42,8 @@ class GraphProblem(BaseProblem):
     def __post_init__(self) -> None:
         network = self.network
         start, goal = network.node_of(self.start, "start"), network.node_of(self.goal, "goal")
-        vars(self).update(
-            map=network, start=network.id_of(start), goal=network.id_of(goal), start_node=start, goal_node=goal
-        )
+        named = {"start": network.id_of(start), "goal": network.id_of(goal)}
+        vars(self).update(named, map=network, start_node=start, goal_node=goal)
 
     @cached_property
     def optimal_units(self) -> int:

@@ -55,18 +55,13 @@ class Briefing(BaseBriefing):
 
     @classmethod
     def of(
-        cls,
-        problem: GridProblem,
-        movement: Movement,
-        radius: int | None,
-        line_of_sight: bool,
-        changing: bool = False,
-        slippery: bool = False,
+        cls, problem: GridProblem, movement: Movement, radius: int | None, line_of_sight: bool, **flags: bool
     ) -> "Briefing":
-        grid_map = problem.map
-        known_map = grid_map if radius is None and not (line_of_sight or changing) else None
-        world = grid_map.digest, known_map, grid_map.shape, movement, line_of_sight, grid_map.costs is not None
-        return cls(problem.start, problem.goal, radius, *world, changing=changing, slippery=slippery)
+        """Make the briefing for a problem. The keywords are `changing` and `slippery`."""
+        grid_map, start, goal = problem.map, problem.start, problem.goal
+        known_map = grid_map if radius is None and not (line_of_sight or flags.get("changing")) else None
+        digest, shape, terrain = grid_map.digest, grid_map.shape, grid_map.costs is not None
+        return cls(start, goal, radius, digest, known_map, shape, movement, line_of_sight, terrain, **flags)
 
     @cached_property
     def space(self) -> Space:
@@ -100,9 +95,8 @@ class Briefing(BaseBriefing):
         except InputError:
             raise
         except (KeyError, IndexError, TypeError, ValueError):
-            raise InputError(
-                "a search agent needs the environment's own observation, with window and position"
-            ) from None
+            message = "a search agent needs the environment's own observation, with window and position"
+            raise InputError(message) from None
         if not (0 <= x < self.shape[1] and 0 <= y < self.shape[0]):
             raise InputError(f"the observed position ({x}, {y}) is off the map")
         self.check_goal((goal_x, goal_y), self.goal)
@@ -116,18 +110,12 @@ class Briefing(BaseBriefing):
         window = np.array(observation["window"], np.int8, order="C", copy=None)
         height, width = window.shape
         x, y = map(int, observation["position"]) if self.sensing_radius is None else (width // 2, height // 2)
-        legal = _legal_in(window, 0, 0, x, y, (height, width))
-        return np.array(
-            [legal >> self.movement.move_of(action) & 1 for action in range(self.movement.connectivity)], bool
-        )
+        legal, movement = _legal_in(window, 0, 0, x, y, (height, width)), self.movement
+        return np.array([legal >> movement.move_of(action) & 1 for action in range(movement.connectivity)], bool)
 
     def senses(self) -> dict[str, int | None]:
-        return {
-            "sensing_radius": self.sensing_radius,
-            "line_of_sight": self.line_of_sight,
-            "connectivity": self.movement.connectivity,
-            "terrain": self.terrain,
-        }
+        sight = {"sensing_radius": self.sensing_radius, "line_of_sight": self.line_of_sight}
+        return sight | {"connectivity": self.movement.connectivity, "terrain": self.terrain}
 
     def as_observed(self, observation: object) -> Self:
         if self.known_map is None or not (isinstance(observation, dict) and "window" in observation):

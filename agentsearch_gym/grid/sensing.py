@@ -65,13 +65,11 @@ def hide_behind_walls(walls: NDArray[np.int8], x: int, y: int, seen: NDArray[np.
 
 
 @kernel
-def hide_unseen(
-    windows: NDArray[np.int8], positions: NDArray[np.int64], radius: int, visible: NDArray[np.int8]
-) -> None:
+def hide_unseen(windows: NDArray[np.int8], places: NDArray[np.int64], radius: int, visible: NDArray[np.int8]) -> None:
     """Apply line of sight to a batch of observed windows: fill in `visible`, and set the other cells to 0."""
     for index in range(len(windows)):
         window, seen = windows[index], visible[index]
-        hide_behind_walls(window, radius or positions[index, 0], radius or positions[index, 1], seen)
+        hide_behind_walls(window, radius or places[index, 0], radius or places[index, 1], seen)
         for y in range(window.shape[0]):
             for x in range(window.shape[1]):
                 window[y, x], seen[y, x] = seen[y, x] == BLOCKED, seen[y, x] != HIDDEN

@@ -10,10 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.core.estimate import OpenDistance
-from agentsearch_gym.core.paths import NO_PATH, PAUSED, PathSearch, begin, resume
-from agentsearch_gym.core.space import each_move, lazy_zeros, possible_moves
-from agentsearch_gym.core.watch import record
+from agentsearch_gym.core import estimate, paths, space, watch
 from agentsearch_gym.grid.lattice import Lattice, cell_at, move_cost, neighbour, open_distance, position_of
 from agentsearch_gym.grid.map import GridMap, Position
 from agentsearch_gym.grid.moves import ALL_MOVES, DX, DY, STRAIGHT_MOVES, legal_among
@@ -37,7 +34,7 @@ class Journal(NamedTuple):
 
     @classmethod
     def of_length(cls, length: int) -> "Journal":
-        return cls(lazy_zeros(length, np.uint32), new_record(written=0, surprises=0, easings=0))
+        return cls(space.lazy_zeros(length, np.uint32), new_record(written=0, surprises=0, easings=0))
 
 
 class Sightings(NamedTuple):
@@ -53,9 +50,9 @@ class Sightings(NamedTuple):
 
     @classmethod
     def blank(cls, grid: Lattice, terrain: bool, all_in_sight: bool) -> "Sightings":
-        layers = grid.zeros(np.uint8), grid.zeros(np.uint16), lazy_zeros(terrain * grid.size, np.uint8)
+        layers = grid.zeros(np.uint8), grid.zeros(np.uint16), space.lazy_zeros(terrain * grid.size, np.uint8)
         length, clock = 1 << grid.size.bit_length(), new_record(now=0, all_in_sight=all_in_sight)
-        journal, fresh = Journal.of_length(length), lazy_zeros(length, np.uint32)
+        journal, fresh = Journal.of_length(length), space.lazy_zeros(length, np.uint32)
         return cls(grid, *layers, grid.zeros(np.int64), grid.zeros(np.uint8), journal, fresh, clock)
 
     def believed_map(self) -> NDArray[np.int8]:
@@ -71,7 +68,7 @@ class Sightings(NamedTuple):
     def position(self, cell: int) -> Position:
         return position_of(self.grid, cell)
 
-    def doubt(self, search: PathSearch, here: int, goal: int, time_in_sight: int, limit: int) -> bool:
+    def doubt(self, search: paths.PathSearch, here: int, goal: int, time_in_sight: int, limit: int) -> bool:
         return _doubt(self, search, here, goal, self.clock.now - time_in_sight, limit)
 
     def idle_move(self, here: int, goal: int) -> int:
@@ -112,7 +109,7 @@ def _work_out_moves(grid: Lattice, seen: NDArray[np.uint8], cell: int) -> int:
     return legal_among(~blocked & ALL_MOVES) & grid.moves | (certain & grid.moves) << 8
 
 
-@possible_moves.on(Sightings)
+@space.possible_moves.on(Sightings)
 def _possible_moves(sightings: Sightings, cell: int) -> int:
     return believed_moves(sightings.grid, sightings.seen, sightings.moves, cell) & ALL_MOVES
 
@@ -151,6 +148,12 @@ def forget_wall(sightings: Sightings, cell: int, latest: int) -> bool:
         sightings.times_forgotten[cell] += 1
         _revise(sightings, cell, 0, True, True)
     return is_old
+
+
+@kernel
+def forget_walls(sightings: Sightings, cells: NDArray[np.int64], latest: int) -> None:
+    for cell in cells:
+        forget_wall(sightings, cell, latest)
 
 
 @kernel(inline=False)
@@ -195,7 +198,7 @@ def _is_as_seen(sightings: Sightings, window: NDArray[np.int8], costs: NDArray[n
     return not differences
 
 
-@record.on(Sightings)
+@watch.record.on(Sightings)
 def _record(sightings: Sightings, sensed: View | TerrainView) -> int:
     sightings.clock.now += not sightings.clock.all_in_sight
     view, costs = _view_and_costs(sensed, NO_COSTS)
@@ -214,12 +217,12 @@ def _with_costs(sensed: TerrainView, no_costs: NDArray[np.uint8]) -> tuple[View,
 
 
 @kernel
-def _doubt(sightings: Sightings, search: PathSearch, here: int, goal: int, latest: int, limit: int) -> bool:
+def _doubt(sightings: Sightings, search: paths.PathSearch, here: int, goal: int, latest: int, limit: int) -> bool:
     """While the agent or its goal is shut in, forget those of the enclosing walls that are out of sight."""
     while _is_shut_in(sightings, search, here, goal, limit):
         forgotten = 0
         for cell in search.reached[: search.state.reached]:
-            for move in each_move(STRAIGHT_MOVES):
+            for move in space.each_move(STRAIGHT_MOVES):
                 forgotten += forget_wall(sightings, neighbour(sightings.grid, cell, move), latest)
         if not forgotten:
             return True
@@ -227,14 +230,14 @@ def _doubt(sightings: Sightings, search: PathSearch, here: int, goal: int, lates
 
 
 @kernel
-def _is_shut_in(sightings: Sightings, search: PathSearch, here: int, goal: int, limit: int) -> bool:
+def _is_shut_in(sightings: Sightings, search: paths.PathSearch, here: int, goal: int, limit: int) -> bool:
     """Search from each end by turns, ever further, so that the smaller enclosure is found. Give up past `limit`."""
     origin, target, budget = here, goal, _FIRST_BUDGET
     while budget <= 4 * limit:
-        begin(search, origin)
-        outcome = resume(search, sightings, OpenDistance(target), target, budget)
-        if outcome != PAUSED:
-            return outcome == NO_PATH
+        paths.begin(search, origin)
+        outcome = paths.resume(search, sightings, estimate.OpenDistance(target), target, budget)
+        if outcome != paths.PAUSED:
+            return outcome == paths.NO_PATH
         origin, target, budget = target, origin, 2 * budget
     return False
 
@@ -243,7 +246,7 @@ def _is_shut_in(sightings: Sightings, search: PathSearch, here: int, goal: int, 
 def _idle_move(sightings: Sightings, here: int, goal: int) -> int:
     """Return the legal move that keeps nearest the goal. With none, push against a wall, which is to wait."""
     grid, best = sightings.grid, (2**62, 0)
-    for move in each_move(possible_moves(sightings, here)):
+    for move in space.each_move(space.possible_moves(sightings, here)):
         rank = move_cost(grid, move) + open_distance(grid, neighbour(grid, here, move), goal), wide(move)
         if rank < best:
             best = rank

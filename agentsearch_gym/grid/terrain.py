@@ -8,16 +8,15 @@ from numpy.typing import DTypeLike, NDArray
 from agentsearch_gym.core import space
 from agentsearch_gym.core.space import Scalar
 from agentsearch_gym.errors import InputError
+from agentsearch_gym.grid import moves, sensing
 from agentsearch_gym.grid.lattice import Lattice, cell_at, move_back, move_cost, move_count
 from agentsearch_gym.grid.map import GridMap
-from agentsearch_gym.grid.moves import Movement
-from agentsearch_gym.grid.sensing import FREE, View
 from agentsearch_gym.jit import unsigned, wide
 
 _DEAREST_PATH = 2**59  # the most units that a path may cost, as on graphs
 
 
-def check_exact(grid_map: GridMap, movement: Movement) -> None:
+def check_exact(grid_map: GridMap, movement: moves.Movement) -> None:
     """Refuse terrain on which a path without loops could cost more units than the searches can add up."""
     most = _DEAREST_PATH // (2 * movement.diagonal)
     if grid_map.costs is not None and grid_map.total_cost > most:
@@ -59,7 +58,7 @@ class Terrain(NamedTuple):
 class TerrainView(NamedTuple):
     """A view, and the costs in its window. Those of cells that the window does not show as free are never read."""
 
-    view: View
+    view: sensing.View
     costs: NDArray[np.uint8]
 
     @property
@@ -98,13 +97,13 @@ def _world_move(terrain: Terrain, cell: int, move: int) -> int:
 
 
 @space.take_in.on(Terrain)
-def _take_in(terrain: Terrain, sensed: TerrainView) -> View:
+def _take_in(terrain: Terrain, sensed: TerrainView) -> sensing.View:
     grid, (view, costs) = terrain.grid, sensed
     if len(terrain.looked_from) and not terrain.looked_from[view.cell]:
         terrain.looked_from[view.cell] = True
         rows, columns = view.window.shape
         for y in range(max(view.top, 0), min(view.top + rows, grid.height)):
             for x in range(max(view.left, 0), min(view.left + columns, grid.width)):
-                if view.window[y - view.top, x - view.left] == FREE:
+                if view.window[y - view.top, x - view.left] == sensing.FREE:
                     terrain.surcharge[cell_at(grid, x, y)] = max(costs[y - view.top, x - view.left], 1) - 1
     return view

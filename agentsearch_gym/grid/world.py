@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.world import World, cost_so_far, leave_footprint, put_on_start, sense_around, take_move
+from agentsearch_gym.grid import moves, sensing
 from agentsearch_gym.grid.hazards import Hazards, past_doors, place_in_layer, show_doors, slipped
 from agentsearch_gym.grid.lattice import Lattice
-from agentsearch_gym.grid.moves import step_of
-from agentsearch_gym.grid.sensing import Senses, View, look
 from agentsearch_gym.grid.terrain import TerrainView
 from agentsearch_gym.jit import Record, cut_out, kernel, new_record, unsigned, wide
 
@@ -57,7 +56,7 @@ class GridWorld(World):
     """The `World` of a problem on a grid."""
 
     ground: GridGround
-    senses: Senses
+    senses: sensing.Senses
 
 
 class TerrainWorld(GridWorld):
@@ -72,7 +71,7 @@ def _take_move(ground: GridGround, walker: Record, move: int) -> float:
     if not legal >> move & 1:
         return 1.0
     surcharge = _surcharge_underfoot(walker, ground.costs, ground.border)
-    dx, dy = step_of(move)
+    dx, dy = moves.step_of(move)
     walker.x += dx
     walker.y += dy
     walker.cell += dy * walker.stride + dx
@@ -128,12 +127,12 @@ def _cost_so_far(world: GridWorld) -> float:
 
 
 @kernel
-def _sense_walls(world: GridWorld) -> View:
+def _sense_walls(world: GridWorld) -> sensing.View:
     """Doors are written into the world's own copy of the walls as they come into the window."""
     walker, ground, senses = world.walkers[0], world.ground, world.senses
     column, row = (walker.x, walker.y) if senses.radius else (0, 0)
     show_doors(ground.hazards, walker, ground.border, cut_out(senses.walls, row, column, senses.pane.shape))
-    return look(senses, walker.x, walker.y, walker.cell, legal_now(ground, walker))
+    return sensing.look(senses, walker.x, walker.y, walker.cell, legal_now(ground, walker))
 
 
 sense_around.on(GridWorld)(_sense_walls)

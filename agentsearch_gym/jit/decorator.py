@@ -10,9 +10,7 @@ import numba
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from agentsearch_gym.jit.cache import CodeCache
-from agentsearch_gym.jit.clock import clock_stopped
-from agentsearch_gym.jit.parts import PartCompiler
+from agentsearch_gym.jit import cache, clock, parts
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -45,16 +43,16 @@ class Kernel(Generic[P, R]):
         """Numba's dispatcher, which is quicker to call than the kernel. NUMBA_DISABLE_JIT makes it plain Python."""
         if numba.config.DISABLE_JIT:
             return _uncompiled(self.py_func)
-        with clock_stopped():
+        with clock.clock_stopped():
             dispatcher = self._dispatcher(forceinline=False)
             # Numba has no public way to give a function another cache.
-            dispatcher._cache = CodeCache(self)  # type: ignore[attr-defined]
+            dispatcher._cache = cache.CodeCache(self)  # type: ignore[attr-defined]
         entry: Callable[P, R] = dispatcher
         return entry
 
     @cached_property
     def _twin(self) -> Dispatcher:
-        return self._dispatcher(no_cpython_wrapper=True, pipeline_class=PartCompiler)
+        return self._dispatcher(no_cpython_wrapper=True, pipeline_class=parts.PartCompiler)
 
     @property
     def _numba_type_(self) -> numba.types.Dispatcher:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.jit import Record, kernel, new_record, pair_less, record_type, unsigned
 
-_ENTRY = record_type([("key", np.int64), ("value", np.int64)])
+_ENTRY = record_type(key=np.int64, value=np.int64)
 
 
 class Heap(NamedTuple):

@@ -21,6 +21,7 @@ from agentsearch_gym.jit.decorator import kernel
 from agentsearch_gym.jit.records import Record
 
 _Item = TypeVar("_Item", bound=np.generic)
+_Values = Sequence[ir.Value]
 _Build = Callable[..., ir.Value]
 _WORD, _DOUBLE_WORD = ir.IntType(64), ir.IntType(128)
 
@@ -29,9 +30,7 @@ def _compiled_form(function: Callable[..., object], result: types.Type, arity: i
     """Register `build(builder, *words)`, which emits LLVM code, for a function of whole numbers."""
 
     def register(build: _Build) -> None:
-        def lower(
-            context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
-        ) -> ir.Value:
+        def lower(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values) -> ir.Value:
             given = zip(args, signature.args, strict=True)
             return build(builder, *(context.cast(builder, value, kind, types.int64) for value, kind in given))
 
@@ -133,7 +132,7 @@ def _weighted_sum(builder: ir.IRBuilder, *factors: ir.Value) -> ir.Value:
     return cgutils.pack_array(builder, [builder.trunc(half, _WORD) for half in halves])
 
 
-def _copy_word(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]) -> ir.Value:
+def _copy_word(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values) -> ir.Value:
     def address(which: int) -> ir.Value:
         data = context.make_array(signature.args[which])(context, builder, args[which]).data
         offset = context.cast(builder, args[which + 1], signature.args[which + 1], types.int64)
@@ -143,7 +142,7 @@ def _copy_word(context: BaseContext, builder: ir.IRBuilder, signature: Signature
     return context.get_dummy_value()
 
 
-def _prefetch(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]) -> ir.Value:
+def _prefetch(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values) -> ir.Value:
     address, number = builder.bitcast(args[0], cgutils.voidptr_t), ir.IntType(32)
     kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
     hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
@@ -151,14 +150,12 @@ def _prefetch(context: BaseContext, builder: ir.IRBuilder, signature: Signature,
     return context.get_dummy_value()
 
 
-def _count_down(
-    context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
-) -> ir.Value:
+def _count_down(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values) -> ir.Value:
     address = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.sub(builder.atomic_rmw("sub", address, _WORD(1), "monotonic"), _WORD(1))
 
 
-def _cut_out(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]) -> ir.Value:
+def _cut_out(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values) -> ir.Value:
     kind, row_kind, column_kind, _ = signature.args
     whole, part = context.make_array(kind)(context, builder, args[0]), context.make_array(signature.return_type)
     corner = [context.cast(builder, *given, types.intp) for given in ((args[1], row_kind), (args[2], column_kind))]
@@ -177,9 +174,7 @@ class _BitsModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, _WORD.as_pointer())
 
 
-def _next_bit(
-    context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value], result: Any
-) -> None:
+def _next_bit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values, result: Any) -> None:
     mask = builder.load(args[0])
     any_left = builder.icmp_unsigned("!=", mask, _WORD(0))
     result.set_valid(any_left)

@@ -38,12 +38,15 @@ def _layout(names: tuple[str, ...], kinds: tuple[type, ...]) -> np.dtype[np.void
     return np.dtype((_Scalars, record_type(zip(names, kinds, strict=True))))
 
 
-def record_type(fields: Iterable[tuple[str, DTypeLike]], align: bool = True) -> np.dtype[np.void]:
-    """Make the type of an array whose entries have their fields as attributes, in Python as in kernels."""
-    return _record_type(tuple(fields), align)  # type: ignore[arg-type]  # every field's type that we use can be hashed
+def record_type(pairs: Iterable[tuple[str, DTypeLike]] = (), /, **fields: DTypeLike) -> np.dtype[np.void]:
+    """Make the type of an array whose entries have their fields as attributes, in Python as in kernels.
+
+    Give the fields as for `dict`: by keyword or, if their names are worked out, in pairs.
+    """
+    return _record_type((*pairs, *fields.items()))  # type: ignore[arg-type]  # every type that we use can be hashed
 
 
 @cache
-def _record_type(fields: tuple[tuple[str, DTypeLike], ...], align: bool) -> np.dtype[np.void]:
+def _record_type(fields: tuple[tuple[str, DTypeLike], ...]) -> np.dtype[np.void]:
     """Numba finds the compiled version of a kernel sooner if it has met this very object before."""
-    return np.dtype((np.record, np.dtype(list(fields), align=align)))
+    return np.dtype((np.record, np.dtype(list(fields), align=True)))

@@ -60,13 +60,9 @@ class BeliefNetwork(nn.Module):
         self._side = side = 2 * features.radius + 1
         steps = list(zip(DX.tolist(), DY.tolist(), strict=True))[:: 8 // features.connectivity]
         order, gains = zip(*(zip(*_inputs(features, symmetry), strict=True) for symmetry in range(8)), strict=True)
-        tables = {
-            "order": order,
-            "gains": gains,
-            "actions": [[steps.index(_turned_back(*step, symmetry)) for step in steps] for symmetry in range(8)],
-            "neighbours": [side * side // 2 + dy * side + dx for dx, dy in steps],
-        }
-        for name, table in tables.items():
+        actions = [[steps.index(_turned_back(*step, symmetry)) for step in steps] for symmetry in range(8)]
+        neighbours = [side * side // 2 + dy * side + dx for dx, dy in steps]
+        for name, table in {"order": order, "gains": gains, "actions": actions, "neighbours": neighbours}.items():
             self.register_buffer(name, torch.tensor(table), persistent=False)
         self.register_buffer("mean", torch.zeros(len(order[0]) + 2 * len(steps)))
         self.latent_dim_pi, self.latent_dim_vf = len(steps), 64

@@ -12,16 +12,15 @@ from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.registry import make_agent
 from agentsearch_gym.core.watch import Watch
 from agentsearch_gym.errors import InputError, whole_number
+from agentsearch_gym.grid import moves, sensing
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.map import Position
-from agentsearch_gym.grid.moves import DX, DY, make_movement
-from agentsearch_gym.grid.sensing import LARGEST_RADIUS
 from agentsearch_gym.navigator.reports import Cells, checked_cells, checked_position, checked_shape, checked_window
 from agentsearch_gym.navigator.team import WAIT, Team
 from agentsearch_gym.problems.costs import CostSource
 from agentsearch_gym.problems.maps import MapSource, load_playable_map
 
-_STEPS = list(zip(DX.tolist(), DY.tolist(), strict=True))
+_STEPS = list(zip(moves.DX.tolist(), moves.DY.tolist(), strict=True))
 
 
 class Navigator:
@@ -59,9 +58,9 @@ class Navigator:
         forget_after: int | None = None,
         sensing_radius: int = 5,
     ) -> None:
-        movement = make_movement(diagonal_cost, connectivity)
+        movement = moves.make_movement(diagonal_cost, connectivity)
         prior = None if map is None and costs is None else load_playable_map(map, costs, [movement])
-        radius = whole_number("sensing_radius", sensing_radius, highest=LARGEST_RADIUS)
+        radius = whole_number("sensing_radius", sensing_radius, highest=sensing.LARGEST_RADIUS)
         forget_after = None if forget_after is None else whole_number("forget_after", forget_after)
         terrain = prior is not None and prior.costs is not None
         world = Briefing((0, 0), (0, 0), radius, "", None, checked_shape(shape, prior), movement, False, terrain)
@@ -151,9 +150,8 @@ class Navigator:
 
     def _join(self) -> None:
         self._steps, self._has_moved = copy(self._steps), False
-        self._turns = self._steady = (
-            0  # its turns to another goal since it reached one, and its steps since `goal` moved
-        )
+        self._turns = 0  # its turns to another goal since it reached one
+        self._steady = 0  # its steps since `goal` moved
         self._team.heading_for[self._heading] = self
 
     def _is_time_to_turn(self, here: Position) -> bool:

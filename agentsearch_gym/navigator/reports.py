@@ -14,16 +14,7 @@ from agentsearch_gym.grid.briefing import Briefing, observed_costs, observed_wal
 from agentsearch_gym.grid.lattice import Lattice, cell_at
 from agentsearch_gym.grid.map import GridMap, Position, check_size
 from agentsearch_gym.grid.problem import position_on
-from agentsearch_gym.grid.sightings import (
-    EASED,
-    NO_COSTS,
-    SAME_COST,
-    SEEN_BLOCKED,
-    Sightings,
-    forget_wall,
-    see_free,
-    see_wall,
-)
+from agentsearch_gym.grid.sightings import EASED, NO_COSTS, SAME_COST, SEEN_BLOCKED, Sightings, see_free, see_wall
 from agentsearch_gym.jit import Record, kernel
 
 Cells = Iterable[Position] | ArrayLike
@@ -67,9 +58,8 @@ def checked_window(
     if not isinstance(free, tuple | list) or free:
         raise InputError("report an array with its corner, or lists of cells, but not both in one call")
     if isinstance(blocked, np.ma.MaskedArray):
-        raise InputError(
-            "a masked cell could be a wall or unseen, so fill the array, and give `visible` for those unseen"
-        )
+        message = "a masked cell could be a wall or unseen, so fill the array, and give `visible` for those unseen"
+        raise InputError(message)
     try:
         left, top = map(operator.index, corner)
         window = observed_walls(blocked, visible)
@@ -77,9 +67,8 @@ def checked_window(
     except InputError:
         raise
     except (TypeError, ValueError):
-        raise InputError(
-            f"a corner goes with an array [y, x], and is two whole numbers (x, y), not {corner!r:.40}"
-        ) from None
+        message = f"a corner goes with an array [y, x], and is two whole numbers (x, y), not {corner!r:.40}"
+        raise InputError(message) from None
     if not (-columns < left < briefing.shape[1] and -rows < top < briefing.shape[0]):
         raise InputError(f"no cell of the array with the corner ({left}, {top}) is on the map")
     if costs is not None and not briefing.terrain:
@@ -102,12 +91,6 @@ def see_cells(sightings: Sightings, blocked: NDArray[np.int64], free: NDArray[np
         see_wall(sightings, cell)
     for cell in free:
         see_free(sightings, cell, SAME_COST)
-
-
-@kernel
-def forget_walls(sightings: Sightings, cells: NDArray[np.int64], latest: int) -> None:
-    for cell in cells:
-        forget_wall(sightings, cell, latest)
 
 
 @kernel

@@ -18,10 +18,10 @@ from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import open_distance
 from agentsearch_gym.grid.map import GridMap, Position
 from agentsearch_gym.grid.sensing import BLOCKED, View
-from agentsearch_gym.grid.sightings import LASTING, NO_COSTS, SEEN_BLOCKED, Sightings, see_window
+from agentsearch_gym.grid.sightings import LASTING, NO_COSTS, SEEN_BLOCKED, Sightings, forget_walls, see_window
 from agentsearch_gym.grid.terrain import TerrainView
 from agentsearch_gym.jit import Kernel
-from agentsearch_gym.navigator.reports import Turn, forget_walls, look_around, see_cells
+from agentsearch_gym.navigator.reports import Turn, look_around, see_cells
 
 WAIT = -1
 _NO_CELLS = np.zeros(0, np.int64)

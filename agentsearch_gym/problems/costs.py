@@ -14,9 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from agentsearch_gym.core.registry import parse_value
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.map import DEAREST_CELL, GridMap, check_shape
-from agentsearch_gym.problems.formats.array_files import read_array
-from agentsearch_gym.problems.formats.drawing import FLOOR, WALLS
-from agentsearch_gym.problems.formats.map_file import ARRAY_SUFFIXES
+from agentsearch_gym.problems.formats import array_files, drawing, map_file
 
 CostSource: TypeAlias = Mapping[str, float] | str | os.PathLike[str] | ArrayLike | None
 Costs: TypeAlias = dict[str, int] | NDArray[np.generic] | None
@@ -27,7 +25,7 @@ _ENTRY = re.compile(r"\s*(\S)\s*[=:]\s*([^\s,;]+)\s*[,;]?")
 
 
 def is_cost_file(source: object) -> bool:
-    return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(ARRAY_SUFFIXES)
+    return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(map_file.ARRAY_SUFFIXES)
 
 
 def load_costs(source: CostSource) -> Costs:
@@ -35,11 +33,10 @@ def load_costs(source: CostSource) -> Costs:
     if isinstance(source, str | os.PathLike):
         text = os.fspath(source)
         if is_cost_file(text):
-            return read_array(Path(text).expanduser())
+            return array_files.read_array(Path(text).expanduser())
         if _ENTRY.sub("", text):
-            raise InputError(
-                f"costs must be a .npy or .csv file or a table of letters such as S=3,W=8, not {text!r:.60}"
-            )
+            message = f"costs must be a .npy or .csv file or a table of letters such as S=3,W=8, not {text!r:.60}"
+            raise InputError(message)
         entries = [(letter, _cost(letter, parse_value(cost))) for letter, cost in _ENTRY.findall(text)]
         if len(set(entries)) > len(source := dict(entries)):
             raise InputError(f"costs gives a letter two costs: {text!r:.60}")
@@ -80,7 +77,7 @@ def describe_costs(source: CostSource) -> str:
 
 def letters_of(costs: Costs) -> str:
     """Return the letters that a table adds to those that any map may have."""
-    return "".join(sorted(set(costs) - set(FLOOR + WALLS))) if isinstance(costs, dict) else ""
+    return "".join(sorted(set(costs) - set(drawing.FLOOR + drawing.WALLS))) if isinstance(costs, dict) else ""
 
 
 def with_costs(grid_map: GridMap, costs: Costs) -> GridMap:
@@ -93,9 +90,9 @@ def with_costs(grid_map: GridMap, costs: Costs) -> GridMap:
         cause = "is not drawn in letters" if grid_map.costs is None else "has its costs already"
         raise InputError(f"{grid_map.name}: this map {cause}, so a table does not fit; give costs as an array [y, x]")
     for letter in letters_of(costs):
-        if letter.swapcase() in FLOOR + WALLS and not (grid_map.letters == ord(letter)).any():
+        if letter.swapcase() in drawing.FLOOR + drawing.WALLS and not (grid_map.letters == ord(letter)).any():
             raise InputError(f"{grid_map.name}: no cell has the letter {letter!r}; did you mean {letter.swapcase()!r}?")
-    table = dict.fromkeys(WALLS, 0) | costs
+    table = dict.fromkeys(drawing.WALLS, 0) | costs
     by_code = np.array([table.get(chr(code), 1) for code in range(256)], np.uint8)
     cells = by_code[grid_map.letters]
     return GridMap(cells == 0, grid_map.name, grid_map.marks, cells)

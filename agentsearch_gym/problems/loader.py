@@ -15,13 +15,12 @@ from agentsearch_gym.errors import InputError, InputWarning, whole_number
 from agentsearch_gym.graph.choosing import graph_problem_on, random_graph_problems
 from agentsearch_gym.graph.network import Network
 from agentsearch_gym.grid.map import Position
+from agentsearch_gym.problems import graphs, maps
 from agentsearch_gym.problems.costs import OWN_MAP, CostSource, describe_costs
 from agentsearch_gym.problems.datasets.catalog import DATA_SETS
 from agentsearch_gym.problems.formats.text_files import is_file
 from agentsearch_gym.problems.generators.shapes import CORNER, corner_trap
 from agentsearch_gym.problems.generators.workshop import ALL_FAMILIES, generate_problem
-from agentsearch_gym.problems.graphs import is_graph, load_graph
-from agentsearch_gym.problems.maps import DEFAULT_MAP, is_drawing, load_playable_map, names_a_map
 from agentsearch_gym.problems.problem import Problem, random_problems
 from agentsearch_gym.problems.scenario import Folder, Scenario, load_scenario
 
@@ -76,13 +75,13 @@ class Source:
     @property
     def name(self) -> str:
         """Without a given name, the map is an array of costs or else a bundled map."""
-        unnamed = DEFAULT_MAP if self.costs is None else OWN_MAP
+        unnamed = maps.DEFAULT_MAP if self.costs is None else OWN_MAP
         return unnamed if self.given_name is None else self.given_name
 
     @property
     def space(self) -> str:
         """GRAPH or GRID, which stands for terrain too."""
-        return GRAPH if is_graph(self.name) else GRID
+        return GRAPH if graphs.is_graph(self.name) else GRID
 
     @property
     def usual_radius(self) -> int:
@@ -98,8 +97,8 @@ class Source:
     @property
     def _lists_problems(self) -> bool:
         """A drawing of one line is told from a name by its letters, to which a table of costs may add."""
-        is_drawn = isinstance(self.costs, str) and is_drawing(self.name, self.costs)
-        return self.space == GRID and not (is_drawn or names_a_map(self.name))
+        is_drawn = isinstance(self.costs, str) and maps.is_drawing(self.name, self.costs)
+        return self.space == GRID and not (is_drawn or maps.names_a_map(self.name))
 
     def offer(self, count: int, seed: int, movements: Collection[Movement] = (), in_lots: bool = False) -> Offer:
         """Return all the problems that it lists or, if it lists none, `count` that are drawn on it.
@@ -112,7 +111,7 @@ class Source:
         """
         facts: dict[str, object]
         if self.space == GRAPH:
-            network = load_graph(self.name, self.cost, self.undirected)
+            network = graphs.load_graph(self.name, self.cost, self.undirected)
             pairs, edition = _draw(partial(random_graph_problems, network), count, seed, in_lots), _edition(network)
             return Offer(pairs, edition, numbers_from(seed, count), {"seed": seed, "edition": edition})
         if self._lists_problems:
@@ -121,7 +120,7 @@ class Source:
                 warnings.warn(f"{self.name}: no problem is in bucket {empty}", InputWarning, stacklevel=2)
             facts = {"buckets": self.buckets, "edition": listed.edition}
             return Offer(listed, listed.edition, listed.rows["index"].tolist(), facts, is_listed=True)
-        grid_map = load_playable_map(self.name, self.costs, movements)
+        grid_map = maps.load_playable_map(self.name, self.costs, movements)
         facts = {} if self.costs is None else {"edition": describe_costs(self.costs)}
         if any(grid_map.marks.values()):
             marked = Scenario.of([Problem(grid_map)])
@@ -139,11 +138,11 @@ class Source:
     def between(self, start: str | None, goal: str | None, movements: Collection[Movement] = ()) -> Offer:
         """Return the one problem that has these ends, which are given as they were typed."""
         if self.space == GRAPH:
-            network = load_graph(self.name, self.cost, self.undirected)
+            network = graphs.load_graph(self.name, self.cost, self.undirected)
             return Offer([graph_problem_on(network, start, goal)], _edition(network))
-        if self.name.lower().endswith(".scen") or (is_file(self.name) and not names_a_map(self.name)):
+        if self.name.lower().endswith(".scen") or (is_file(self.name) and not maps.names_a_map(self.name)):
             raise InputError(f"--start and --goal go with a map, but {self.name} is a problem file")
-        grid_map = load_playable_map(self.name, self.costs, movements)
+        grid_map = maps.load_playable_map(self.name, self.costs, movements)
         given = Scenario.of([Problem(grid_map, _position("--start", start), _position("--goal", goal))])
         return Offer(given, given.edition)
 
@@ -174,9 +173,8 @@ class Source:
         if self.space == GRID:
             return dict(settings)
         if (settings["line_of_sight"], settings["diagonal_cost"], settings["connectivity"]) != (False, "sqrt2", 8):
-            raise InputError(
-                f"--line-of-sight, --diagonal-cost and --connectivity go with a map, but {self.name} is a graph"
-            )
+            message = f"--line-of-sight, --diagonal-cost and --connectivity go with a map, but {self.name} is a graph"
+            raise InputError(message)
         if (radius := settings["sensing_radius"] or "all") not in (1, "all"):
             raise InputError(f"on a graph, sensing_radius must be 1, or None (all) for the whole graph, not {radius}")
         return {"sensing_radius": radius, "max_episode_steps": settings["max_episode_steps"]}

@@ -29,15 +29,13 @@ ScenarioSource: TypeAlias = str | os.PathLike[str] | Sequence[Problem]
 Folder: TypeAlias = str | os.PathLike[str]
 
 ROW = record_type(
-    [
-        ("map", np.int32),  # an index into the scenario's maps
-        ("start", (np.int32, 2)),
-        ("goal", (np.int32, 2)),
-        ("bucket", np.int32),  # -1 if none was listed
-        ("listed_cost", np.float64),  # NaN likewise
-        ("line", np.int32),  # in the problem file, or 0
-        ("index", np.int32),  # among the playable problems of the whole scenario
-    ]
+    map=np.int32,  # an index into the scenario's maps
+    start=(np.int32, 2),
+    goal=(np.int32, 2),
+    bucket=np.int32,  # -1 if none was listed
+    listed_cost=np.float64,  # NaN likewise
+    line=np.int32,  # in the problem file, or 0
+    index=np.int32,  # among the playable problems of the whole scenario
 )
 _FAULTS = ("with a start or goal off the map", "with a start or goal on a blocked cell", "with an unreachable goal")
 

@@ -117,10 +117,6 @@ def _measures(result: Trials, after: Trials | None = None) -> Row:
         missed = after.optimal_cost < result.optimal_cost and after.final_cost >= result.final_cost
         summary |= {RECOVERY[key]: value for key, value in after.summary().items() if key in RECOVERY}
         summary["recovered"] = after.converged and not missed
-    return summary | {
-        "first_moves": int(result.moves[0]),
-        "first_revisits": float(result.revisits[0]),
-        "revisits": (summary["total_moves"] + result.trials) / result.total_cells - 1,
-        "learned": float(result.learned.sum()),
-        "g_updates": int(result.g_updates.sum()),
-    }
+    summary |= {"first_moves": int(result.moves[0]), "first_revisits": float(result.revisits[0])}
+    summary["revisits"] = (summary["total_moves"] + result.trials) / result.total_cells - 1
+    return summary | {"learned": float(result.learned.sum()), "g_updates": int(result.g_updates.sum())}

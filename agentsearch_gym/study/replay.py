@@ -11,12 +11,10 @@ from agentsearch_gym.study.plan.problem_sets import problem_sets
 from agentsearch_gym.study.plan.run_settings import RunSettings
 from agentsearch_gym.study.plan.walls import Change
 from agentsearch_gym.study.playing import play_run
-from agentsearch_gym.study.store import columns, keys, older_formats
-from agentsearch_gym.study.store.stored import Origin, StoredStudy
+from agentsearch_gym.study.store import columns, keys, older_formats, stored
 from agentsearch_gym.study.user_code.portable import PortableAgent
 from agentsearch_gym.trials import Trials
-from agentsearch_gym.trials.pictures import save_walk
-from agentsearch_gym.trials.pictures.moment import Runner
+from agentsearch_gym.trials.pictures import moment, save_walk
 
 
 def replay(path: Path, run: int, picture: Path | None) -> tuple[str, Trials]:
@@ -34,7 +32,7 @@ def replay(path: Path, run: int, picture: Path | None) -> tuple[str, Trials]:
     raise InputError(f"{path} has no run {run}: " + ("it has not ended" if 0 <= run <= last else f"the last is {last}"))
 
 
-def _replay(study: StoredStudy, configuration: int, row: Row, picture: Path | None) -> Trials:
+def _replay(study: stored.StoredStudy, configuration: int, row: Row, picture: Path | None) -> Trials:
     record, origin = study.agents[configuration], study.origin()
     settings = RunSettings.of_columns(record.settings)
     *before, problem = problems = _problems(study, origin, row, settings.keep)
@@ -64,11 +62,11 @@ def _replay(study: StoredStudy, configuration: int, row: Row, picture: Path | No
                 "has changed since, or the agent is random and not seeded"
             )
         if picture is not None:
-            save_walk(picture, Runner(row["agent"], env, new_agent, result))
+            save_walk(picture, moment.Runner(row["agent"], env, new_agent, result))
     return result
 
 
-def _problems(study: StoredStudy, origin: Origin, row: Row, keep: bool) -> list[BaseProblem]:
+def _problems(study: stored.StoredStudy, origin: stored.Origin, row: Row, keep: bool) -> list[BaseProblem]:
     """Return the problems that the row's agent played, ending with the row's own."""
     described = {name: row[name] for name in study.problem_columns if row.get(name) is not None}
     named = row["scenario"].removesuffix(f", then {row.get('then')}")

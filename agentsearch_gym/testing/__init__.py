@@ -273,14 +273,5 @@ def _drive(env: SearchEnv, agent: Agent, observation: Observation, steps: int) -
     return actions, observation
 
 
-_CHECKS = (
-    _legal_moves,
-    _determinism,
-    _unsensed_cells,
-    _both_loops,
-    _pickling,
-    _new_problem,
-    _completeness,
-    _convergence,
-    _cut_off_trials,
-)
+_OF_OPENINGS = (_legal_moves, _determinism, _unsensed_cells, _both_loops, _pickling, _new_problem)
+_CHECKS = (*_OF_OPENINGS, _completeness, _convergence, _cut_off_trials)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+import agentsearch_gym as asg
 from agentsearch_gym.core.problem import BaseProblem
 from agentsearch_gym.core.space import GRAPH, GRID
 from agentsearch_gym.envs.graph_env import GraphEnv
@@ -12,15 +13,12 @@ from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.graph.choosing import graph_problem_on
 from agentsearch_gym.graph.network import Edges, Network
-from agentsearch_gym.graph.problem import GraphProblem
-from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.rendering import Scene
 from agentsearch_gym.problems.generators.shapes import corner_trap
-from agentsearch_gym.problems.generators.workshop import FAMILIES, generate_problem
-from agentsearch_gym.problems.graphs import load_graph
-from agentsearch_gym.problems.problem import Problem
+from agentsearch_gym.problems.generators.workshop import FAMILIES
 
-_SETTINGS: list[dict[str, Any]] = [
+_Keywords = dict[str, Any]
+_SETTINGS: list[_Keywords] = [
     {"sensing_radius": 1},
     {"sensing_radius": 2, "diagonal_cost": 1.5},
     {"sensing_radius": None},
@@ -31,19 +29,17 @@ _SETTINGS: list[dict[str, Any]] = [
 _GRID_SIZE, _TERRAIN_SIZE, _TOWN_SIDE = 14, 10, 7
 
 
-def check_world(
-    space: str, number: int, settings: dict[str, Any] | None = None
-) -> tuple[str, BaseProblem, dict[str, Any]]:
+def check_world(space: str, number: int, settings: _Keywords | None = None) -> tuple[str, BaseProblem, _Keywords]:
     """Return the Python that makes a problem, the problem, and its environment's settings."""
     if space != GRAPH:
         family, size = (FAMILIES[number % len(FAMILIES)], _GRID_SIZE) if space == GRID else ("terrain", _TERRAIN_SIZE)
         recipe = f"generate_problem({family!r}, {size}, {number})"
-        return recipe, generate_problem(family, size, number), settings or _SETTINGS[number % len(_SETTINGS)]
+        return recipe, asg.generate_problem(family, size, number), settings or _SETTINGS[number % len(_SETTINGS)]
     known = Settings.checked(**settings).sensing_radius is None if settings else number % 2 == 0
     name = f"streets-{_TOWN_SIDE}-{number}"
-    graph, recipe = load_graph(name), repr(name)
+    graph, recipe = asg.load_graph(name), repr(name)
     if number % 3 == 2:  # no first estimate, and many ties
-        graph, recipe = load_graph(graph.matrix().sign()), f"load_graph({name!r}).matrix().sign()"
+        graph, recipe = asg.load_graph(graph.matrix().sign()), f"load_graph({name!r}).matrix().sign()"
     return f"Graph-v0 with graph={recipe}", graph_problem_on(graph), {"sensing_radius": None if known else 1}
 
 
@@ -51,23 +47,23 @@ def growing_problems(space: str) -> Iterator[BaseProblem]:
     """Yield three problems with a detour, each with sixteen times the cells of the one before."""
     for side in (32, 128, 512):
         if space == GRAPH:
-            yield graph_problem_on(load_graph(f"streets-{side // 4}-0"))
+            yield graph_problem_on(asg.load_graph(f"streets-{side // 4}-0"))
         else:
-            trap = corner_trap(side)
-            yield Problem(trap.map, trap.start, trap.goal, costs=None if space == GRID else np.ones((side, side), int))
+            trap, costs = corner_trap(side), None if space == GRID else np.ones((side, side), int)
+            yield asg.Problem(trap.map, trap.start, trap.goal, costs=costs)
 
 
-def other_grids(env: GridEnv) -> Iterator[Problem]:
+def other_grids(env: GridEnv) -> Iterator[asg.Problem]:
     """Yield problems that differ from the environment's only in what has not been sensed on it."""
     problem, blocked, costs = env.problem, env.problem.map.blocked, env.problem.map.costs
     hidden = ~Scene(problem, env.world).sensed
     other_costs = None if costs is None else np.where(hidden, 1 + (costs + 4) % 9, costs)
     hidden[problem.goal[::-1]] = False
     for walls in (blocked & ~hidden, blocked | hidden, blocked ^ hidden):
-        yield Problem(GridMap(walls, costs=other_costs), problem.start, problem.goal)
+        yield asg.Problem(asg.GridMap(walls, costs=other_costs), problem.start, problem.goal)
 
 
-def other_graphs(env: GraphEnv) -> Iterator[GraphProblem]:
+def other_graphs(env: GraphEnv) -> Iterator[asg.GraphProblem]:
     """As `other_grids`. Edges only get dearer or go, so the first estimate, which the agent is given, still holds."""
     if env.settings.sensing_radius is None:
         return
@@ -80,4 +76,4 @@ def other_graphs(env: GraphEnv) -> Iterator[GraphProblem]:
         reverse = (tails * network.size + heads).searchsorted(heads * network.size + tails)
         edges = Edges(first, heads, (costs * (1 + 2 * hidden))[kept], (reverse - first[heads]).astype(np.uint8))
         other = Network(network.name, network.ids, edges, network.estimator, network.xy)
-        yield GraphProblem(other, problem.start, problem.goal)
+        yield asg.GraphProblem(other, problem.start, problem.goal)

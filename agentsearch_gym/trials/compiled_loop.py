@@ -6,19 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.core import world as worlds
 from agentsearch_gym.core.agent import CompiledAgent, M, Memory
 from agentsearch_gym.core.space import AnyView, Space, take_in, world_move
 from agentsearch_gym.core.tally import clear_tally
 from agentsearch_gym.core.watch import NOT_IDLE, Lookout, approved, idle_move, needs_thought, was_calm, watch_new_trial
-from agentsearch_gym.core.world import (
-    World,
-    at_goal,
-    cost_so_far,
-    leave_footprint,
-    put_on_start,
-    sense_around,
-    take_move,
-)
+from agentsearch_gym.core.world import World
 from agentsearch_gym.envs.episodes import UNLIMITED, trial_outcome
 from agentsearch_gym.jit import Kernel, kernel, unsigned
 from agentsearch_gym.trials.log import RUNNING, TrialLog, enter_move, enter_trial
@@ -81,9 +74,9 @@ def _play(
     walker, tally, state = world.walkers[0], memory.tally, log.state
     taken = 0
     while work > 0:
-        reached, cut_off = trial_outcome(at_goal(walker), walker.steps, min(step_limit, state.moves_left))
+        reached, cut_off = trial_outcome(worlds.at_goal(walker), walker.steps, min(step_limit, state.moves_left))
         if not (reached or cut_off or state.circling):
-            sensed = sense_around(world)
+            sensed = worlds.sense_around(world)
             if needs_thought(lookout, sensed, walker.cell):
                 return taken, _RECONSIDER
             view, chosen = take_in(space, sensed), idle_move(lookout)
@@ -93,8 +86,8 @@ def _play(
             move = world_move(space, view.cell, chosen)
             if move < 0:
                 return taken, chosen
-            take_move(world.ground, walker, move)
-            state.new_cells += leave_footprint(walker, world.last_trial) < first_trial
+            worlds.take_move(world.ground, walker, move)
+            state.new_cells += worlds.leave_footprint(walker, world.last_trial) < first_trial
             work -= 1 + max(enter_move(state, walker, tally), 0)
             if len(moves):
                 moves[unsigned(taken)] = move
@@ -102,12 +95,12 @@ def _play(
             continue
         is_calm = was_calm(lookout, tally, reached)
         converged = review_kernel(memory, reached) and reached and is_calm  # noqa: F821
-        enter_trial(log, walker, tally, cost_so_far(world), reached, converged)
+        enter_trial(log, walker, tally, worlds.cost_so_far(world), reached, converged)
         if state.stop != RUNNING:
             break
         if walker.trial == first_trial or state.rows == len(log.page):
             work = 0
-        put_on_start(world)
+        worlds.put_on_start(world)
         clear_tally(tally)
         watch_new_trial(lookout)
     return taken, None

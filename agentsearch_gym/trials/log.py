@@ -14,9 +14,8 @@ STOPS = ("running", "converged", "max_trials", "max_moves", "stalled")
 RUNNING, CONVERGED, MAX_TRIALS, MAX_MOVES, STALLED = range(len(STOPS))
 
 _COUNTS = "moves diagonals cells expansions generated updates waits peak_expansions peak_work g_updates"
-TRIAL = np.dtype(
-    [*((name, np.int64) for name in _COUNTS.split()), ("learned", np.float64), ("reached", np.bool_)], align=True
-)
+_FIELDS = [*((name, np.int64) for name in _COUNTS.split()), ("learned", np.float64), ("reached", np.bool_)]
+TRIAL = np.dtype(_FIELDS, align=True)
 _PAGE = 4096  # the most trials that are logged before Python collects them
 
 # A run to convergence has stalled after this many trials in a row that find no new cell, raise no h and change no g.

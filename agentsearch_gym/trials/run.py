@@ -12,15 +12,13 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.agent import Agent, CompiledAgent, sole_use
 from agentsearch_gym.core.problem import BaseProblem, Movement
 from agentsearch_gym.core.tally import new_tally
+from agentsearch_gym.envs import by_space, step_limits
 from agentsearch_gym.envs.base import SearchEnv
-from agentsearch_gym.envs.by_space import own_class_of
 from agentsearch_gym.envs.episodes import UNLIMITED
-from agentsearch_gym.envs.step_limits import limit_of
 from agentsearch_gym.errors import InputError, true_or_false, whole_number
 from agentsearch_gym.jit import running_cpu_seconds, running_seconds
-from agentsearch_gym.trials.compiled_loop import play_compiled
+from agentsearch_gym.trials import compiled_loop, plain_loop
 from agentsearch_gym.trials.log import STOPS, TRIAL, TrialLog
-from agentsearch_gym.trials.plain_loop import SAME_PROBLEM, play_plain
 from agentsearch_gym.trials.result import Trials
 
 AnyEnv = gym.Env[Any, Any]
@@ -114,7 +112,7 @@ def _play(
 ) -> Trials:
     base = cast(SearchEnv, env.unwrapped)
     rewound = compiled and seed is None and base.rewind()
-    observation = None if rewound else env.reset(seed=seed, options=dict(SAME_PROBLEM))[0]
+    observation = None if rewound else env.reset(seed=seed, options=dict(plain_loop.SAME_PROBLEM))[0]
     briefing = base.briefing if compiled else base.briefing.as_observed(observation)
     agent.check_space(briefing.kind)
     step_limit, own_limit = step_limit_of(env, base), None
@@ -128,9 +126,9 @@ def _play(
     cpu_preparing = min(running_cpu_seconds() - cpu_began, preparing)  # the cap leaves `setup_seconds` out here too
     if compiled:
         assert isinstance(agent, CompiledAgent)
-        play = play_compiled(agent, base.world, log, step_limit, record)
+        play = compiled_loop.play_compiled(agent, base.world, log, step_limit, record)
     else:
-        play = play_plain(agent, env, base, observation, log, own_limit)
+        play = plain_loop.play_plain(agent, env, base, observation, log, own_limit)
 
     first_problem, luck, last_look, last_in_reach = base.present_problem, base.luck, 0, 0
     is_endless = log.state.moves_left == UNLIMITED and (step_limit is None or log.state.trials_left == UNLIMITED)
@@ -197,7 +195,7 @@ def _obstacle_to_compiling(env: AnyEnv, agent: Agent) -> str | None:
         if type(wrapper) not in (OrderEnforcing, PassiveEnvChecker, TimeLimit):
             return f"it would skip the wrapper {type(wrapper).__name__}"
     for owner, usual, methods in (
-        (env.unwrapped, own_class_of(env.unwrapped), ("reset", "step", "_move")),
+        (env.unwrapped, by_space.own_class_of(env.unwrapped), ("reset", "step", "_move")),
         (agent, CompiledAgent, ("act", "review", "begin_trial", "end_trial")),
     ):
         for method in methods:
@@ -218,5 +216,5 @@ def usual_step_limit(problem: BaseProblem, movement: Movement | None) -> int:
 
 def step_limit_of(env: AnyEnv, base: SearchEnv) -> int | None:
     """Return the tightest of the limits of the environment and its TimeLimit wrappers."""
-    limits = [limit_of(wrapper) for wrapper in wrappers_of(env) if isinstance(wrapper, TimeLimit)]
+    limits = [step_limits.limit_of(wrapper) for wrapper in wrappers_of(env) if isinstance(wrapper, TimeLimit)]
     return min(filter(None, [base.step_limit, *limits]), default=None)

@@ -99,10 +99,9 @@ class FeatureSettings(NamedTuple):
         """Make the observation space, labelled with these settings."""
         space = spaces.Box(0, 255, self.shape, np.uint8) if self.image else spaces.Box(-1, 1, self.shape, np.float32)
         # The later settings are left out where they are off, so that plain features keep the label of format 1.
-        label = {"format": FORMAT if self.belief else 1} | {
-            name: value for name, value in self._asdict().items() if value or name not in ("terrain", "belief", "image")
-        }
-        setattr(space, LABEL, label)
+        later = "terrain", "belief", "image"
+        settings = {name: value for name, value in self._asdict().items() if value or name not in later}
+        setattr(space, LABEL, {"format": FORMAT if self.belief else 1} | settings)
         return space
 
     @property

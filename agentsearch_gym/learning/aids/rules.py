@@ -8,15 +8,12 @@ import numpy as np
 from gymnasium import spaces
 
 from agentsearch_gym.core.agent import Observation
+from agentsearch_gym.envs import provenance, vector_env
 from agentsearch_gym.envs.episodes import NO_KEY, Flags, Reals, Rows
-from agentsearch_gym.envs.provenance import TrainingMaps, attribute_of_each
 from agentsearch_gym.envs.settings import Settings
-from agentsearch_gym.envs.vector_env import check_memory
 from agentsearch_gym.errors import InputError, unknown_name
 from agentsearch_gym.jit.threads import check_threads
-from agentsearch_gym.learning.aids.belief import BeliefEncoder
-from agentsearch_gym.learning.aids.features import FeatureSettings
-from agentsearch_gym.learning.aids.window import BYTES_AT_FIRST, WindowEncoder
+from agentsearch_gym.learning.aids import belief, features, window
 
 _FEATURE_AIDS = ("radius", "visits", "belief", "image")
 _USUAL_WEIGHTS = {"shaping": 1.0, "discount": 1.0, "revisit_penalty": 2.0, "goal_bonus": 1.0, "scale": 0.05}
@@ -24,17 +21,17 @@ _COPIES_OF_THE_FEATURES = 5  # the batched space's arrays, and two observations 
 
 
 def new_encoder(
-    settings: FeatureSettings, count: int, threads: int | None = 1, changing: bool = True
-) -> BeliefEncoder | WindowEncoder:
+    settings: features.FeatureSettings, count: int, threads: int | None = 1, changing: bool = True
+) -> belief.BeliefEncoder | window.WindowEncoder:
     """Make what works out these features for `count` agents, unless they would take too much memory.
 
     A belief is quicker to keep if the caller knows that the world is not `changing`.
     """
-    each = _COPIES_OF_THE_FEATURES * (1 if settings.image else 4) * math.prod(settings.shape) + BYTES_AT_FIRST
-    check_memory(count * each, f"the features of {count:,} environments at radius {settings.radius}")
+    each = _COPIES_OF_THE_FEATURES * (1 if settings.image else 4) * math.prod(settings.shape) + window.BYTES_AT_FIRST
+    vector_env.check_memory(count * each, f"the features of {count:,} environments at radius {settings.radius}")
     if settings.belief:
-        return BeliefEncoder(settings, count, threads, changing)
-    return WindowEncoder(settings, count, threads)
+        return belief.BeliefEncoder(settings, count, threads, changing)
+    return window.WindowEncoder(settings, count, threads)
 
 
 class Aids:
@@ -45,7 +42,7 @@ class Aids:
 
     def __init__(self, env: Any, observed: spaces.Space[object], count: int, **aids: Any) -> None:
         settings, self._base = _settings_of(env, observed), env.unwrapped
-        self.features = FeatureSettings.checked(
+        self.features = features.FeatureSettings.checked(
             **{name: aids.pop(name) for name in _FEATURE_AIDS if name in aids},
             sensing_radius=settings.sensing_radius,
             line_of_sight=settings.line_of_sight,
@@ -63,7 +60,7 @@ class Aids:
             self.weights[name] = float(value)
         self.encoder = new_encoder(self.features, count, threads, settings.may_change)
         self.space = self.features.space()
-        TrainingMaps.of(env).mark(self.space)
+        provenance.TrainingMaps.of(env).mark(self.space)
         self._diagonal_cost = settings.movement.diagonal_cost
         self._distances, self._arrived = np.zeros(count), np.zeros(count, bool)
         self._keys = np.full(count, NO_KEY)
@@ -109,7 +106,7 @@ class Aids:
 
 def _settings_of(env: object, space: spaces.Space[object]) -> Settings:
     try:
-        settings = attribute_of_each(env, "settings")[0]
+        settings = provenance.attribute_of_each(env, "settings")[0]
     except AttributeError:
         settings = None
     if not isinstance(settings, Settings):

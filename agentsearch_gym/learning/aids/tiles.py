@@ -23,14 +23,14 @@ Address: TypeAlias = tuple[int, int, int]
 CellTable: TypeAlias = Records
 """A hash table of records with a field `cell`. Its length is a power of two, and it is at most half full."""
 
-_COUNTS = record_type([("free", np.uint8), ("walls", np.uint8), ("visits", np.uint16)])
+_COUNTS = record_type(free=np.uint8, walls=np.uint8, visits=np.uint16)
 """How many of a block's cells are known to be free and to be walls, and the visits to the block in this trial."""
 
-_DISTANCES = record_type([("walked", np.float32), ("to_go", np.float32)])
+_DISTANCES = record_type(walked=np.float32, to_go=np.float32)
 """`walked` is how far the agent had walked in this trial at its latest visit to the block. `to_go` is 1 more than the
 shortest walk from the block to the goal in an earlier trial, or 0 if there was none."""
 
-_ENTRY = record_type([("cell", np.uint32), ("tile", np.uint32)])  # the code of a tile's place, and its number
+_ENTRY = record_type(cell=np.uint32, tile=np.uint32)  # the code of a tile's place, and its number
 _BIAS = 1024  # tiles added to a coordinate, which is negative where a window reaches beyond the map
 _GRID_PITCH = 4096  # tiles between one walker's grids, which lie side by side in its directory
 

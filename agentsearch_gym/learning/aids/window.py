@@ -11,7 +11,7 @@ from agentsearch_gym.jit.threads import count_parts, share_out
 from agentsearch_gym.learning.aids.features import Features, FeatureSettings, Sensed
 from agentsearch_gym.learning.aids.tiles import MOST_VISITS, CellTable, cell_code, rehash, slot_of
 
-_SLOT = record_type([("cell", np.uint32), ("now", np.uint16), ("earlier", np.uint16)])
+_SLOT = record_type(cell=np.uint32, now=np.uint16, earlier=np.uint16)
 """A cell's code, or 0 if the slot is empty; then its visits in this trial, and in the problem's earlier trials."""
 
 _FIRST_CAPACITY = 512

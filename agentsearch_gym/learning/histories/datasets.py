@@ -51,9 +51,8 @@ def write_dataset(dataset_id: str, env: GridEnv, settings: dict[str, Any], agent
     try:
         namespace = parse_dataset_id(dataset_id)[0]
     except (TypeError, ValueError):
-        raise InputError(
-            f"{dataset_id!r} is not an id like mine/flrta-v0, with two letters or more before a /"
-        ) from None
+        message = f"{dataset_id!r} is not an id like mine/flrta-v0, with two letters or more before a /"
+        raise InputError(message) from None
     if (folder := Path(get_dataset_path(dataset_id))).exists():
         raise InputError(f"{folder} exists already; give the dataset another name or version")
     with tempfile.TemporaryDirectory(prefix=".", dir=get_dataset_path()) as hidden:

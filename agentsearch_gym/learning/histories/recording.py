@@ -13,9 +13,8 @@ from agentsearch_gym.core.registry import make_agent
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.envs.vector_env import MOST_BYTES
 from agentsearch_gym.errors import InputError, unknown_name, whole_number
+from agentsearch_gym.learning.aids import rules, wrappers
 from agentsearch_gym.learning.aids.features import Features, FeatureSettings
-from agentsearch_gym.learning.aids.rules import new_encoder
-from agentsearch_gym.learning.aids.wrappers import pick
 from agentsearch_gym.learning.histories.datasets import write_dataset
 from agentsearch_gym.learning.histories.runs import Run, Steps, bytes_a_row, play, replay
 from agentsearch_gym.learning.policies.policy import features_for
@@ -114,15 +113,15 @@ def _features(settings: FeatureSettings, steps: Steps, problem: NDArray[np.int64
     ended = steps.terminated | steps.truncated
     is_first, end_row = np.roll(ended, 1), len(ended) + np.cumsum(ended) - 1
     _, first_rows, counts = np.unique(problem, return_index=True, return_counts=True)
-    encoder = new_encoder(settings, len(counts), changing=changing)
+    encoder = rules.new_encoder(settings, len(counts), changing=changing)
     features: Features = np.empty((len(ended), *settings.shape), np.uint8 if settings.image else np.float32)
     for step in range(counts.max(initial=0)):
         agents = np.flatnonzero(counts > step)
         rows = first_rows[agents] + step
-        encoder.take_in({**pick(steps.observations, rows), "new_trial": is_first[rows, None]}, agents)
+        encoder.take_in({**wrappers.pick(steps.observations, rows), "new_trial": is_first[rows, None]}, agents)
         features[rows] = encoder.view(agents)
         if len(last := rows[ended[rows]]):
             if not settings.repeated_trials:  # an episode of several trials does not show where each of them ends
-                encoder.take_in(pick(steps.observations, end_row[last]), agents[ended[rows]])
+                encoder.take_in(wrappers.pick(steps.observations, end_row[last]), agents[ended[rows]])
             encoder.begin_trial(agents[ended[rows]], steps.terminated[last])
     return features

@@ -7,21 +7,18 @@ import numpy as np
 
 from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.problem import BaseProblem
-from agentsearch_gym.envs.by_space import env_for, has_batch
-from agentsearch_gym.envs.episodes import Ints, Records, Rows
+from agentsearch_gym.envs import by_space, episodes, vector_env
 from agentsearch_gym.envs.settings import Settings
-from agentsearch_gym.envs.vector_env import GridVectorEnv
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.jit import running_cpu_seconds, running_seconds
 from agentsearch_gym.learning.aids.wrappers import pick
 from agentsearch_gym.learning.policies.policy import WORK, Policy
 from agentsearch_gym.problems.problem import Problem
-from agentsearch_gym.trials import Trials, run_trials
-from agentsearch_gym.trials.log import TRIAL, row_type
+from agentsearch_gym.trials import Trials, log, run_trials
 from agentsearch_gym.trials.run import AUTO, USUAL_TRIALS, usual_step_limit
 
 PROBLEMS_A_BATCH = 250
-_ROW = row_type("seconds", "cpu_seconds")
+_ROW = log.row_type("seconds", "cpu_seconds")
 
 
 def run_batch_trials(
@@ -63,11 +60,11 @@ def run_batch_trials(
     groups: dict[object, dict[int, Problem]] = {}
     results: dict[int, Trials] = {}
     for index, problem in enumerate(problems):
-        if has_batch(problem) and not policy.counters:
+        if by_space.has_batch(problem) and not policy.counters:
             groups.setdefault((index // size, by_shape and problem.map.shape), {})[index] = problem
         else:
             vars(policy).pop("briefing", None)  # so that the problem is a new one, even if it has just played it
-            env = env_for(problem, max_episode_steps=limit, **settings)
+            env = by_space.env_for(problem, max_episode_steps=limit, **settings)
             results[index] = run_trials(env, policy.apart(), max_trials=trials)
     for group in groups.values():
         results |= zip(group, _BatchRun(list(group.values()), policy, limit, settings).results(trials), strict=True)
@@ -79,7 +76,7 @@ class _BatchRun:
 
     def __init__(self, problems: list[Problem], policy: Policy, limit: int | None, settings: dict[str, Any]) -> None:
         self.problems, self.everyone = problems, np.arange(len(problems))
-        self.env = GridVectorEnv(len(problems), scenario=problems, **settings)
+        self.env = vector_env.GridVectorEnv(len(problems), scenario=problems, **settings)
         self.movement = self.env.settings.movement
         self.env.episodes.limit_trials(np.array([limit or usual_step_limit(each, self.movement) for each in problems]))
         self.arrived = np.zeros(len(problems), bool)
@@ -109,12 +106,12 @@ class _BatchRun:
                 first_cpu_seconds=float(rows["cpu_seconds"][0]),
                 cpu_seconds=float(rows["cpu_seconds"].sum()),
                 costs=rows["cost"].copy(),
-                **{name: rows[name].copy() for name in TRIAL.names or ()},
+                **{name: rows[name].copy() for name in log.TRIAL.names or ()},
             )
             for problem, rows, trodden in zip(self.problems, played, self.trodden, strict=True)
         ]
 
-    def _play_trial(self, trial: int) -> Records:
+    def _play_trial(self, trial: int) -> episodes.Records:
         """Play a trial, and return a `_ROW` for each problem.
 
         An environment that finishes early is stepped on with the others, and what it then does is ignored.
@@ -150,7 +147,7 @@ class _BatchRun:
         return record
 
 
-def _enter_work(record: Records, rows: Rows, work: Ints) -> None:
+def _enter_work(record: episodes.Records, rows: episodes.Rows, work: episodes.Ints) -> None:
     """Add one move's work to the rows' totals and peaks."""
     for name, counts in zip(WORK, work.T, strict=True):
         record[name][rows] += counts

@@ -18,8 +18,7 @@ from stable_baselines3.common.policies import BasePolicy
 
 from agentsearch_gym.core.agent import Observation
 from agentsearch_gym.core.registry import saved_model
-from agentsearch_gym.envs.episodes import Flags, Ints, Rows
-from agentsearch_gym.envs.provenance import TrainingMaps
+from agentsearch_gym.envs import episodes, provenance
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.graph.briefing import GraphBriefing
 from agentsearch_gym.grid.briefing import Briefing
@@ -62,7 +61,7 @@ class LoadedModel:
         # A model keeps the unscaled observations under VecNormalize, but one that learns off-policy always does.
         self.may_be_scaled = latest is None and attributes.get("_last_original_obs") is not None
         steps, began_at = attributes.get("num_timesteps", 0), attributes.get("start_time", 0)
-        self.training_maps = TrainingMaps.of_model(space, steps, began_at)
+        self.training_maps = provenance.TrainingMaps.of_model(space, steps, began_at)
         self.actions, self.draws = int(policy.action_space.n), getattr(policy, "draws", False) is True
         self.repeated_trials = self.features.repeated_trials if self.features else "new_trial" in self._parts
 
@@ -90,7 +89,7 @@ class Player:
             layers, _, width = shape
             self._state = [np.zeros((layers, count, width), np.float32) for _ in range(2)]
 
-    def predict(self, inputs: Any, masks: Flags, rows: Rows, fresh: bool) -> Ints:
+    def predict(self, inputs: Any, masks: episodes.Flags, rows: episodes.Rows, fresh: bool) -> episodes.Ints:
         arguments: dict[str, Any] = {"action_masks": masks} if self._takes_masks else {}
         before = tuple(part[:, rows] for part in self._state) or None
         predict = partial(self._policy.predict, inputs, before, np.full(len(rows), fresh), **arguments)

@@ -14,8 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.briefing import BaseBriefing
-from agentsearch_gym.envs.episodes import Flags, Ints, Rows
-from agentsearch_gym.envs.provenance import TrainingMaps
+from agentsearch_gym.envs import episodes, provenance
 from agentsearch_gym.jit import kernel
 from agentsearch_gym.learning.aids.belief_view import LAYERS, ROUTE, SCALES, VECTORS, VISITS
 from agentsearch_gym.learning.aids.features import FeatureSettings
@@ -41,13 +40,13 @@ class NeuralPolicy(Policy):
     def __init__(self) -> None:
         self.record = json.loads(self.files.with_suffix(".json").read_text(encoding="utf-8"))
         self._tensors, maps = load_tensors(self.files), self.record["maps"]
-        self.training_maps = TrainingMaps(frozenset(maps["families"]), maps["maps"], maps["is_whole"])
+        self.training_maps = provenance.TrainingMaps(frozenset(maps["families"]), maps["maps"], maps["is_whole"])
 
     def begin_problems(self, briefings: Sequence[BaseBriefing]) -> FeatureSettings:
         check_senses("neural", self.record["features"], briefings[0].senses())
         return features_for(briefings, belief=True, radius=self.record["features"]["radius"])
 
-    def choose(self, inputs: Floats, masks: Flags, rows: Rows, fresh: bool) -> NDArray[np.intp]:
+    def choose(self, inputs: Floats, masks: episodes.Flags, rows: episodes.Rows, fresh: bool) -> NDArray[np.intp]:
         return np.asarray(np.where(masks, logits_of(inputs, self._tensors), -np.inf).argmax(axis=1))
 
 
@@ -79,7 +78,7 @@ def logits_of(views: Floats, tensors: Tensors) -> Floats:
     return np.take_along_axis(logits, actions.argsort(axis=1), axis=1)
 
 
-def _turned(views: Floats, tensors: Tensors) -> tuple[Floats, Ints]:
+def _turned(views: Floats, tensors: Tensors) -> tuple[Floats, episodes.Ints]:
     """Do as `BeliefNetwork.turn`, but leave the mean in. The first bias allows for it, so most inputs stay 0."""
     planes = views[:, : -2 * VECTORS].reshape(len(views), len(SCALES) * len(LAYERS), -1)
     east, south = views[:, -2 * VECTORS], views[:, 1 - 2 * VECTORS]

@@ -44,11 +44,8 @@ def _grid_lines(observation: Observation, briefing: BaseBriefing) -> list[str]:
     width = max(map(len, cells.flat))
     across = f"{abs(goal_x - x)} {'west' if goal_x < x else 'east'}"
     down = f"{abs(goal_y - y)} {'north' if goal_y < y else 'south'}"
-    return [
-        f"You are at ({x}, {y}). The goal is at ({goal_x}, {goal_y}): {across}, {down}.",
-        f"North is up. Key: {key}.",
-        *(" ".join(cell.rjust(width) for cell in row) for row in cells),
-    ]
+    where = f"You are at ({x}, {y}). The goal is at ({goal_x}, {goal_y}): {across}, {down}."
+    return [where, f"North is up. Key: {key}.", *(" ".join(cell.rjust(width) for cell in row) for row in cells)]
 
 
 def _graph_lines(observation: Observation, mask: NDArray[np.bool_]) -> list[str]:

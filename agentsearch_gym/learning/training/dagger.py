@@ -34,14 +34,11 @@ from sb3_contrib import MaskablePPO
 from torch import Tensor
 from torch.optim import AdamW
 
-from agentsearch_gym.envs.provenance import attribute_of_each
-from agentsearch_gym.envs.sb3 import SB3VecEnv
+from agentsearch_gym.envs import provenance, sb3
 from agentsearch_gym.jit.threads import count_parts, run_together
 from agentsearch_gym.learning.aids.wrappers import VectorLearningAids, with_aids
 from agentsearch_gym.learning.network import BeliefNetwork, BeliefPolicy
-from agentsearch_gym.learning.policies.batched import run_batch_trials
-from agentsearch_gym.learning.policies.models import one_thread
-from agentsearch_gym.learning.policies.policy import SavedPolicy
+from agentsearch_gym.learning.policies import batched, models, policy
 from agentsearch_gym.learning.training.checkpoints import Progress, Score, score
 from agentsearch_gym.learning.training.expert import Expert
 from agentsearch_gym.problems.generators.crops import Crops
@@ -89,7 +86,7 @@ def new_model(ids: list[str] | None = None, seed: int = 0, device: str = "cpu", 
     adam = {"betas": (0.9, 0.99), "weight_decay": _WEIGHT_DECAY, "fused": True}
     return MaskablePPO(
         BeliefPolicy,
-        SB3VecEnv(*_batches(ids, "train", settings, seed)),
+        sb3.SB3VecEnv(*_batches(ids, "train", settings, seed)),
         policy_kwargs={"width": _WIDTH, "blocks": _BLOCKS, "optimizer_class": AdamW, "optimizer_kwargs": adam},
         learning_rate=1e-4,  # DAgger uses neither this nor the next five; they serve a later call of `learn`
         n_steps=32,
@@ -129,7 +126,7 @@ def _batches(ids: list[str] | None, split: str, settings: dict[str, Any], seed: 
 def train(model: MaskablePPO, steps: int, progress: Progress | None = None) -> MaskablePPO:
     """Go on until the model has taken `steps` steps, rounded up to one for every environment."""
     total = -(-steps // model.n_envs) * model.n_envs
-    with one_thread():
+    with models.one_thread():
         trainer = _Trainer(model, total)
         while model.num_timesteps < total:
             scores = trainer.step()
@@ -147,13 +144,13 @@ def choose_play(model: MaskablePPO, ids: list[str] | None = None, **settings: An
     batches = _batches(ids, "validation", settings)
     environments = sum(batch.num_envs for batch in batches)
     for batch in batches:
-        source = attribute_of_each(batch, "source")[0]
+        source = provenance.attribute_of_each(batch, "source")[0]
         count = -(-batch.num_envs * _MOST_VALIDATION_PROBLEMS // environments)
         problems += [source.problem(key % source.count) for key in range(len(problems), len(problems) + count)]
     world = {key: settings[key] for key in settings.keys() - {"size", "scenario"}}
     scores = {}
     for way, deterministic in (("likeliest", True), ("drawn", False)):
-        results = run_batch_trials(problems, SavedPolicy(model, deterministic), trials=1, **world)
+        results = batched.run_batch_trials(problems, policy.SavedPolicy(model, deterministic), trials=1, **world)
         spls = [score(each.reached[0], each.costs[0], each.optimal_cost)[1] for each in results]
         scores[way] = float(np.mean(spls))
     model.policy.draws = model.policy_kwargs["draws"] = scores["drawn"] > scores["likeliest"]  # type: ignore[assignment]
@@ -165,7 +162,7 @@ class _Teacher:
 
     def __init__(self, batch: VectorLearningAids) -> None:
         self.experts = [Expert(batch, knows="belief", cautious=True)]
-        if math.prod(attribute_of_each(batch, "source")[0].shape) <= _MOST_CELLS_FOR_TRUE_DISTANCES:
+        if math.prod(provenance.attribute_of_each(batch, "source")[0].shape) <= _MOST_CELLS_FOR_TRUE_DISTANCES:
             self.experts.append(Expert(batch, knows="map"))
 
     def action_costs(self) -> Any:

@@ -6,10 +6,8 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
-from agentsearch_gym.core import paths
-from agentsearch_gym.core.estimate import OpenDistance
+from agentsearch_gym.core import estimate, paths, space
 from agentsearch_gym.core.paths import KnownMoves, PathSearch
-from agentsearch_gym.core.space import INFINITY, has_move, possible_moves
 from agentsearch_gym.envs.episodes import Flags, Ints, Reals, Records
 from agentsearch_gym.envs.map_stores import count_searchers
 from agentsearch_gym.envs.vector_env import GridVectorEnv, check_memory
@@ -18,9 +16,8 @@ from agentsearch_gym.grid.lattice import MARGIN, Lattice, move_cost, neighbour
 from agentsearch_gym.grid.map import find_legal_moves
 from agentsearch_gym.jit import Record, kernel, unsigned, wide
 from agentsearch_gym.jit.threads import check_threads, share_out
+from agentsearch_gym.learning.aids import tiles, wrappers
 from agentsearch_gym.learning.aids.belief import BeliefEncoder, Memory
-from agentsearch_gym.learning.aids.tiles import SIDE, to_read
-from agentsearch_gym.learning.aids.wrappers import VectorLearningAids
 
 
 class Advice(NamedTuple):
@@ -106,7 +103,7 @@ class Expert:
 
 def _beliefs_in(envs: object) -> BeliefEncoder:
     while envs is not None:
-        if isinstance(envs, VectorLearningAids) and isinstance(envs.aids.encoder, BeliefEncoder):
+        if isinstance(envs, wrappers.VectorLearningAids) and isinstance(envs.aids.encoder, BeliefEncoder):
             return envs.aids.encoder
         envs = getattr(envs, "env", None)
     raise InputError('knows="belief" needs environments under with_aids(envs, belief=True)')
@@ -135,28 +132,26 @@ def _advise_on_beliefs(
     for row, walker in enumerate(walkers, first_row):
         lines = walker.height + 2 * MARGIN
         believed = walls[: lines * walker.stride].reshape(lines, walker.stride)
-        _draw_believed_map(memory, row, cautious and memory.walks[row].has_arrived, believed, moves)
+        _draw_belief(memory, row, cautious and memory.walks[row].has_arrived, believed, moves)
         search = PathSearch(_grid_of(walker, shared.space), shared.labels, shared.reached, shared.open, shared.state)
         paths.begin(search, walker.goal)
         _write_costs(search, KnownMoves(moves, search.space.moves), walker, costs[row - first_row])
 
 
 @kernel(inline=False)
-def _draw_believed_map(
-    memory: Memory, row: int, cautious: bool, walls: NDArray[np.int8], moves: NDArray[np.uint8]
-) -> None:
+def _draw_belief(memory: Memory, row: int, cautious: bool, walls: NDArray[np.int8], moves: NDArray[np.uint8]) -> None:
     """Fill in the walls that an agent has seen, inside MARGIN blocked cells, and the moves that they leave.
 
     If it is `cautious`, the cells that it has not seen are walls too.
     """
     height, width = walls.shape[0] - 2 * MARGIN, walls.shape[1] - 2 * MARGIN
     walls[:, :] = 1
-    for top in range(0, height, SIDE):
-        for left in range(0, width, SIDE):
-            tile = memory.tiles.counts[to_read(memory.tiles, row, 0, left, top)[0]]
-            for y in range(min(SIDE, height - top)):
+    for top in range(0, height, tiles.SIDE):
+        for left in range(0, width, tiles.SIDE):
+            tile = memory.tiles.counts[tiles.to_read(memory.tiles, row, 0, left, top)[0]]
+            for y in range(min(tiles.SIDE, height - top)):
                 line = walls[MARGIN + top + y, MARGIN + left :]
-                for x in range(min(SIDE, width - left)):
+                for x in range(min(tiles.SIDE, width - left)):
                     cell = tile[unsigned(y), unsigned(x)]
                     line[unsigned(x)] = 1 - cell.free if cautious else cell.walls
     find_legal_moves(walls, moves)
@@ -171,7 +166,7 @@ def _grid_of(walker: Record, largest: Lattice) -> Lattice:
 @kernel(inline=False)
 def _search_until(search: PathSearch, known: KnownMoves, walker: Record, cell: int) -> None:
     """Go on with A* from the goal towards the walker, until it has the true distance of `cell`."""
-    paths.resume(search, known, OpenDistance(wide(walker.cell)), cell, paths.NO_LIMIT)
+    paths.resume(search, known, estimate.OpenDistance(wide(walker.cell)), cell, paths.NO_LIMIT)
 
 
 @kernel
@@ -181,9 +176,9 @@ def _write_costs(search: PathSearch, known: KnownMoves, walker: Record, costs: R
     for action in range(len(costs)):
         move = action * (8 // len(costs))
         costs[action] = np.inf
-        if has_move(possible_moves(known, walker.cell), move):
+        if space.has_move(space.possible_moves(known, walker.cell), move):
             cell = wide(neighbour(grid, walker.cell, move))
             if not paths.is_closed(search, cell):
                 _search_until(search, known, walker, cell)
-            if paths.cost_to(search, cell) < INFINITY:
+            if paths.cost_to(search, cell) < space.INFINITY:
                 costs[action] = (move_cost(grid, move) + paths.cost_to(search, cell)) / grid.straight

@@ -10,9 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.errors import InputError
-from agentsearch_gym.graph.building import HOPS, as_hops
-from agentsearch_gym.graph.geometry import Coordinates
-from agentsearch_gym.graph.ids import words_of
+from agentsearch_gym.graph import building, geometry, ids
 from agentsearch_gym.problems.formats.text_files import as_number
 
 USUAL_COSTS = ("weight", "length")
@@ -48,12 +46,12 @@ def chosen_costs(
     """
     if cost is not None and cost in names:
         return cost, costs_of(cost)
-    if cost not in (None, HOPS) and count:
+    if cost not in (None, building.HOPS) and count:
         raise InputError(f"{where}: no edge has the cost {cost!r}; they have {_listed(names) or 'no attributes'}")
     usual = next((name for name in USUAL_COSTS if name in names), None)
     costs = np.ones(count) if usual is None else costs_of(usual)
-    if cost == HOPS:
-        return None, as_hops(costs)
+    if cost == building.HOPS:
+        return None, building.as_hops(costs)
     if usual is not None and (_varies(costs) or np.isnan(costs).all()):
         return usual, costs
     candidates = [name for name in names if not _IDENTIFIER.fullmatch(str(name)) and has_amounts(name)]
@@ -68,7 +66,7 @@ def chosen_costs(
         reason = "the edges have no 'weight' or 'length'" if usual is None else f"the edges' {usual!r} never varies"
         raise InputError(
             f"{where}: {reason}, so it is not plain which number is the cost; "
-            f"set cost= (--cost) to {_listed(candidates)}, or to {HOPS!r} to count each edge as 1"
+            f"set cost= (--cost) to {_listed(candidates)}, or to {building.HOPS!r} to count each edge as 1"
         )
     return usual, costs
 
@@ -82,7 +80,7 @@ def _listed(names: Collection[str]) -> str:
     return ", ".join(f"{name!r:.60}" for name in list(names)[:30]) + (", …" if len(names) > 30 else "")
 
 
-def coordinates_from(values: NodeValues, crs: object) -> Coordinates | None:
+def coordinates_from(values: NodeValues, crs: object) -> geometry.Coordinates | None:
     """Read the nodes' `x` and `y`, or else their `pos`. What a node lacks is NaN."""
     axes = [values(axis) for axis in "xy"]
     if all(any(value is not None for value in axis) for axis in axes):
@@ -91,13 +89,13 @@ def coordinates_from(values: NodeValues, crs: object) -> Coordinates | None:
         xy = np.fromiter(map(_point, values("pos")), np.dtype((np.float64, 2)))
         if np.isnan(xy).all():  # there is no `pos`, or it means something else, such as a part of speech
             return None
-    return Coordinates(xy, said_to_be_angles=str(crs).lower().endswith("epsg:4326"))
+    return geometry.Coordinates(xy, said_to_be_angles=str(crs).lower().endswith("epsg:4326"))
 
 
 def _point(place: object) -> tuple[float, float]:
     """Return the first two numbers of a sequence, or of text such as "3, 4". Graphviz ends a fixed place with "!"."""
     if isinstance(place, str):
-        place = words_of(place.removesuffix("!"))
+        place = ids.words_of(place.removesuffix("!"))
     elif isinstance(place, np.ndarray):
         place = place.tolist()
     if isinstance(place, Sequence) and len(place) >= 2:

@@ -6,10 +6,9 @@ import numpy as np
 
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.map import LARGEST_SIDE, GridMap, Position, check_size
-from agentsearch_gym.problems.formats.map_file import BLOCKED_LETTERS, FREE_LETTERS, read_letters
-from agentsearch_gym.problems.formats.text_files import File, read_text
+from agentsearch_gym.problems.formats import map_file, text_files
 
-FLOOR, WALLS = FREE_LETTERS + " ", BLOCKED_LETTERS + "#"
+FLOOR, WALLS = map_file.FREE_LETTERS + " ", map_file.BLOCKED_LETTERS + "#"
 LARGEST_FILE = 64 * 2**20  # characters
 _PYTHON_INDENT = 4
 _LONGEST = 16 * LARGEST_SIDE  # lines, or letters of a line, with room for the blanks that lay a drawing out
@@ -47,8 +46,8 @@ def map_from_rows(source: object, also_free: str = "") -> GridMap | None:
     return _map_of(["".join(row) for row in letters], "map", also_free)
 
 
-def read_drawing(file: File, also_free: str = "") -> GridMap:
-    text = read_text(file, LARGEST_FILE, "a drawing may hold at most 64 MiB; save it as a .map")
+def read_drawing(file: text_files.File, also_free: str = "") -> GridMap:
+    text = text_files.read_text(file, LARGEST_FILE, "a drawing may hold at most 64 MiB; save it as a .map")
     return map_from_text(text, file.name, also_free)
 
 
@@ -133,7 +132,7 @@ def _is_spaced_out(drawn: list[str]) -> bool:
 def _map_of(rows: list[str], name: str, also_free: str) -> GridMap:
     width = len(rows[0]) if rows else 0
     check_size(width, len(rows), name)
-    blocked, letters = read_letters(list(enumerate(rows, 1)), width, FLOOR + also_free, WALLS, f"{name}, row")
+    blocked, letters = map_file.read_letters(list(enumerate(rows, 1)), width, FLOOR + also_free, WALLS, f"{name}, row")
 
     def marked(letter: str) -> list[Position]:
         return [(x, y) for y, x in np.argwhere(letters == ord(letter))[:2].tolist()]

@@ -25,8 +25,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.map import GridMap, check_size
-from agentsearch_gym.problems.formats.robot_file import Occupancy, occupancy_beside
-from agentsearch_gym.problems.formats.text_files import is_file
+from agentsearch_gym.problems.formats import robot_file, text_files
 
 NEAR_WHITE = 230  # halfway between white, 255, and the 205 with which robots draw unknown cells
 MOST_PIXELS = 150_000_000  # Pillow itself stops a little above this
@@ -42,7 +41,7 @@ Strip: TypeAlias = tuple[slice, NDArray[np.uint8] | NDArray[np.float64], NDArray
 """Some rows, their colours [channel, y, x] from 0 for black to 255 for white, and their opacity [y, x] out of 255."""
 
 
-def read_picture(file: Path, name: str, occupancy: Occupancy | None) -> GridMap:
+def read_picture(file: Path, name: str, occupancy: robot_file.Occupancy | None) -> GridMap:
     """Read a picture's first frame. Its size is checked from the header, before any pixel is decoded."""
     if file.suffix.lower() == ".webp" and file.stat().st_size > LARGEST_WEBP:
         raise InputError(f"{file}: a WebP file may hold at most 256 MiB; save it as a PNG")
@@ -69,24 +68,24 @@ def read_picture(file: Path, name: str, occupancy: Occupancy | None) -> GridMap:
 def map_from_picture(picture: Image.Image) -> GridMap:
     """Take a Pillow image. One that was opened from a file is read as that file would be."""
     path = os.fsdecode(getattr(picture, "filename", ""))
-    if not is_file(path):
+    if not text_files.is_file(path):
         return _map_of(picture, "map", None, None)
     file = Path(path)
     if picture.format == "TIFF" and getattr(picture, "tile", None) and picture.tell() == 0:  # it is not loaded yet
-        return read_picture(file, "map", occupancy_beside(file))
-    return _map_of(picture, "map", file, occupancy_beside(file))
+        return read_picture(file, "map", robot_file.occupancy_beside(file))
+    return _map_of(picture, "map", file, robot_file.occupancy_beside(file))
 
 
 def save_picture(grid_map: GridMap, path: Path) -> None:
     if path.suffix.lower() in (".jpg", ".jpeg", ".webp"):
         raise InputError(f"{path}: this format would blur the walls; save the map as .png or .map")
-    if (occupancy := occupancy_beside(path)) and (occupancy.raw or occupancy.negate):
+    if (occupancy := robot_file.occupancy_beside(path)) and (occupancy.raw or occupancy.negate):
         raise InputError(f"{path}: a .yaml beside it would swap its walls and floor; save the map under another name")
     picture = Image.fromarray(~grid_map.blocked)
     picture.convert("1" if path.suffix.lower() == ".pbm" else "L").save(path)
 
 
-def _map_of(picture: Image.Image, name: str, file: Path | None, occupancy: Occupancy | None) -> GridMap:
+def _map_of(picture: Image.Image, name: str, file: Path | None, occupancy: robot_file.Occupancy | None) -> GridMap:
     check_size(*picture.size, str(file or name))
     if picture.width * picture.height > MOST_PIXELS:
         raise InputError(f"{file or name}: {_TOO_LARGE}")

@@ -55,9 +55,8 @@ class Crops:
                 ends = position_of(start, crop), position_of(goal, crop)
                 if regions[start] == regions[goal] and 3 * np.abs(np.subtract(*ends)).max() >= self.size:
                     return Problem(crop, *ends)
-        raise InputError(
-            f"these maps have no open region that spans a third of {self.size} cells; lower size or raise scale"
-        )
+        message = f"these maps have no open region that spans a third of {self.size} cells; lower size or raise scale"
+        raise InputError(message)
 
     def _crop(self, source: GridMap, random: np.random.Generator) -> GridMap:
         from scipy import ndimage

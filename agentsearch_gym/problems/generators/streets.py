@@ -7,9 +7,8 @@ from numpy.random import RandomState
 from numpy.typing import NDArray
 
 from agentsearch_gym.errors import whole_number
+from agentsearch_gym.graph import geometry, ids
 from agentsearch_gym.graph.building import Arcs, Listing, build_network, component_labels
-from agentsearch_gym.graph.geometry import Coordinates
-from agentsearch_gym.graph.ids import Numbers
 from agentsearch_gym.graph.network import Network
 
 STREETS = "streets"
@@ -48,7 +47,7 @@ def generate_streets(side: int = USUAL_SIDE, seed: int = 0) -> Network:
     bends = 1 + 0.3 * random.uniform(size=len(built)) ** 4
     arcs = Arcs(built[:, 0], built[:, 1], np.ceil(10 * lengths * bends) / 10)
     name = STREETS if (side, seed) == (USUAL_SIDE, 0) else f"{STREETS}-{side}-{seed}"
-    network = build_network(Listing(name, Numbers(range(len(xy))), arcs, Coordinates(xy)), undirected=True)
+    network = build_network(Listing(name, ids.Numbers(range(len(xy))), arcs, geometry.Coordinates(xy)), undirected=True)
     network.recipe = generate_streets, (side, seed)
     return network
 

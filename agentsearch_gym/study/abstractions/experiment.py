@@ -23,10 +23,9 @@ from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.problems.datasets import catalog, downloads
 from agentsearch_gym.problems.loader import Source, leading_source
 from agentsearch_gym.study.abstractions import KIND
+from agentsearch_gym.study.jobs import pools, runner
 from agentsearch_gym.study.jobs.folder import ResultsFolder
 from agentsearch_gym.study.jobs.package import package_digest
-from agentsearch_gym.study.jobs.pools import open_pool
-from agentsearch_gym.study.jobs.runner import OnProgress, run_tasks
 from agentsearch_gym.study.jobs.task import Tables, Task
 
 PAPER_BUCKET, BUCKET_WIDTH = 127, 4
@@ -170,7 +169,7 @@ class Experiment:
         return f"{KIND}-{hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()[:8]}"
 
     def run(
-        self, out: Path, workers: int | None, scheduler: str | None = None, progress: OnProgress = None
+        self, out: Path, workers: int | None, scheduler: str | None = None, progress: runner.OnProgress = None
     ) -> ResultsFolder:
         """Run the tasks that the folder lacks.
 
@@ -180,11 +179,11 @@ class Experiment:
         notes = {"sources": self.sources, "editions": self.editions, "graphs": self.on_graphs}
         folder = ResultsFolder.describing(out, KIND, identity, TABLES, count, **notes)
         optima = ResultsFolder.describing(out / "optima", f"{KIND} optima", identity, OPTIMA_TABLES, len(self.maps))
-        with closing(open_pool(workers, scheduler, package_digest())) as pool, folder.claim(), optima.claim():
-            run_tasks([FindOptima(problems) for _, problems in self.maps], optima, pool, progress)
+        with closing(pools.open_pool(workers, scheduler, package_digest())) as pool, folder.claim(), optima.claim():
+            runner.run_tasks([FindOptima(problems) for _, problems in self.maps], optima, pool, progress)
             for task, error, _ in optima.failures().head(1).rows():
                 raise InputError(f"{self.maps[task][0].name}: finding the optimal costs failed: {error}")
-            run_tasks(self._tasks(optima), folder, pool, progress)
+            runner.run_tasks(self._tasks(optima), folder, pool, progress)
         return folder
 
     def _tasks(self, optima: ResultsFolder) -> list[MeasureVariant]:

@@ -61,13 +61,9 @@ def plain(text: str, width: int = 44) -> str:
 
 def line_style(algorithm: int, variant: int = 0) -> Looks:
     """Return arguments for `Axes.plot` that tell this line from the others."""
-    return {
-        "color": _COLOURS[algorithm % len(_COLOURS)],
-        "linestyle": _DASHES[(algorithm // len(_COLOURS) + variant) % len(_DASHES)],
-        "linewidth": 1,
-        "marker": _MARKERS[(algorithm + variant) % len(_MARKERS)],
-        "markersize": 3.5,
-    }
+    colour, marker = _COLOURS[algorithm % len(_COLOURS)], _MARKERS[(algorithm + variant) % len(_MARKERS)]
+    dashes = _DASHES[(algorithm // len(_COLOURS) + variant) % len(_DASHES)]
+    return {"color": colour, "linestyle": dashes, "linewidth": 1, "marker": marker, "markersize": 3.5}
 
 
 def add_legend(figure: Figure) -> None:

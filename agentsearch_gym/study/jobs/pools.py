@@ -70,9 +70,8 @@ class LocalProcesses(Pool):
 
     def submit(self, pickled_tasks: bytes, package: str) -> Pending:
         idle = next((executor for executor, batch in self._latest.items() if batch.done()), None)
-        executor = idle or loky.ProcessPoolExecutor(
-            1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD | dict(os.environ)
-        )
+        env = _ONE_THREAD | dict(os.environ)
+        executor = idle or loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=env)
         try:
             self._latest[executor] = executor.submit(run_batch, pickled_tasks, package)
         except self.deaths:

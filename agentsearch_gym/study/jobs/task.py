@@ -58,9 +58,8 @@ def run_batch(pickled_tasks: bytes, package: str) -> list[Outcome]:
         package: The hash of the source that the caller runs, which this worker must run too.
     """
     if package != running_digest():
-        raise UnfitWorkerError(
-            "a worker runs another version or edit of agentsearch-gym; install the same on all, and restart them"
-        )
+        message = "a worker runs another version or edit of agentsearch-gym; install the same on all, and restart them"
+        raise UnfitWorkerError(message)
     outcomes, on_one_core = [], copy_context()
     on_one_core.run(usual_threads.set, 1)  # The other cores belong to other workers.
     tasks: list[Task] = pickle.loads(pickled_tasks)

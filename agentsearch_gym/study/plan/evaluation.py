@@ -11,15 +11,9 @@ from agentsearch_gym.trials.run import USUAL_TRIALS
 
 Entry: TypeAlias = str | Mapping[str, object]
 
-RIVALS = (
-    *(f"flrta:lookahead={each}" for each in (10, 1, 100)),
-    *(f"dalss-lrta:lookahead={each}" for each in (10, 100)),
-    "lss-lrta:lookahead=10",
-    "learned-lrta",
-    "pra",
-    "least-visited",
-    "greedy",
-)
+_FLRTA = [f"flrta:lookahead={each}" for each in (10, 1, 100)]
+_DALSS = [f"dalss-lrta:lookahead={each}" for each in (10, 100)]
+RIVALS = (*_FLRTA, *_DALSS, "lss-lrta:lookahead=10", "learned-lrta", "pra", "least-visited", "greedy")
 
 
 def evaluation_study(

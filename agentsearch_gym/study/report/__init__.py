@@ -11,9 +11,8 @@ from agentsearch_gym.study.document.escaping import FORMULA_START
 from agentsearch_gym.study.document.page import NOTES, Block, Brief, Document, Heading
 from agentsearch_gym.study.jobs.folder import as_parquet
 from agentsearch_gym.study.plan.study_file import Published
-from agentsearch_gym.study.report import header, tables
+from agentsearch_gym.study.report import header, names, tables
 from agentsearch_gym.study.report.groups import Baseline, groups_of
-from agentsearch_gym.study.report.names import listed
 from agentsearch_gym.study.store.joining import Folders, StudyResults, read_folders
 
 
@@ -58,5 +57,5 @@ def report_on(study: StudyResults, baseline: str | None = None) -> Document:
         blocks += [Heading(group.scenario), *section.body] if len(groups) > 1 else section.body
     blocks += [Heading("Notes"), header.HOW_TO_READ, *([NOTES["fair"]] if is_fair else [])]
     blocks += [*tables.information(groups), tables.agents(groups), *tables.failures(groups)]
-    blocks.append(f"Made by agentsearch-gym {listed(study.package_versions)}.")
+    blocks.append(f"Made by agentsearch-gym {names.listed(study.package_versions)}.")
     return Document(study.notes["title"], blocks, Brief(what_was_run, cautions, found, short_table))

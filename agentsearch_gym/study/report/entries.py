@@ -14,8 +14,7 @@ from agentsearch_gym.study.document.table import Name
 from agentsearch_gym.study.plan.information import pooled_information
 from agentsearch_gym.study.report.names import name_of
 from agentsearch_gym.study.statistics import FEWEST_FOR_AN_INTERVAL, Maps, Sample, Values, ratios
-from agentsearch_gym.study.store.columns import RECOVERY
-from agentsearch_gym.study.store.stored import Series
+from agentsearch_gym.study.store import columns, stored
 from agentsearch_gym.trials.run import USUAL_TRIALS
 
 
@@ -34,7 +33,7 @@ class Problems(NamedTuple):
     maps: Maps  # None if there are too few for intervals to hold for other maps
 
     @classmethod
-    def of(cls, series: Sequence[Series]) -> "Problems":
+    def of(cls, series: Sequence[stored.Series]) -> "Problems":
         runs = pl.concat(each.runs.select("problem", "map_key", "optimal_cost") for each in series)
         known = runs.group_by("problem").agg(pl.first("map_key"), pl.min("optimal_cost")).sort("problem")
         planned, (kinds, maps) = series[0].planned, np.unique(known["map_key"].to_numpy(), return_inverse=True)
@@ -48,7 +47,7 @@ class Problems(NamedTuple):
 class Entry:
     """A row of the tables and a line of the figures. Its arrays are indexed by seed and then by problem."""
 
-    series: Series  # the runs of all its seeds, one seed after another
+    series: stored.Series  # the runs of all its seeds, one seed after another
     seeds: list[int]  # how many of those runs each seed has
     problems: Problems
     style: Style
@@ -227,33 +226,29 @@ def after_the_change(entries: Sequence[Entry]) -> dict[Entry, Entry]:
     unchanged = "problem", "map_key", "error", "recovery_converged", "recovered"
     for each in entries:
         kept = ~np.isin(each.series.runs["problem"], unseen)
-        runs = each.series.runs.filter(kept).select(*unchanged, **RECOVERY | {"converged": "recovered"})
+        runs = each.series.runs.filter(kept).select(*unchanged, **columns.RECOVERY | {"converged": "recovered"})
         seeds = np.bincount(each._places[0][kept], minlength=len(each.seeds)).tolist()
         after[each] = replace(each, series=replace(each.series, planned=planned, runs=runs), seeds=seeds)
     problems = Problems.of([each.series for each in after.values()])
     return {each: replace(recovering, problems=problems) for each, recovering in after.items()}
 
 
-def with_seeds_joined(series: Sequence[Series]) -> list[tuple[Series, list[int]]]:
+def with_seeds_joined(series: Sequence[stored.Series]) -> list[tuple[stored.Series, list[int]]]:
     """Make one series of those that are seeds of one recipe. Give with each how many runs its seeds have."""
-    alike: dict[tuple[object, ...], list[Series]] = {}
+    alike: dict[tuple[object, ...], list[stored.Series]] = {}
     for each in series:
         recipe = each.scenario, each.recipe, each.recipe or each.agent, *each.settings.items()
         alike.setdefault(recipe, []).append(each)
     return [(_joined(seeds), [len(each.runs) for each in seeds]) for seeds in alike.values()]
 
 
-def _joined(seeds: list[Series]) -> Series:
+def _joined(seeds: list[stored.Series]) -> stored.Series:
     first = seeds[0]
     if first.recipe is None:
         return first
     shared = [pair for pair in first.parameters.items() if all(pair in each.parameters.items() for each in seeds)]
-    return replace(
-        first,
-        agent=first.recipe,
-        algorithm=first.algorithm if all(each.algorithm == first.algorithm for each in seeds) else first.recipe,
-        parameters=dict(shared),
-        runs=pl.concat(each.runs for each in seeds),
-        curves=pl.concat((each.curves for each in seeds), how="diagonal"),
-        information=pooled_information([each.information for each in seeds]),
-    )
+    algorithm = first.algorithm if all(each.algorithm == first.algorithm for each in seeds) else first.recipe
+    named = replace(first, agent=first.recipe, algorithm=algorithm, parameters=dict(shared))
+    runs, curves = pl.concat(each.runs for each in seeds), pl.concat((each.curves for each in seeds), how="diagonal")
+    information = pooled_information([each.information for each in seeds])
+    return replace(named, runs=runs, curves=curves, information=information)

@@ -7,15 +7,13 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from agentsearch_gym.study import statistics
-from agentsearch_gym.study.document.figures import grid_figure
-from agentsearch_gym.study.document.page import Block, Plot
+from agentsearch_gym.study.document import figures, page
 from agentsearch_gym.study.document.table import Column, Row, Table
-from agentsearch_gym.study.report import findings, tables
+from agentsearch_gym.study.report import findings, names, tables
 from agentsearch_gym.study.report.entries import Entry
 from agentsearch_gym.study.report.figures import paired_plots, plots
 from agentsearch_gym.study.report.figures.marks import MOST_LINES, draw, finished
 from agentsearch_gym.study.report.groups import RATIO, Group, Section, Stage, paired, quoted
-from agentsearch_gym.study.report.names import listed
 from agentsearch_gym.study.report.tables import AGENT
 from agentsearch_gym.study.statistics import Estimate, Sample, mean_of, mean_within, median_of, side_of
 
@@ -97,7 +95,7 @@ class _Scores:
         # The fewest steps that any agent was allowed on each problem, or NaN where none had a limit.
         self.limits = np.fmin.reduce(np.concatenate([each.column("max_episode_steps") for each in group.entries]))
 
-    def body(self) -> Iterator[Block]:
+    def body(self) -> Iterator[page.Block]:
         for each in self.group.entries:
             if len(errors := each.series.runs["error"].drop_nulls()):
                 yield f"{len(errors):,} runs of {each.name.typed} raised, and count as unsolved. {errors[0]}"
@@ -155,7 +153,7 @@ class _Scores:
             return "no step limit"
         steps = " to ".join(f"{limit:,.0f}" for limit in sorted({np.nanmin(limits), np.nanmax(limits)}))
         held = [each.name.printed for each in self.group.entries if (each.column("max_episode_steps") == limits).any()]
-        return f"at most {steps} steps a trial" + f" for {listed(held)}" * (len(held) < len(self.group.entries))
+        return f"at most {steps} steps a trial" + f" for {names.listed(held)}" * (len(held) < len(self.group.entries))
 
     def _differences(self) -> Table:
         measure, stages = self.group.words(self.first.measure), {each.heading: each for each in self.stages}
@@ -170,8 +168,8 @@ class _Scores:
         title = self.group.titled(f"Problem by problem, against {tables.baseline_name(self.first)}")
         return Table.of_rows(f"differences{self.number}", title, rows, note)
 
-    def _curves(self) -> Plot:
-        _, (axes,) = grid_figure([2.4])
+    def _curves(self) -> page.Plot:
+        _, (axes,) = figures.grid_figure([2.4])
         for each, by_trial in list(self.spl.items())[:MOST_LINES]:
             trials = np.unique(np.linspace(1, len(by_trial), _MOST_TRIALS_DRAWN, dtype=int)).tolist()
             draw(axes, trials, [mean_within(by_trial[trial - 1]) for trial in trials], each.style, each.name.printed)

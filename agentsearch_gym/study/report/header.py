@@ -11,13 +11,12 @@ from agentsearch_gym.study.report.entries import unseen_shortcuts
 from agentsearch_gym.study.report.groups import Group
 from agentsearch_gym.study.report.names import LACKS, common_settings, listed
 from agentsearch_gym.study.statistics import FEWEST_FOR_AN_INTERVAL
-from agentsearch_gym.study.store.joining import StudyResults
-from agentsearch_gym.study.store.stored import ProblemSetFacts
+from agentsearch_gym.study.store import joining, stored
 
 HOW_TO_READ = NOTES["how_to_read"].format(fewest=FEWEST_FOR_AN_INTERVAL)
 
 
-def what_was_run(study: StudyResults, groups: list[Group]) -> str:
+def what_was_run(study: joining.StudyResults, groups: list[Group]) -> str:
     """State the problems and the settings in full."""
     facts = {each.name: each for each in study.problem_sets}
     problems = "; ".join(_problems(facts[group.scenario], group) for group in groups)
@@ -88,7 +87,7 @@ def about_few_maps(groups: list[Group]) -> Iterator[str]:
         yield f"With {maps}, the intervals and verdicts are about these maps alone."
 
 
-def _problems(facts: ProblemSetFacts, group: Group) -> str:
+def _problems(facts: stored.ProblemSetFacts, group: Group) -> str:
     edition = facts.edition or ("edition not recorded" if group.counts_as_before else "")  # none, if generated
     parts = [
         f"{facts.count:,} of {facts.name}" + f" ({edition})" * bool(edition),

@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from agentsearch_gym.study.document.page import WORDING
-from agentsearch_gym.study.document.table import Name
+from agentsearch_gym.study.document import page, table
 from agentsearch_gym.study.plan.run_settings import GRID_SETTINGS
 from agentsearch_gym.study.store.stored import Series
 from agentsearch_gym.trials.run import AUTO
@@ -14,7 +13,7 @@ BUDGET = "work_per_move"
 LACKS = {"real_time": ("†", "not real-time"), "agent_centered": ("‡", "not agent-centered")}
 """For each kind of agent, the sign after the name of one that declares it is not, and the sign's meaning."""
 
-_WORDS: dict[str, list[str]] = WORDING["settings"]
+_WORDS: dict[str, list[str]] = page.WORDING["settings"]
 _SHOWN_BY_STAGE = ("fixed_trials", "max_episode_steps")  # agents that never converge get their own
 _MOST_NAMES = 6
 
@@ -48,14 +47,14 @@ def _unusual_parameters(series: Series, kin: Sequence[Series]) -> dict[str, str]
     return details
 
 
-def name_of(series: Series, details: Mapping[str, str]) -> Name:
+def name_of(series: Series, details: Mapping[str, str]) -> table.Name:
     """Name an agent as the user did, with any settings of its own, and as a paper would."""
     settings = [words for key, words in details.items() if key in series.settings]
     typed = f"{series.agent} ({', '.join(settings)})" if settings else series.agent
     lookahead = f"({details['lookahead']})" if "lookahead" in details else ""
     signs = "".join(sign for kind, (sign, _) in LACKS.items() if getattr(series, kind) is False)
     others = (words for key, words in details.items() if key != "lookahead")
-    return Name(typed, ", ".join([series.algorithm + lookahead + signs, *others]))
+    return table.Name(typed, ", ".join([series.algorithm + lookahead + signs, *others]))
 
 
 def common_settings(series: Sequence[Series]) -> str:

@@ -15,11 +15,8 @@ PROBLEM_COLUMNS = {"map": str} | dict.fromkeys(("problem", "start_x", "start_y",
 GRAPH_PROBLEM_COLUMNS: dict[str, type] = {"map": str, "problem": int, "start": str, "goal": str}
 CHANGE_COLUMNS: dict[str, type] = {"then": str} | {f"wall_{side}": int for side in ("left", "top", "right", "bottom")}
 
-_SPENT: dict[str, type] = {  # in one trial, or in several
-    "cost": float,
-    **dict.fromkeys(("moves", "expansions", "generated", "updates", "work", "waits"), int),
-    "game_time": float,
-}
+_COUNTED = dict.fromkeys(("moves", "expansions", "generated", "updates", "work", "waits"), int)
+_SPENT: dict[str, type] = {"cost": float, **_COUNTED, "game_time": float}  # in one trial, or in several
 _CURVE_COLUMNS: dict[str, type] = {"trial": int, **_SPENT, "learned": float, "revisits": float, "reached": bool}
 _RUN_COLUMNS: dict[str, type] = {
     "agent": str,

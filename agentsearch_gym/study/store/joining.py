@@ -183,13 +183,10 @@ def _merged(group: list[Series], problems: pl.DataFrame, first: int) -> Series:
         for at, each in enumerate(group)
     ]
     names = {"agent": pl.lit(group[0].agent), "scenario": pl.lit(group[0].scenario)}
-    return replace(
-        group[0],
-        information=pooled_information([each.information for each in group]),
-        planned=len(problems),
-        runs=runs.with_columns(renumbered, **names).drop("number", "source"),
-        curves=pl.concat(curves, how="diagonal").with_columns(renumbered).drop("number"),
-    )
+    runs = runs.with_columns(renumbered, **names).drop("number", "source")
+    joined = pl.concat(curves, how="diagonal").with_columns(renumbered).drop("number")
+    information = pooled_information([each.information for each in group])
+    return replace(group[0], information=information, planned=len(problems), runs=runs, curves=joined)
 
 
 def with_recipes(series: list[Series]) -> list[Series]:

@@ -98,11 +98,9 @@ def _borders(sectors: NDArray[np.int64], free: NDArray[np.bool_]) -> NDArray[np.
     return np.vstack([below + np.array([[-0.5, 0.5], [0.5, 0.5]]), beside + np.array([[0.5, -0.5], [0.5, 0.5]])])
 
 
-def _draw(
-    axes: Axes, moment: Moment, title: str, values: NDArray[np.generic], colours: Colormap, scale: Normalize
-) -> None:
+def _draw(axes: Axes, moment: Moment, title: str, values: NDArray[np.generic], cmap: Colormap, norm: Normalize) -> None:
     moment.backdrop.draw(axes)
-    moment.backdrop.paint(axes, values, colours, scale)
+    moment.backdrop.paint(axes, values, cmap, norm)
     if moment.wrong is not None:
         axes.plot(*np.nonzero(moment.wrong)[::-1], ms=np.clip(250 / max(moment.wrong.shape), 4, 9), **_WRONG)
     for kind, (x, y) in moment.backdrop.marks.items():

@@ -18,8 +18,7 @@ from agentsearch_gym.envs.base import Observation, SearchEnv, Step
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.sensing import BLOCKED, FREE
 from agentsearch_gym.jit import kernel
-from agentsearch_gym.trials import Trials, run_trials
-from agentsearch_gym.trials.log import TrialLog, enter_move
+from agentsearch_gym.trials import Trials, log, run_trials
 from agentsearch_gym.trials.pictures.backdrops import BACKDROPS, GraphBackdrop, GridBackdrop, Part
 
 
@@ -103,12 +102,12 @@ class _Camera(gym.Wrapper[Observation, SupportsIndex, Observation, SupportsIndex
         self.shots: list[tuple[int, Moment]] = []  # each moment, with the number of moves made by then
         self._base, self._agent, self._trial, self._part, self._times = runner.env, agent, trial, part, list(times)
         self._timed, self._wait_cost = timed, runner.result.problem.step_cost
-        self._clock = TrialLog.open(1, None, False, runner.result.work_per_move).state
+        self._clock = log.TrialLog.open(1, None, False, runner.result.work_per_move).state
 
     def step(self, action: SupportsIndex) -> Step:
         world = self._base.world
         if self._timed:
-            enter_move(self._clock, world.walker, self._agent.tally)
+            log.enter_move(self._clock, world.walker, self._agent.tally)
             self.shoot_until(cost_so_far(world) + self._clock.waits * self._wait_cost)
         else:
             self.shoot_until(world.walker.steps)

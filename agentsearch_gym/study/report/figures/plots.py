@@ -7,8 +7,7 @@ from typing import TypeGuard
 
 import numpy as np
 
-from agentsearch_gym.study.document.figures import grid_figure, plain
-from agentsearch_gym.study.document.page import Plot
+from agentsearch_gym.study.document import figures, page
 from agentsearch_gym.study.report.entries import Entry
 from agentsearch_gym.study.report.figures import marks
 from agentsearch_gym.study.report.groups import Group, Stage, typical_cost
@@ -22,7 +21,7 @@ _MOST_LEVEL_LINES = 4
 _TRIALS_A_DECADE = 5
 
 
-def sweeps(group: Group, stages: Sequence[Stage], only: Sequence[str] = ()) -> Iterator[Plot]:
+def sweeps(group: Group, stages: Sequence[Stage], only: Sequence[str] = ()) -> Iterator[page.Plot]:
     """Plot cost, and game time if it was counted, against each parameter or setting that some algorithm varies."""
     keys = only or dict.fromkeys(key for each in group.entries for key in _choices(each))
     for number, key in enumerate(keys):
@@ -33,11 +32,11 @@ def sweeps(group: Group, stages: Sequence[Stage], only: Sequence[str] = ()) -> I
                 yield _sweep(group, shown, key, quantity, name)
 
 
-def by_trial(group: Group) -> Iterator[Plot]:
+def by_trial(group: Group) -> Iterator[page.Plot]:
     lines = {each: learning_curve(each) for each in marks.drawable(group.entries)}
     if max((len(trials) for trials, _ in lines.values()), default=0) < 2:
         return
-    _, (axes,) = grid_figure([2.4])
+    _, (axes,) = figures.grid_figure([2.4])
     for each, (trials, costs) in lines.items():
         marks.draw(axes, trials, costs, each.style, each.name.printed)
     axes.set(xlabel="trial", ylabel="cost over optimal")
@@ -58,7 +57,7 @@ def learning_curve(entry: Entry) -> tuple[list[int], list[Estimate | None]]:
     return trials, [typical_cost(sample) for sample in entry.by_trial(trials)]
 
 
-def against_effort(group: Group) -> Iterator[Plot]:
+def against_effort(group: Group) -> Iterator[page.Plot]:
     """An agent that does not search, such as a policy, has no place on this figure."""
     if not group.effort:
         return
@@ -81,7 +80,7 @@ def against_effort(group: Group) -> Iterator[Plot]:
     yield marks.finished(axes, group, "computation", "Cost against computation", _NOTE + marks.left_out(group.entries))
 
 
-def by_length(group: Group) -> Iterator[Plot]:
+def by_length(group: Group) -> Iterator[page.Plot]:
     """Draw nothing if the problems are few or all of a length."""
     optima = max((each.optima[each.optima > 0] for each in group.entries), key=len)
     bins = min(_MOST_LENGTH_BINS, len(optima) // (2 * FEWEST_FOR_AN_INTERVAL))
@@ -101,7 +100,7 @@ def by_length(group: Group) -> Iterator[Plot]:
     yield marks.finished(axes, group, "by-length", "Cost by problem length", note + marks.left_out(group.entries))
 
 
-def _sweep(group: Group, stages: list[Stage], key: str, quantity: str, name: str) -> Plot:
+def _sweep(group: Group, stages: list[Stage], key: str, quantity: str, name: str) -> page.Plot:
     places = _places(group.entries, key)
     level = 0 < sum(key not in _choices(each) for each in group.entries) <= _MOST_LEVEL_LINES
     label, across = f"{quantity.replace('_', ' ')} over optimal", key.replace("_", " ")
@@ -114,7 +113,7 @@ def _sweep(group: Group, stages: list[Stage], key: str, quantity: str, name: str
             elif level:
                 ends = [place for place, _ in places.values()]
                 marks.draw(axes, [min(ends), max(ends)], costs * 2, style, printed, linestyle="--")
-        axes.set(xlabel=plain(across), ylabel=label)
+        axes.set(xlabel=figures.plain(across), ylabel=label)
         if all(place == value for value, (place, _) in places.items()):
             marks.use_log_scale(axes, "x")
         if len(places) <= _MOST_TICKS or any(place != value for value, (place, _) in places.items()):
@@ -144,7 +143,7 @@ def _places(entries: list[Entry], key: str) -> dict[object, tuple[float, str]]:
     numbers = [value for value in values if _is_number(value)]
     places = numbers if len(numbers) == len(values) else range(-len(values), 0)
     words = partial(setting_words, key) if key in entries[0].series.settings else str
-    labels = [f"{value:,.7g}" if _is_number(value) else plain(words(value), 12) for value in values]
+    labels = [f"{value:,.7g}" if _is_number(value) else figures.plain(words(value), 12) for value in values]
     return {value: (place, label) for value, place, label in zip(values, places, labels, strict=True)}
 
 
