@@ -1,6 +1,8 @@
 """`Navigator` in a simulator of the test's own."""
 
 import pickle
+import subprocess
+import sys
 import tracemalloc
 from copy import deepcopy
 
@@ -225,6 +227,25 @@ def test_teammates_take_little_memory_of_their_own():
     together = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert together < 1.4 * alone
+
+
+def test_no_tick_compiles_or_loads_a_kernel():
+    script = """
+from numba.core import event
+from agentsearch_gym import Navigator
+
+for name in ("flrta", "lss-lrta"):
+    unit = Navigator(name, (5, 5), (4, 4), forget_after=1)
+    with event.install_recorder("numba:compiler_lock") as loads:
+        unit.see([[1, 1], [1, 1]], corner=(0, 0))
+        unit.step((0, 0))  # it is shut in
+        unit.see(blocked=[(4, 4)], free=[(1, 1)])
+        unit.teammate().step((3, 3))
+        unit.goal = (0, 4)
+        print([unit.step((0, y)) for y in (2, 3, 4, 3)], len(loads.buffer))
+"""
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert printed.splitlines() == 2 * ["[(0, 3), (0, 4), (0, 4), (0, 4)] 0"]
 
 
 def head_east(observation):

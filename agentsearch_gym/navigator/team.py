@@ -52,6 +52,7 @@ class Team:
             self.sightings.take_for_granted(prior)
             self.grid.as_map(self.sightings.seen_at)[prior.blocked] = LASTING
         if self.is_compiled:
+            agent.carry_over(agent.briefing)  # only to load the kernels that a new goal needs
             agent.prepare(agent.briefing)
             agent.begin_trial(briefing)
             agent.watch.search, agent.watch.state.trials = self._search, 0
