@@ -31,15 +31,16 @@ def tick(unit: Navigator, padded: np.ndarray, x: int, y: int) -> tuple[int, int]
     return unit.step((x, y))
 
 
-def tick_seconds(agent: str, problem: Problem) -> list[float]:
-    """Return the time of each tick of one journey."""
-    unit, at, times = Navigator(agent, problem.map.shape, problem.goal), problem.start, []
+def journey(agent: str, problem: Problem) -> tuple[float, float, int]:
+    """Return the time of a journey's first tick, that of all its ticks, and their number."""
+    unit, ticks = Navigator(agent, problem.map.shape, problem.goal), 1
     padded = np.pad(problem.map.blocked, RADIUS, constant_values=True).astype(np.int8)
-    while at != problem.goal and len(times) < TICKS:
-        began = time.thread_time()
-        at = tick(unit, padded, *at)
-        times.append(time.thread_time() - began)
-    return times
+    began = time.process_time()
+    at = tick(unit, padded, *problem.start)
+    first = time.process_time() - began
+    while at != problem.goal and ticks < TICKS:
+        at, ticks = tick(unit, padded, *at), ticks + 1
+    return first, time.process_time() - began, ticks
 
 
 def team_bytes(count: int) -> int:
@@ -58,8 +59,8 @@ def team_bytes(count: int) -> int:
 def measure() -> Iterator[Ratio]:
     problems = list(load_scenario("rooms-512"))
     for agent in AGENTS:
-        journeys = [tick_seconds(agent, problem) for problem in problems[-5:]]
-        mean, first = np.mean(np.concatenate(journeys)), max(times[0] for times in journeys)
+        firsts, seconds, ticks = np.min([[journey(agent, each) for each in problems[-5:]] for _ in range(3)], 0).T
+        mean, first = seconds.sum() / ticks.sum(), firsts.max()
         detail = f"{mean * 1e6:.0f} µs; the slowest first tick took {first * 1e3:.2f} ms"
         yield Ratio(f"A tick of {agent} against a step of CartPole", mean / cartpole_seconds(), 5, True, detail=detail)
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh_processes:
