@@ -94,6 +94,15 @@ def test_another_goal_than_the_briefings_is_refused(env):
         agent.act(observation | {"goal": observation["goal"] - 1})
 
 
+@pytest.mark.parametrize(("key", "message"), [("window", "not 100"), ("goal", "is not the briefing's")])
+def test_a_policy_whose_features_would_misread_an_observation_refuses_it(key, message):
+    env, agent = make(TWO_DOORS, (0, 1), (6, 1)), make_agent("neural")
+    observation, _ = env.reset()
+    agent.begin_trial(env.unwrapped.briefing)
+    with pytest.raises(InputError, match=message):
+        agent.act(observation | {key: observation[key] * 100})
+
+
 class Tucked(NamedTuple):
     parts: tk.LookaheadMemory  # its belief and its h are not at the top of its memory
     tally: tk.Record

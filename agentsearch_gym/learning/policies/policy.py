@@ -184,6 +184,8 @@ class Policy(Agent):
         self._require_trial()
         if not (isinstance(observation, dict) and observation.keys() >= self.briefing.observation_keys):
             raise InputError("an agent needs the environment's own observation; a policy works out its features itself")
+        if self._encoder:  # features would misread other values, or another goal, so check for those
+            self.briefing.read(observation)
         masks = self.briefing.legal_actions(observation)[None]
         action = int(self.act_on_batch(batch_of_one(observation), masks, ONE_ROW)[0])
         if self.work is not None:
