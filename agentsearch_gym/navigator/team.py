@@ -39,7 +39,7 @@ class Team:
 
     def __init__(self, briefing: Briefing, agent: Any, prior: GridMap | None, forget_after: int | None) -> None:
         self.briefing, self.grid, self.forget_after, self.now = briefing, briefing.grid, forget_after, 0
-        self.is_compiled = type(agent).act is CompiledAgent.act
+        self._agents_class, self.is_compiled = type(agent), type(agent).act is CompiledAgent.act
         self._search, side = PathSearch.on(self.grid), 2 * (briefing.sensing_radius or 0) + 1
         self._window, self._costs = np.zeros((side, side), np.int8), np.zeros((side, side), np.uint8)
         self._reported = deque[tuple[int, NDArray[np.int64]]]()  # the walls that may expire, by their time
@@ -60,12 +60,13 @@ class Team:
         self.pass_time()
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | dict.fromkeys(["heading_for", "lock", "_loaded"])
+        return vars(self) | dict.fromkeys(["heading_for", "lock", "_loaded", "_act_on"])
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
         self.heading_for, self.lock = WeakValueDictionary[Position, Any](), Lock()
         self._loaded: dict[object, Callable[..., Any]] = {}
+        self._act_on: Any = self.is_compiled and self._agents_class.bind(act_on)
 
     def pass_time(self) -> None:
         self.now = self.sightings.clock.now = self.now + 1
@@ -131,7 +132,7 @@ class Team:
         while True:
             if needs_thought:  # a wall beside the unit may have been forgotten
                 view = self._look_around(agent, turn)[0]
-            move, taken = self._call(agent.bind(act_on), *self._question(agent, view))
+            move, taken = self._call(self._act_on, *self._question(agent, view))
             if taken >= 0:
                 return int(taken) if watch.state["idle_move"] == NOT_IDLE else WAIT
             agent.deal_with(move)
@@ -170,7 +171,7 @@ class Team:
         self._load(see_cells, sightings, _NO_CELLS, _NO_CELLS)
         self._load(forget_walls, sightings, _NO_CELLS, 0)
         if self.is_compiled:
-            self._load(agent.bind(act_on), *self._question(agent, View(self._window, 0, 0, 0, 0, 0, 0)))
+            self._load(self._act_on, *self._question(agent, View(self._window, 0, 0, 0, 0, 0, 0)))
         sightings.doubt(self._search, cell, cell, 1, 0)
         sightings.idle_move(cell, cell)
         possible_moves(sightings, cell)
