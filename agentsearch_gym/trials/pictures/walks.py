@@ -1,0 +1,64 @@
+"""Walks as lines on their map."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.typing import ColorType
+from numpy.typing import NDArray
+
+from agentsearch_gym.core.problem import BaseProblem
+from agentsearch_gym.grid import picture
+from agentsearch_gym.trials.pictures.maps import COLOURS, Sheet, sheet_for
+
+_THINNEST, _WIDENING = 1.1, 1.7  # in points
+
+
+class Walk(NamedTuple):
+    """One trial's walk, and how to show it."""
+
+    places: NDArray[np.int64]  # as `Trials.places` gives them
+    label: str
+    colour: ColorType
+
+
+def draw_walks(axes: Axes, problem: BaseProblem, walks: Sequence[Walk]) -> None:
+    """Draw a problem's map, its start and goal, and each walk as a line that is labelled for a legend.
+
+    Each line is thinner than the one before and lies on it, so walks that overlap can all be seen. A walk that does
+    not arrive ends in a cross. A large map is cropped to the walks.
+
+    Raises:
+        InputError: If the map is a graph without coordinates.
+    """
+    sheet = sheet_for(problem, [walk.places for walk in walks])
+    sheet.draw(axes)
+    for number, walk in enumerate(walks):
+        later_walks = len(walks) - 1 - number
+        _draw_walk(axes, sheet, walk, _THINNEST + _WIDENING * later_walks)
+    axes.plot(*sheet.start, "o", color=COLOURS[picture.WALL], mec="white", ms=6, clip_on=False, zorder=5, label="start")
+    axes.plot(*sheet.goal, "*", color=COLOURS[picture.WALL], mec="white", ms=12, clip_on=False, zorder=5, label="goal")
+
+
+def _draw_walk(axes: Axes, sheet: Sheet, walk: Walk, width: float) -> None:
+    points = sheet.points(walk.places)
+    x, y = _each_step_once(points).T
+    axes.plot(x, y, color=walk.colour, linewidth=width, solid_capstyle="round", label=walk.label, zorder=3)
+    if (points[-1] != sheet.goal).any():
+        axes.plot(*points[-1], "X", color=walk.colour, mec="white", ms=7 + width, clip_on=False, zorder=6)
+
+
+def _each_step_once(points: NDArray[np.generic]) -> NDArray[np.float64]:
+    """Return a line through these points that is broken, by NaN, wherever it would go over an earlier step.
+
+    A walk of a million moves round one room is then as quick to draw, and as small to save, as one round of it.
+    """
+    places = points[:, 0] + 1j * points[:, 1]
+    _, numbers = np.unique(places, return_inverse=True)
+    steps = np.minimum(numbers[:-1], numbers[1:]) * len(points) + np.maximum(numbers[:-1], numbers[1:])
+    is_new = np.zeros(len(steps), bool)
+    is_new[np.unique(steps, return_index=True)[1]] = True
+    kept = np.flatnonzero(np.r_[is_new, False] | np.r_[False, is_new])
+    gaps = 1 + np.flatnonzero(~is_new[kept[:-1]])
+    return np.insert(points[kept].astype(float), gaps, np.nan, axis=0)
