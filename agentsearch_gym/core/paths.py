@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core import space as spaces
-from agentsearch_gym.core.estimate import Estimate, OpenDistance, first_estimate, is_inflated
+from agentsearch_gym.core.estimate import Estimate, OpenDistance, WeightedDistance, first_estimate, is_inflated
 from agentsearch_gym.core.space import INFINITY, Space, common_moves, each_move, edge_cost, neighbour, possible_moves
 from agentsearch_gym.jit import Record, generic, kernel, new_record, unsigned, wide
 from agentsearch_gym.jit.heap import Heap, clear_heap, heap_size, is_full, pop, push
@@ -59,6 +59,20 @@ def cheapest_cost(search: PathSearch, known: Any, start: int, goal: int) -> int:
     """Return the cost of a cheapest path between two cells, or NO_PATH. `known` gives the possible moves."""
     found = a_star(search, known, OpenDistance(goal), start)
     return NO_PATH if found == NO_PATH else cost_to(search, goal)
+
+
+def costs_from(space: Space, known: Any, start: int) -> NDArray[np.int64]:
+    """Return the cost of a cheapest path from `start` to each cell, or INFINITY where there is none."""
+    search = PathSearch.on(space)
+    _search_everything(search, known, start)
+    return (search.labels >> 1) + INFINITY
+
+
+@kernel
+def _search_everything(search: PathSearch, known: Any, start: int) -> None:
+    """With an estimate of weight 0 and no target, A* is Dijkstra's algorithm."""
+    begin(search, start)
+    resume(search, known, WeightedDistance(start, 0.0, 0, True), NO_PATH, NO_LIMIT)
 
 
 def is_reachable(space: Space, known: Any, start: int, goal: int) -> bool:

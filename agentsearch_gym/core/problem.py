@@ -8,9 +8,9 @@ from typing import ClassVar, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.core.paths import KnownMoves, PathSearch, cheapest_cost
-from agentsearch_gym.core.space import GRID, Space, open_distance
-from agentsearch_gym.errors import UnreachableGoalError
+from agentsearch_gym.core.paths import KnownMoves, PathSearch, cheapest_cost, costs_from
+from agentsearch_gym.core.space import GRID, INFINITY, Space, open_distance
+from agentsearch_gym.errors import InputError, UnreachableGoalError
 
 
 class Movement(NamedTuple):
@@ -128,6 +128,23 @@ class BaseProblem(ABC):
             return self.optimal_cost_under(movement)
         except UnreachableGoalError:
             return math.inf
+
+    def distances_to_goal(self, movement: Movement | None = None) -> NDArray[np.float64]:
+        """Return h*: the cost of a cheapest path from each place to the goal, with every door open.
+
+        Args:
+            movement: The rules of movement, such as an environment's or a result's `movement`. By default a grid has
+                eight moves and √2 diagonals.
+
+        Returns:
+            An array indexed as `agent.learned()["h"]` is, by [y, x] or by node. It is infinite where there is no path,
+            as on a blocked cell.
+        """
+        if not isinstance(movement, Movement | None):
+            raise InputError(f"movement must be the `movement` of an environment or a result, not {movement!r:.60}")
+        task = self.search_task(movement)
+        units = task.space.as_map(costs_from(task.space, task.known, task.goal))  # every move costs the same both ways
+        return np.where(units < INFINITY, units / task.unit, np.inf)
 
     def optimal_steps(self, movement: Movement | None) -> float:
         """Return the optimal cost, counted in steps that each cost `step_cost`."""
