@@ -1,4 +1,5 @@
 from . import agents as agents
+from . import plots as plots
 from .core.agent import Agent as Agent
 from .core.registry import make_agent as make_agent
 from .core.registry import register_agent as register_agent
@@ -15,6 +16,7 @@ from .problems.maps import load_map as load_map
 from .problems.problem import Problem as Problem
 from .problems.scenario import load_scenario as load_scenario
 from .study.report import write_report as write_report
+from .study.report.comparisons import compare_results as compare_results
 from .study.run import run_study as run_study
 from .study.store.joining import load_curves as load_curves
 from .study.store.joining import load_results as load_results

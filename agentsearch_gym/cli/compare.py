@@ -52,14 +52,16 @@ def compare(
     where = chosen[0].map.name if len(maps) == 1 else f"{len(maps)} maps"
     specs = agent or [*USUAL_AGENTS, "pra" if chosen[0].space == "grid" else "astar"]  # PRA* explores plain grids only
     limits = {"max_trials": max_trials, "max_moves": max_moves, "work_per_move": work_per_move, "slip": slip}
-    group = comparison.play({"scenario": where, "agents": specs} | settings | limits, where, chosen)
+    results = comparison.play({"scenario": where, "agents": specs} | settings | limits, where, chosen)
+    (group,) = results.sets
     if json:
         given = settings | options.loading(origin) | limits
-        results = [comparison.as_json(group, each, chosen) for each in group.entries]
-        output.print_json({"settings": given, "edition": offered.edition, "agents": results})
+        agents = [comparison.as_json(group, each, chosen) for each in group.entries]
+        output.print_json({"settings": given, "edition": offered.edition, "agents": agents})
         return
     title = f"Means of {len(chosen):,} problem{'s' * (len(chosen) > 1)} on {where}"
     if source is not None:
         title += f" ({offered.edition})" + f", drawn with seed {seed}" * (len(chosen) < len(offered.problems))
-    terms = [options.cost_words(chosen[0]), f"sensing radius {settings['sensing_radius'] or 'all'}", group.terms]
-    comparison.print_means(group, ", ".join(filter(None, [title, *terms])), intervals)
+    terms = [options.cost_words(chosen[0]), f"sensing radius {settings['sensing_radius'] or 'all'}"]
+    terms += [contest.terms for contest in group.contests]
+    comparison.print_answer(results, ", ".join(filter(None, [title, *terms])), intervals)

@@ -5,18 +5,22 @@ from dataclasses import replace
 from math import isfinite
 
 from agentsearch_gym.cli.output import progress_bar
-from agentsearch_gym.cli.printing import lines_of, print_lines, table_lines
+from agentsearch_gym.cli.printing import print_lines, screen_lines, table_lines
 from agentsearch_gym.core.digits import written
 from agentsearch_gym.core.problem import BaseProblem
+from agentsearch_gym.study.document.page import Screen
 from agentsearch_gym.study.plan.plan import StudyPlan
 from agentsearch_gym.study.plan.problem_sets import ProblemSet
 from agentsearch_gym.study.plan.study_file import StudyFile
-from agentsearch_gym.study.report import entries, findings, header, tables
-from agentsearch_gym.study.report.groups import Baseline, Group, groups_of, paired
+from agentsearch_gym.study.report import comparisons, entries, layout, tables
+from agentsearch_gym.study.report.answer import answer_of
+from agentsearch_gym.study.report.cautions import cautions
+from agentsearch_gym.study.report.groups import Group
+from agentsearch_gym.study.report.results import Results
+from agentsearch_gym.study.report.stages import paired
 from agentsearch_gym.study.run import play_in_memory
-from agentsearch_gym.study.statistics import Comparison, Estimate, mean_of
+from agentsearch_gym.study.statistics import Comparison, Estimate, mean_of, median_of
 
-_WIDTH = 80
 _SUMMED = ("first_solved", "converged", "final_optimal", "setup_seconds")
 _AVERAGED = (
     *(f"{part}_{quantity}" for part in ("first", "total") for quantity in ("cost", "game_time", "expansions")),
@@ -24,7 +28,7 @@ _AVERAGED = (
 )
 
 
-def play(study: dict[str, object], where: str, problems: Sequence[BaseProblem]) -> Group:
+def play(study: dict[str, object], where: str, problems: Sequence[BaseProblem]) -> Results:
     """Play the study's agents on these problems, and name them in every sentence as they were typed."""
     plan = StudyPlan(StudyFile.read(study), sets=[ProblemSet(where, problems, range(len(problems)), {})])
     with progress_bar(total=len(plan)) as update:
@@ -33,29 +37,24 @@ def play(study: dict[str, object], where: str, problems: Sequence[BaseProblem]) 
             update(completed=finished, description=f"{agent}: {trials:,} trials, {moves:,} moves")
 
         series = play_in_memory(plan, show)
-    (group,) = groups_of(series, Baseline.named(None, series))
-    return replace(group, entries=[replace(each, as_typed=True) for each in group.entries])
+    results = Results.of(series)
+    (group,) = results.sets
+    return replace(results, sets=[replace(group, entries=[replace(each, as_typed=True) for each in group.entries])])
 
 
-def print_means(group: Group, title: str, intervals: bool) -> None:
-    """Print the table and one finding, which is about the totals if all converged, or played under doors or slips."""
-    chance = [*header.about_chance([group])]
-    whole = [each for each in group.stages[1:] if (chance or each.converges) and each.entries == group.entries]
-    scope = "on this map" if group.entries[0].series.runs["map_key"].n_unique() == 1 else "on these maps"
-    paragraphs = [findings.best(group, (whole or group.stages)[0], scope), *chance]
-    paragraphs += [f"{each.name.typed}: {remark}" for each in group.entries for remark in _remarks(each)]
-    if not all(each.complete.all() for each in group.entries):
-        paragraphs.append("≥ marks a bound: a run that was cut off counts as at least what it spent.")
-    timed = bool(group.entries[0].budget)
-    table = tables.summary([group], [tables.CPU, tables.MEMORY] if intervals else [tables.CPU] if timed else [])
-    note = table.note if intervals or timed or chance or len(group.stages) > 2 else ""
-    print_lines(*table_lines(replace(table, title=f"{title}:", note=note)), "")
-    for paragraph in paragraphs:
-        print_lines(*lines_of(paragraph, _WIDTH))
+def print_answer(results: Results, title: str, intervals: bool) -> None:
+    """Print the answer and a table of means, and if asked each agent's comparison with the first."""
+    (group,) = results.sets
+    resources = [layout.CPU] if intervals or group.entries[0].budget else []
     if intervals:
-        for table in (each for stage in group.stages for each in tables.comparisons(group, stage)):
-            print_lines("", *table_lines(table))
-        print_lines("", *lines_of(" ".join(["Ranges are 95% intervals.", *header.about_few_maps([group])]), _WIDTH))
+        resources.append(tables.MEMORY)
+    means = tables.means(results, resources)
+    notes = ["Ratios above the table are geometric means, problem by problem."] if len(group.entries) > 1 else []
+    notes += [f"{each.name.typed}: {remark}" for each in group.entries for remark in _remarks(each)]
+    screen = Screen(answer_of(results).sentences, replace(means, title=f"{title}:"), [*notes, *cautions(results)])
+    print_lines(*screen_lines(screen, typed=True))
+    for table in comparisons.table(results) if intervals else ():
+        print_lines("", *table_lines(replace(table, note=f"{table.note} Ranges are 95% intervals.")))
 
 
 def _remarks(entry: entries.Entry) -> Iterator[str]:
@@ -99,8 +98,10 @@ def as_json(group: Group, entry: entries.Entry, problems: Sequence[BaseProblem])
 def _comparison(entry: entries.Entry, baseline: entries.Entry, key: str) -> dict[str, object]:
     """Totals over unlike numbers of trials say nothing of each other, so they are compared on no problem."""
     alike = key.startswith("first_") or entry.fixed_trials == baseline.fixed_trials
-    found = Comparison.of(*paired([entry, baseline], lambda each: each.spent(key) if alike else None))
-    return found._asdict() | {"ratio": _estimate(found.ratio), "median_ratio": _estimate(found.median_ratio)}
+    ours, theirs = paired([entry, baseline], lambda each: each.spent(key) if alike else None)
+    found = Comparison.by_ratio(ours, theirs)._asdict()
+    ratio = found.pop("effect")
+    return {"ratio": _estimate(ratio), "median_ratio": _estimate(median_of(ours / theirs, even=1)), **found}
 
 
 def _estimate(estimate: Estimate | None) -> dict[str, object] | None:

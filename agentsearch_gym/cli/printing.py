@@ -2,21 +2,40 @@
 
 import re
 import sys
-from dataclasses import replace
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import NamedTuple
 
-import rich.box
-import rich.table
-from rich.console import JustifyMethod
+from rich.cells import cell_len, chop_cells
 
 from agentsearch_gym.cli.output import WIDEST, console
 from agentsearch_gym.study.document import escaping, page
-from agentsearch_gym.study.document.table import Table, in_parts
+from agentsearch_gym.study.document.table import Column, Shown, Table, in_parts, spans_of
 
-_MOST_LINES = 33  # so that a study stays within 40 with its notices
-_LINES_ABOUT, _LINES_OF_CAUTIONS = 4, 8
-_FEWEST_ROWS = 2  # one row alone would look like a winner
+NARROW = 80
+"""The width of what a command says, unless its table is wider."""
+
 _NARROWEST_NAMES, _GAP = 28, 2
-_SPELT_OUT = {"≥": ">=", "≤": "<=", "∞": "inf", "–": "-", "…": "...", "×": "x", "µ": "u", "†": "+", "‡": "#"}
+_SPELT_OUT = {
+    **{"≥": ">=", "≤": "<=", "∞": "inf", "–": "-", "─": "-", "…": "..."},
+    **{"×": "x", "µ": "u", "†": "+", "‡": "^"},
+}
+
+
+class _Block(NamedTuple):
+    """A column as it is printed. Its header and each of its cells may take several lines."""
+
+    column: Column
+    header: list[str]
+    cells: list[list[str]]
+
+    @property
+    def width(self) -> int:
+        return max(cell_len(line) for lines in (self.header, *self.cells) for line in lines)
+
+    def aligned(self, line: str, width: int) -> str:
+        padding = " " * (width - cell_len(line))
+        return line + padding if self.column.format is None else padding + line
 
 
 def print_lines(*lines: str) -> None:
@@ -24,68 +43,114 @@ def print_lines(*lines: str) -> None:
 
 
 def print_document(document: page.Document) -> None:
-    """Print a report's brief or, if it has none, all its paragraphs and tables."""
-    if document.brief:
-        print_lines(*_brief_lines(document.brief))
+    """Print a report's first screen or, if it has none, all its paragraphs and tables."""
+    if document.screen:
+        print_lines(*screen_lines(document.screen))
         return
     for block in document.blocks:
         if isinstance(block, str | Table):
             print_lines(*(lines_of(block) if isinstance(block, str) else table_lines(block)), "")
 
 
-def lines_of(paragraph: str, width: int = WIDEST, most: int | None = None) -> list[str]:
-    """Break a paragraph into lines. Those past `most` are dropped."""
-    lines = _rendered(_legible(escaping.one_line(paragraph)), width) if paragraph else []
-    return lines if most is None or len(lines) <= most else [*lines[: most - 1], "(The report has the rest.)"]
+def screen_lines(screen: page.Screen, typed: bool = False) -> list[str]:
+    """Lay out the answer, its table without the intervals, and the notes."""
+    grid = _grid(screen.table, typed, intervals=False)
+    width = NARROW if max(map(cell_len, grid), default=0) <= NARROW else WIDEST
+    answer = [line for sentence in screen.sentences for line in lines_of(sentence, width)]
+    notes = lines_of(" ".join(filter(None, [screen.table.note, *screen.notes])), width)
+    return [*answer, "", *lines_of(screen.table.title, width), *grid, *notes]
+
+
+def lines_of(paragraph: str, width: int = WIDEST) -> list[str]:
+    """Break a paragraph into lines."""
+    if not paragraph:
+        return []
+    out = console()
+    out.width = _fitted(width)
+    with out.capture() as captured:
+        out.print(_legible(escaping.one_line(paragraph)))
+    return [line.rstrip() for line in captured.get().splitlines()]
 
 
 def table_lines(table: Table) -> list[str]:
-    """Lay a table out between its title and its note. One that is too wide goes in parts, each with the names."""
-    headers = ["\n".join(column.header_lines()) for column in table.columns]
-    if all(header.startswith("\n") for header in headers):
-        headers = table.headers()
-    headers, *rows = ([*map(_legible, row)] for row in (headers, *table.texts(typed=True)))
-    texts = [column.format is None for column in table.columns]
-    widths = [  # words may go on a further line, but a number may not
-        _GAP + max(len(word) for cell in column for word in cell.split(None if is_text else "\n") or [""])
-        for column, is_text in zip(zip(headers, *rows, strict=True), texts, strict=True)
+    """Lay a table out between its title and its note, with agents named as they are typed."""
+    return [*lines_of(table.title), *_grid(table, typed=True, intervals=True), *lines_of(table.note)]
+
+
+def _grid(table: Table, typed: bool, intervals: bool) -> list[str]:
+    """A table that is too wide goes in parts, each with the first column."""
+    if not table.rows:
+        return []
+    cells = zip(*table.cells(typed), strict=True)
+    blocks = [_block(column, its, intervals) for column, its in zip(table.columns, cells, strict=True)]
+    room = _fitted(WIDEST)
+    widths = [_GAP + each.width for each in blocks]
+    widths = [
+        min(width, _NARROWEST_NAMES) if each.column.format is None else width
+        for each, width in zip(blocks, widths, strict=True)
     ]
-    lines, room = lines_of(table.title), _fitted(WIDEST)
-    for part in in_parts([min(_NARROWEST_NAMES, widths[0]), *widths[1:]], room):
-        layout = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-        for index in part:
-            justify: JustifyMethod = "left" if texts[index] else "right"
-            layout.add_column(headers[index], justify=justify, no_wrap=not texts[index], overflow="fold")
-        for_names = room - sum(widths[index] for index in part[1:])
-        for row in rows:
-            layout.add_row(_folded(row[0], for_names), *(row[index] for index in part[1:]))
-        lines += _rendered(layout, WIDEST)
-    return lines + lines_of(table.note)
+    lines = []
+    for part in in_parts(widths, room + _GAP):
+        lines += _part_lines(_narrowed([blocks[index] for index in part], room))
+    return lines
 
 
-def _folded(name: str, width: int) -> str:
-    """Break a name that is too long after its colons and commas."""
+def _block(column: Column, cells: Sequence[Shown], intervals: bool) -> _Block:
+    """Pad the tags to one width, so that the figures before them line up."""
+    tags = max(len(cell.tag) for cell in cells)
+    texts = []
+    for cell in cells:
+        figure = f"{cell.value} {cell.interval}" if intervals and cell.interval else cell.value
+        texts.append(_legible(f"{figure} {cell.tag:{tags}}" if tags else figure))
+    header = [_legible(escaping.one_line(column.header))]
+    if cell_len(header[0]) > max(map(cell_len, texts)) + _GAP:
+        header = [_legible(line) for line in column.header_lines() if line] or header
+    return _Block(column, header, [[text] for text in texts])
+
+
+def _narrowed(blocks: list[_Block], room: int) -> list[_Block]:
+    """Break the cells of the widest columns of text, until the table fits."""
+    blocks = list(blocks)
+    texts = [index for index, each in enumerate(blocks) if each.column.format is None]
+    for index in sorted(texts, key=lambda index: -blocks[index].width):
+        excess = sum(_GAP + each.width for each in blocks) - _GAP - room
+        if excess > 0:
+            width = max(_NARROWEST_NAMES - _GAP, blocks[index].width - excess)
+            blocks[index] = blocks[index]._replace(cells=[_folded(text, width) for (text,) in blocks[index].cells])
+    return blocks
+
+
+def _folded(text: str, width: int) -> list[str]:
+    """Break a text after its spaces, colons and commas, or failing that anywhere."""
     lines = [""]
-    for piece in re.split(r"(?<=[:,])", name):
-        if lines[-1] and len(lines[-1] + piece) > width:
-            lines.append("")
-        lines[-1] += piece
-    return "\n".join(lines)
+    for word in re.split(r"(?<=[:, ])", text):
+        for piece in chop_cells(word, width):
+            if lines[-1] and cell_len(lines[-1] + piece.rstrip()) > width:
+                lines.append("")
+            lines[-1] += piece
+    return [line.rstrip() for line in lines]
 
 
-def _brief_lines(brief: page.Brief) -> list[str]:
-    """Give the findings if they all fit, since some alone could mislead, and then as many rows as there is room for."""
-    lines = lines_of(brief.about, most=_LINES_ABOUT) + lines_of(" ".join(brief.cautions), most=_LINES_OF_CAUTIONS)
-    findings = [line for each in brief.findings for line in lines_of(each)]
-    fits = len(lines) + len(findings) + 2 <= _MOST_LINES
-    lines += ["", *(findings if fits else ["The findings are too many to print here. They open the report."]), ""]
-    whole, room = brief.table, _MOST_LINES - len(lines)
-    for count in range(min(room, len(whole.rows)), min(_FEWEST_ROWS, len(whole.rows)) - 1, -1):
-        more = f"The report has {len(whole.rows) - count:,} more rows. " * (count < len(whole.rows))
-        table = table_lines(replace(whole, rows=whole.rows[:count], note=more + whole.note))
-        if len(table) <= room:
-            return lines + table
-    return [*lines[:-1], "There is no room here for the summary table. It is in the report."]
+def _part_lines(blocks: Sequence[_Block]) -> list[str]:
+    widths = [each.width for each in blocks]
+    headings, first = [], 0
+    for span, count in spans_of([each.column for each in blocks]):
+        under = sum(widths[first : first + count]) + _GAP * (count - 1)
+        widths[first] += max(0, cell_len(span) - under)
+        headings.append(_legible(span.center(under)))
+        first += count
+
+    def joined(cells: Sequence[list[str]]) -> list[str]:
+        rows = zip_longest(*cells, fillvalue="")
+        return [(" " * _GAP).join(map(_Block.aligned, blocks, row, widths)).rstrip() for row in rows]
+
+    height = max(len(each.header) for each in blocks)
+    lines = [(" " * _GAP).join(headings).rstrip()] if headings else []
+    lines += joined([[""] * (height - len(each.header)) + each.header for each in blocks])
+    lines.append(_legible("─" * (sum(widths) + _GAP * (len(widths) - 1))))
+    for cells in zip(*(each.cells for each in blocks), strict=True):
+        lines += joined(cells)
+    return lines
 
 
 def _legible(text: str) -> str:
@@ -100,11 +165,3 @@ def _fitted(width: int) -> int:
     """Return this width, or the terminal's if that is less."""
     out = console()
     return min(width, out.width) if out.is_terminal else width
-
-
-def _rendered(renderable: object, width: int) -> list[str]:
-    out = console()
-    out.width = _fitted(width)
-    with out.capture() as captured:
-        out.print(renderable)
-    return [line.rstrip() for line in captured.get().splitlines()]

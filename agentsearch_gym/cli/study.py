@@ -75,10 +75,15 @@ def report(
     folders: Annotated[list[Path], typer.Argument(**options.HELP["report"]["folders"])],
     baseline: Annotated[str | None, typer.Option(**options.HELP["report"]["baseline"])] = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", **options.HELP["report"]["out"])] = None,
+    agents: Annotated[
+        list[str] | None,
+        typer.Option("--agent", "-a", metavar="AGENT", help="Report only on this agent. Repeat it for more."),
+    ] = None,
 ) -> None:
-    """Print a study's findings, and write its report as Markdown, LaTeX, CSV and one HTML page."""
-    from agentsearch_gym.cli.printing import print_document
+    """Print a study's answer, and write its report as Markdown, LaTeX, CSV and one HTML page."""
+    from agentsearch_gym.cli.printing import print_document, print_lines
     from agentsearch_gym.study.abstractions import KIND
+    from agentsearch_gym.study.document.escaping import one_line
     from agentsearch_gym.study.store.older_formats import open_results
 
     if (stored := open_results(folders[0])).kind == KIND:
@@ -89,6 +94,6 @@ def report(
         document = report.report(summary.Results(stored))  # A folder holds no maps, so this draws no hierarchies.
         document.write(stored.path)
     else:
-        document = asg.write_report(folders, baseline, out)
+        document = asg.write_report(folders, baseline, out, agents or None)
     print_document(document)
-    output.say(f"The full report is {(out or folders[0]) / 'report.html'}")
+    print_lines(one_line(f"The report, with intervals and pictures: {(out or folders[0]) / 'report.html'}"))

@@ -17,7 +17,7 @@ from agentsearch_gym.learning.policies.policy import FunctionPolicy, Policy
 from agentsearch_gym.study.jobs.task import Outcome, Row, Tables, Task
 from agentsearch_gym.study.plan.run_settings import RunSettings
 from agentsearch_gym.study.plan.walls import Change
-from agentsearch_gym.study.store.columns import RECOVERY
+from agentsearch_gym.study.store.columns import RECOVERY, WALK
 from agentsearch_gym.study.store.keys import problem_key
 from agentsearch_gym.study.user_code.portable import PortableAgent
 from agentsearch_gym.trials import Trials, run_trials
@@ -34,6 +34,7 @@ class PlayRuns(Task):
         wanted: The numbers of the problems whose runs are stored. The others only teach an agent under `keep`.
         batched: Whether the problems are played all at once.
         change: What happens to the problem once the agent has converged. A task that has one plays a single problem.
+        keeps_walks: Whether each row holds the moves of its first trial.
     """
 
     label: str
@@ -43,6 +44,7 @@ class PlayRuns(Task):
     wanted: Sequence[int]
     batched: bool
     change: Change | None
+    keeps_walks: bool = False
 
     def compute(self, progress: ShowProgress | None = None) -> dict[str, list[Row]]:
         """Return a row and a curve for each wanted problem, the user's files that were read, and any notices."""
@@ -64,10 +66,12 @@ class PlayRuns(Task):
     def _play(self, agent: Agent, problems: list[BaseProblem], progress: ShowProgress | None) -> list[list[Trials]]:
         settings, change = self.settings, self.change
         if self.batched:
-            results = run_batch_trials(problems, agent, trials=settings.trials, **settings.for_env())
+            how = {"trials": settings.trials, "record": self.keeps_walks, **settings.for_env()}
+            results = run_batch_trials(problems, agent, **how)
             return [[replace(result, work_per_move=settings.work_per_move)] for result in results]
         agent = agent.apart() if isinstance(agent, Policy) else agent
-        runs = (play_run(settings.env_for(each, bool(change)), agent, settings, change, progress) for each in problems)
+        envs = (settings.env_for(each, bool(change)) for each in problems)
+        runs = (play_run(env, agent, settings, change, progress, record=self.keeps_walks) for env in envs)
         return [[replace(each, memory_bytes=agent.memory_bytes()) for each in run] for run in runs]  # as each run ends
 
     def _describe(self, problem: BaseProblem) -> Row:
@@ -75,10 +79,15 @@ class PlayRuns(Task):
 
 
 def play_run(
-    env: SearchEnv, agent: Agent, settings: RunSettings, change: Change | None, progress: ShowProgress | None = None
+    env: SearchEnv,
+    agent: Agent,
+    settings: RunSettings,
+    change: Change | None,
+    progress: ShowProgress | None = None,
+    record: bool = False,
 ) -> list[Trials]:
     """Return a run's trials and then, if it has a change and the agent converged before it, those after the change."""
-    play = partial(run_trials, env, agent, progress=progress, **settings.for_run_trials())
+    play = partial(run_trials, env, agent, progress=progress, record=record, **settings.for_run_trials())
     if not change:
         return [play()]
     grid, (then, left, top, right, bottom) = cast(GridEnv, env), change
@@ -118,5 +127,8 @@ def _measures(result: Trials, after: Trials | None = None) -> Row:
         summary |= {RECOVERY[key]: value for key, value in after.summary().items() if key in RECOVERY}
         summary["recovered"] = after.converged and not missed
     summary |= {"first_moves": int(result.moves[0]), "first_revisits": float(result.revisits[0])}
+    if result.recorded_moves is not None and result.luck is not None:
+        moves = result.recorded_moves[: result.moves[0]].tobytes().hex()
+        summary[WALK] = f"{result.luck.seed} {result.luck.played} {moves}"
     summary["revisits"] = (summary["total_moves"] + result.trials) / result.total_cells - 1
     return summary | {"learned": float(result.learned.sum()), "g_updates": int(result.g_updates.sum())}

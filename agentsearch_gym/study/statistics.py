@@ -18,12 +18,10 @@ from scipy import special
 from agentsearch_gym.core.digits import written
 
 Values: TypeAlias = NDArray[np.float64]
-Maps: TypeAlias = NDArray[np.int64] | None
+Numbers: TypeAlias = NDArray[np.int64]
 
 AT_LEAST, AT_MOST, UNDECIDED = "at least", "at most", "undecided"
-BETTER, WORSE, UNCLEAR, SAME = "better", "worse", "unclear", "same"
-BETTER_SPL, WORSE_SPL = "better SPL", "worse SPL"
-WINS_MORE, LOSES_MORE, UNTESTED = "wins more often", "loses more often", "untested"
+BETTER, WORSE, UNCLEAR, UNTESTED = "better", "worse", "unclear", "untested"
 
 FEWEST_FOR_AN_INTERVAL = 10
 _TAIL = 0.025
@@ -55,13 +53,21 @@ class Sample:
     least: Values
     most: Values
     independent: bool = True  # False if one run built on another, and then no interval or test holds
-    maps: Maps = None  # a number for each problem's map, if intervals are to hold for other maps too
+    maps: Numbers | None = None  # a number for each problem's map, if intervals are to hold for other maps too
+    sets: Numbers | None = None  # a number for each problem's set, if several sets are pooled
 
     @classmethod
-    def of(cls, spent: ArrayLike, cut_off: ArrayLike = False, independent: bool = True, maps: Maps = None) -> "Sample":
+    def of(cls, spent: ArrayLike, cut_off: ArrayLike = False, maps: Numbers | None = None) -> "Sample":
         """A run that was cut off would have needed what it spent, or any amount more."""
         least = np.asarray(spent, float)
-        return cls(least, np.where(cut_off, np.inf, least), independent, maps)
+        return cls(least, np.where(cut_off, np.inf, least), maps=maps)
+
+    @property
+    def weights(self) -> Values:
+        """The weight of each problem. Pooled sets weigh the same, however many problems each has."""
+        if self.sets is None:
+            return np.ones(len(self))
+        return np.asarray(1 / np.bincount(self.sets)[self.sets])
 
     @property
     def bounded(self) -> NDArray[np.bool_]:
@@ -87,7 +93,8 @@ class Sample:
 
     def __getitem__(self, problems: slice | NDArray[np.bool_] | NDArray[np.int64]) -> "Sample":
         maps = None if self.maps is None else self.maps[problems]
-        return Sample(self.least[..., problems], self.most[..., problems], self.independent, maps)
+        sets = None if self.sets is None else self.sets[problems]
+        return replace(self, least=self.least[..., problems], most=self.most[..., problems], maps=maps, sets=sets)
 
     def __truediv__(self, other: "Sample") -> "Sample":
         return self._against(other, ratios)
@@ -100,60 +107,53 @@ class Sample:
         their_seeds = tuple(range(-other.least.ndim, -1))
         least, most = (np.expand_dims(end, their_seeds) for end in (self.least, self.most))
         independent = self.independent and other.independent
-        return Sample(operation(least, other.most), operation(most, other.least), independent, self.maps)
+        return replace(
+            self, least=operation(least, other.most), most=operation(most, other.least), independent=independent
+        )
 
 
 class Comparison(NamedTuple):
-    """One agent against another on the same problems, where less is better."""
+    """One agent against another on the same problems. The verdict follows from the effect's interval alone."""
 
-    ratio: Estimate | None  # the geometric mean of the ratios
-    median_ratio: Estimate | None
+    effect: Estimate | None
+    verdict: str
     wins: int
     ties: int
     losses: int
-    undecided: int
-    verdict: str
+    undecided: int  # the problems that cut-off runs leave open
 
     @classmethod
-    def of(cls, ours: Sample, theirs: Sample) -> "Comparison":
-        """A run that was cut off loses to one that finished within what it spent, and never wins."""
-        each = ours / theirs
-        wins, ties, losses = (int(count.sum()) for count in _results(ours.over_seeds() / theirs.over_seeds()))
-        undecided, ratio = len(each) - wins - ties - losses, geometric_mean_of(each, even=1)
-        if not each.independent:
-            verdict = UNTESTED
-        elif side := side_of(ratio, 1):
-            verdict = BETTER if side < 0 else WORSE
-        elif by_signs := _sign_test(each):
-            verdict = by_signs
-        elif undecided or not len(each):
-            verdict = UNDECIDED
-        else:
-            verdict = SAME if ties == len(each) else UNCLEAR if each.has_interval else UNTESTED
-        return cls(ratio, _estimate(_median, each, even=1), wins, ties, losses, undecided, verdict)
+    def by_ratio(cls, ours: Sample, theirs: Sample) -> "Comparison":
+        """Compare costs, of which less is better, by the geometric mean of their ratios.
+
+        A run that was cut off loses to one that finished within what it spent, and never wins.
+        """
+        ratio = geometric_mean_of(ours / theirs, even=1)
+        each = ours.over_seeds() / theirs.over_seeds()
+        wins = int(np.sum((each.least < 1) & (each.most <= 1)))
+        ties = int(np.sum((each.least == 1) & (each.most == 1)))
+        losses = int(np.sum((each.least >= 1) & (each.most > 1)))
+        verdict = _verdict(ratio, even=1, below=BETTER, above=WORSE)
+        return cls(ratio, verdict, wins, ties, losses, undecided=len(each) - wins - ties - losses)
+
+    @classmethod
+    def by_difference(cls, ours: Sample, theirs: Sample) -> "Comparison":
+        """Compare exact scores from 0 to 1, of which more is better, by the mean of their differences."""
+        difference = mean_within(ours - theirs, -1, 1)
+        each = ratios(_mean_over_seeds(ours.least), _mean_over_seeds(theirs.least))
+        wins, ties, losses = int(np.sum(each > 1)), int(np.sum(each == 1)), int(np.sum(each < 1))
+        verdict = _verdict(difference, even=0, below=WORSE, above=BETTER)
+        return cls(difference, verdict, wins, ties, losses, undecided=0)
 
 
-def _results(ratio: Sample) -> tuple[NDArray[np.bool_], NDArray[np.bool_], NDArray[np.bool_]]:
-    """Tell which ratios are surely wins, ties and losses."""
-    least, most = ratio.least, ratio.most
-    return (least < 1) & (most <= 1), (least == 1) & (most == 1), (least >= 1) & (most > 1)
-
-
-def _sign_test(ratio: Sample) -> str | None:
-    """Test whether over half of the problems that are not tied are won, or lost. An undecided one is neither."""
-    unequal = ratio[np.flatnonzero(~_results(ratio)[1].all(axis=tuple(range(ratio.least.ndim - 1))))]
-    wins, ties, losses = _results(unequal)
-    for count, verdict in ((wins, WINS_MORE), (losses, LOSES_MORE)):
-        if count.any() and _mean_between(count + ties / 2, unequal.maps, 0, 1)[1] >= 0.5:
-            return verdict
-    return None
-
-
-def side_of(estimate: Estimate | None, even: float) -> int:
-    """Return -1 if the whole interval lies below `even`, 1 if it lies above, and otherwise 0."""
-    if estimate is None or estimate.low is None or estimate.high is None:
-        return 0
-    return (estimate.low > even) - (estimate.high < even)
+def _verdict(effect: Estimate | None, even: float, below: str, above: str) -> str:
+    if effect is None or effect.low is None or effect.high is None:
+        return UNTESTED
+    if effect.high < even:
+        return below
+    if effect.low > even:
+        return above
+    return UNCLEAR
 
 
 def ratios(above: Values, below: Values) -> Values:
@@ -164,17 +164,17 @@ def ratios(above: Values, below: Values) -> Values:
 
 def mean_of(sample: Sample | None) -> Estimate | None:
     """Return the mean. It has no interval: a few long runs rule it, and a sample cannot tell that it missed them."""
-    return _estimate(lambda values, _: Estimate(float(values.mean())), sample)
+    return _estimate(lambda values, runs: Estimate(_mean(values, runs)), sample)
 
 
-def mean_within(sample: Sample, lowest: float = 0, highest: float = 1, even: float | None = None) -> Estimate | None:
-    """Return the mean of a figure with a fixed range, such as a share or SPL. See `_estimate` for `even`."""
+def mean_within(sample: Sample, lowest: float = 0, highest: float = 1) -> Estimate | None:
+    """Return the mean of a figure with a fixed range, such as a share or SPL."""
 
-    def statistic(values: Values, maps: Maps) -> Estimate:
-        mean, low, high = _mean_between(values, maps, lowest, highest)
+    def statistic(values: Values, runs: Sample) -> Estimate:
+        mean, low, high = _mean_between(values, runs, lowest, highest)
         return Estimate(mean, max(low, float(lowest)), min(high, float(highest)))
 
-    return _estimate(statistic, sample, even)
+    return _estimate(statistic, sample)
 
 
 def geometric_mean_of(sample: Sample | None, even: float | None = None) -> Estimate | None:
@@ -184,13 +184,13 @@ def geometric_mean_of(sample: Sample | None, even: float | None = None) -> Estim
     return _estimate(_geometric_mean, sample, even)
 
 
-def median_of(sample: Sample | None) -> Estimate | None:
-    """Return the median, which is exact in spite of cut-off runs if they all lie above it."""
-    return _estimate(_median, sample)
+def median_of(sample: Sample | None, even: float | None = None) -> Estimate | None:
+    """Return the median of one set, which is exact in spite of cut-off runs if they all lie above it."""
+    return _estimate(_median, sample, even)
 
 
 def _estimate(
-    statistic: Callable[[Values, Maps], Estimate], sample: Sample | None, even: float | None = None
+    statistic: Callable[[Values, Sample], Estimate], sample: Sample | None, even: float | None = None
 ) -> Estimate | None:
     """Work out a statistic that rises with every value. Its interval allows for all that the cut-off runs could do.
 
@@ -199,66 +199,78 @@ def _estimate(
     """
     if sample is None or not len(sample):
         return None
-    lower = statistic(sample.least, sample.maps)
-    upper = statistic(sample.most, sample.maps) if sample.bounded.any() else lower
+    lower = statistic(sample.least, sample)
+    upper = statistic(sample.most, sample) if sample.bounded.any() else lower
     if not sample.has_interval:
         lower, upper = Estimate(lower.value), Estimate(upper.value)
     if lower.value == upper.value:
         return Estimate(lower.value, lower.low, upper.high) if math.isfinite(lower.value) else None
     if even is None or lower.value >= even or (lower.value > 0 and upper.value == math.inf):
         return Estimate(lower.value, lower.low, upper.high, AT_LEAST)
-    if upper.value <= even or (even > 0 and lower.value == 0 and upper.value < math.inf):
+    if upper.value <= even or (lower.value == 0 and upper.value < math.inf):
         return Estimate(upper.value, lower.low, upper.high, AT_MOST)
-    return Estimate(math.nan, bound=UNDECIDED)
+    return Estimate(math.nan, lower.low, upper.high, UNDECIDED)
 
 
-def _median(values: Values, maps: Maps) -> Estimate:
+def _median(values: Values, runs: Sample) -> Estimate:
     """The interval holds each value that half of the figures may lie below. That is so for any distribution."""
     ordered = np.unique(values)
 
     def first_where_share_below_passes_half(end: int) -> float:
-        at = bisect_left(ordered, True, key=lambda value: _mean_between(1.0 * (values <= value), maps, 0, 1)[end] > 0.5)
+        at = bisect_left(ordered, True, key=lambda value: _mean_between(1.0 * (values <= value), runs, 0, 1)[end] > 0.5)
         return float(ordered[min(at, len(ordered) - 1)])
 
     low, high = first_where_share_below_passes_half(2), first_where_share_below_passes_half(1)
     return Estimate(float(np.median(values)), low, high)
 
 
-def _geometric_mean(values: Values, maps: Maps) -> Estimate:
+def _geometric_mean(values: Values, runs: Sample) -> Estimate:
     """Ratios have no fixed range, so one is assumed: twice as far out as any that was seen, or as a tie."""
     if values.min() == 0 or values.max() == math.inf:
         value = 0.0 if values.min() == 0 else math.inf
         return Estimate(value, value, value)
     logs = np.log(values)
-    seen, _ = _draws(logs, maps)
-    mean, low, high = _mean_between(logs, maps, min(seen.min(), 0) - math.log(2), max(seen.max(), 0) + math.log(2))
+    seen, _ = _draws(logs, runs)
+    mean, low, high = _mean_between(logs, runs, min(seen.min(), 0) - math.log(2), max(seen.max(), 0) + math.log(2))
     return Estimate(math.exp(mean), math.exp(low), math.exp(high))
 
 
-def _draws(values: Values, maps: Maps) -> tuple[Values, Values]:
-    """Return the mean of each independent draw, which is a map or else a problem, and the problems in it."""
-    by_problem = values.reshape(-1, values.shape[-1]).mean(axis=0)
-    if maps is None:
-        return by_problem, np.ones(len(by_problem))
-    sizes = np.bincount(maps).astype(float)
-    return np.bincount(maps, by_problem)[sizes > 0] / sizes[sizes > 0], sizes[sizes > 0]
+def _mean_over_seeds(values: Values) -> Values:
+    return np.asarray(values.mean(axis=tuple(range(values.ndim - 1))))
 
 
-def _mean_between(values: Values, maps: Maps, lowest: float, highest: float) -> tuple[float, float, float]:
+def _mean(values: Values, runs: Sample) -> float:
+    return float(np.average(_mean_over_seeds(values), weights=runs.weights))
+
+
+def _draws(values: Values, runs: Sample) -> tuple[Values, Values]:
+    """Return the mean of each independent draw, which is a map or else a problem, and the weight of its problems."""
+    by_problem, weights = _mean_over_seeds(values), runs.weights
+    if runs.maps is None:
+        return by_problem, weights
+    sizes = np.bincount(runs.maps, weights)
+    sums = np.bincount(runs.maps, by_problem * weights)
+    return sums[sizes > 0] / sizes[sizes > 0], np.asarray(sizes[sizes > 0], float)
+
+
+def _mean_between(values: Values, runs: Sample, lowest: float, highest: float) -> tuple[float, float, float]:
     """Return the mean and its interval, in which the margins for problems and for seeds add as independent errors."""
-    mean, (draws, sizes), for_seeds = float(values.mean()), _draws(values, maps), _margin_for_seeds(values)
-    low, high = 0 - _upper_end(-draws, sizes, -lowest), _upper_end(draws, sizes, highest)  # 0 - 0.0 is not -0.0
-    if for_seeds:
-        low, high = mean - math.hypot(mean - low, for_seeds), mean + math.hypot(high - mean, for_seeds)
+    mean = _mean(values, runs)
+    draws, sizes = _draws(values, runs)
+    low = 0 - _upper_end(-draws, sizes, -lowest)  # 0 - 0.0 is not -0.0
+    high = _upper_end(draws, sizes, highest)
+    if for_seeds := _margin_for_seeds(np.asarray(np.average(values, axis=-1, weights=runs.weights))):
+        low = mean - math.hypot(mean - low, for_seeds)
+        high = mean + math.hypot(high - mean, for_seeds)
     return mean, low, high
 
 
-def _margin_for_seeds(values: Values) -> float:
-    """Return half the width of Student's interval over the seeds' own means."""
+def _margin_for_seeds(by_seed: Values) -> float:
+    """Return half the width of Student's interval over the seeds' own means, which have an axis for each agent."""
     margins = []
-    for axis, seeds in enumerate(values.shape[:-1]):
+    for axis, seeds in enumerate(by_seed.shape):
         if seeds > 1:
-            means = np.moveaxis(values, axis, 0).reshape(seeds, -1).mean(axis=1)
+            means = np.moveaxis(by_seed, axis, 0).reshape(seeds, -1).mean(axis=1)
             margins.append(special.stdtrit(seeds - 1, 1 - _TAIL) * means.std(ddof=1) / math.sqrt(seeds))
     return math.hypot(*margins)
 

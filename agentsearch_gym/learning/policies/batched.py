@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from agentsearch_gym.core.agent import Agent
-from agentsearch_gym.core.problem import BaseProblem
+from agentsearch_gym.core.problem import BaseProblem, Luck
 from agentsearch_gym.envs import by_space, episodes, vector_env
 from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.errors import InputError, whole_number
@@ -27,6 +27,7 @@ def run_batch_trials(
     *,
     trials: int | None = None,
     max_episode_steps: int | str | None = None,
+    record: bool = False,
     **settings: Any,
 ) -> list[Trials]:
     """Play a policy on many problems at once, each from an empty memory.
@@ -44,6 +45,7 @@ def run_batch_trials(
         policy: A `Policy`, such as `make_agent` makes of a function or a model.
         trials: The trials of each problem; by default 10.
         max_episode_steps: The limit on each trial; by default each problem's `usual_step_limit`.
+        record: Keep every move, for `Trials.path`.
         **settings: `sensing_radius`, `line_of_sight`, `diagonal_cost`, `connectivity` and `slip`.
 
     Returns:
@@ -65,9 +67,10 @@ def run_batch_trials(
         else:
             vars(policy).pop("briefing", None)  # so that the problem is a new one, even if it has just played it
             env = by_space.env_for(problem, max_episode_steps=limit, **settings)
-            results[index] = run_trials(env, policy.apart(), max_trials=trials)
+            results[index] = run_trials(env, policy.apart(), max_trials=trials, record=record)
     for group in groups.values():
-        results |= zip(group, _BatchRun(list(group.values()), policy, limit, settings).results(trials), strict=True)
+        batch = _BatchRun(list(group.values()), policy, limit, settings)
+        results |= zip(group, batch.results(trials, record), strict=True)
     return [results[index] for index in range(len(problems))]
 
 
@@ -81,8 +84,10 @@ class _BatchRun:
         self.env.episodes.limit_trials(np.array([limit or usual_step_limit(each, self.movement) for each in problems]))
         self.arrived = np.zeros(len(problems), bool)
         self.trodden = [set[int]() for _ in problems]  # the cells stood on, in all the trials
+        self.actions = [bytearray() for _ in problems]  # those taken, in all the trials
         seeds = [0] * len(problems) if self.env.settings.slip else None  # the slips that `env_for` gives
         observations, info = self.env.reset(seed=seeds, options={"problem": self.everyone})
+        self.luck = [Luck(self.env.settings.slip, seed) for seed in self.env.walkers["luck"].tolist()]
         briefings = self.env.call("briefing")
         policy.check_space(briefings[0].kind)
         if policy.batched:  # a rehearsed move keeps the loading of kernels and of the network out of the time
@@ -92,8 +97,9 @@ class _BatchRun:
         self.policy = policy.apart()
         self.policy.prepare_batch(briefings)
 
-    def results(self, trials: int) -> list[Trials]:
+    def results(self, trials: int, record: bool) -> list[Trials]:
         played = np.stack([self._play_trial(trial) for trial in range(trials)], axis=1)
+        moves = np.array([self.movement.move_of(action) for action in range(self.movement.connectivity)], np.uint8)
         return [
             Trials(
                 problem=problem,
@@ -106,9 +112,13 @@ class _BatchRun:
                 first_cpu_seconds=float(rows["cpu_seconds"][0]),
                 cpu_seconds=float(rows["cpu_seconds"].sum()),
                 costs=rows["cost"].copy(),
+                recorded_moves=moves[np.frombuffer(actions, np.uint8)] if record else None,
+                luck=luck,
                 **{name: rows[name].copy() for name in log.TRIAL.names or ()},
             )
-            for problem, rows, trodden in zip(self.problems, played, self.trodden, strict=True)
+            for problem, rows, trodden, actions, luck in zip(
+                self.problems, played, self.trodden, self.actions, self.luck, strict=True
+            )
         ]
 
     def _play_trial(self, trial: int) -> episodes.Records:
@@ -134,8 +144,10 @@ class _BatchRun:
             if self.policy.work is not None:
                 _enter_work(record, rows, self.policy.work)
             observations, _, terminated, truncated, info = env.step(actions)
-            for row, cell in zip(rows.tolist(), env.walkers["cell"][rows].tolist(), strict=True):
+            cells = env.walkers["cell"][rows].tolist()
+            for row, cell, action in zip(rows.tolist(), cells, actions[rows].tolist(), strict=True):
                 trodden[row].add(cell)
+                self.actions[row].append(action)
             has_ended = (terminated | truncated)[rows]
             ended, rows = rows[has_ended], rows[~has_ended]
             record["reached"][ended], walkers = terminated[ended], env.walkers[ended]

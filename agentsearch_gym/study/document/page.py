@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import jinja2
 
 from agentsearch_gym.core.files import write_whole
-from agentsearch_gym.study.document.escaping import for_markdown
+from agentsearch_gym.study.document.escaping import for_markdown, one_line
 from agentsearch_gym.study.document.table import Table
 
 if TYPE_CHECKING:  # matplotlib is slow to load, and commands that only print do without it
@@ -20,10 +20,19 @@ _FILES = resources.files(__package__)
 WORDING = tomllib.loads((_FILES / "wording.toml").read_text(encoding="utf-8"))
 NOTES: dict[str, str] = WORDING["notes"]
 _WRITTEN = ".report-files"  # lists the tables and figures of the latest report
+_LONGEST_TABLE = 20  # rows
 
 
-class Heading(NamedTuple):
-    title: str
+class Lead(NamedTuple):
+    """The sentences that give a report's answer."""
+
+    sentences: Sequence[str]
+
+
+class Commands(NamedTuple):
+    """Commands for the reader to copy, each with what it does."""
+
+    lines: Sequence[tuple[str, str]]
 
 
 class Plot(NamedTuple):
@@ -33,23 +42,33 @@ class Plot(NamedTuple):
     note: str = ""
 
 
-Block: TypeAlias = str | Heading | Table | Plot
+Block: TypeAlias = str | Lead | Commands | Table | Plot
 """A string is a paragraph."""
 
 
-class Brief(NamedTuple):
-    """The part of a report that is printed in a terminal, as far as there is room."""
+class Folded(NamedTuple):
+    """A part at the end of a page, which the reader may open."""
 
-    about: str
-    cautions: Sequence[str]
-    findings: Sequence[str]
+    title: str
+    blocks: Sequence[Block]
+
+
+class Screen(NamedTuple):
+    """What a command prints: the answer, the table that bears it out, and what is needed to read them rightly."""
+
+    sentences: Sequence[str]
     table: Table
+    notes: Sequence[str]
 
 
 class Document(NamedTuple):
     title: str
     blocks: Sequence[Block]
-    brief: Brief | None = None
+    folded: Sequence[Folded] = ()
+    screen: Screen | None = None
+
+    def all_blocks(self) -> list[Block]:
+        return [*self.blocks, *(block for part in self.folded for block in part.blocks)]
 
     def write(self, folder: Path) -> Path:
         """Write report.html, report.md, tables/NAME.{md,tex,csv} and figures/NAME.{png,pdf}. Return the page's path."""
@@ -57,7 +76,7 @@ class Document(NamedTuple):
 
         pictures: dict[str, str] = {}
         files: dict[str, str | bytes] = {}
-        for block in self.blocks:
+        for block in self.all_blocks():
             if isinstance(block, Table):
                 for suffix, text in (("md", block.markdown()), ("tex", block.latex()), ("csv", block.csv())):
                     files[f"tables/{block.name}.{suffix}"] = text
@@ -76,15 +95,27 @@ class Document(NamedTuple):
 
     def _markdown(self) -> str:
         pieces = [f"# {for_markdown(self.title)}"]
-        for block in self.blocks:
-            if isinstance(block, str):
-                pieces.append(for_markdown(block))
-            elif isinstance(block, Heading):
-                pieces.append(f"## {for_markdown(block.title)}")
-            else:
-                body = block.markdown().strip() if isinstance(block, Table) else f"![](figures/{block.name}.png)"
-                pieces += [f"### {for_markdown(block.title)}", body, for_markdown(block.note)]
-        return "\n\n".join(filter(None, pieces)) + "\n"
+        pieces += map(_as_markdown, self.blocks)
+        for part in self.folded:
+            pieces += [f"## {for_markdown(part.title)}", *(_as_markdown(each, briefly=True) for each in part.blocks)]
+        return "\n\n".join(pieces) + "\n"
+
+
+def _as_markdown(block: Block, briefly: bool = False) -> str:
+    """Markdown cannot fold anything away, so among the details a long table is only a link to its own file."""
+    if isinstance(block, str):
+        return for_markdown(block)
+    if isinstance(block, Lead):
+        return "\n\n".join(map(for_markdown, block.sentences))
+    if isinstance(block, Commands):
+        return "\n".join(f"    {one_line(command)}  # {one_line(purpose)}" for command, purpose in block.lines)
+    if isinstance(block, Plot):
+        body = f"![](figures/{block.name}.png)"
+    elif briefly and len(block.rows) > _LONGEST_TABLE:
+        body = f"[Its {len(block.rows):,} rows](tables/{block.name}.md)"
+    else:
+        body = block.markdown().strip()
+    return "\n\n".join(filter(None, [f"### {for_markdown(block.title)}", body, for_markdown(block.note)]))
 
 
 def _remove_outdated(folder: Path, names: Collection[str]) -> None:

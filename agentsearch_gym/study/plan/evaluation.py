@@ -11,9 +11,12 @@ from agentsearch_gym.trials.run import USUAL_TRIALS
 
 Entry: TypeAlias = str | Mapping[str, object]
 
-_FLRTA = [f"flrta:lookahead={each}" for each in (10, 1, 100)]
-_DALSS = [f"dalss-lrta:lookahead={each}" for each in (10, 100)]
-RIVALS = (*_FLRTA, *_DALSS, "lss-lrta:lookahead=10", "learned-lrta", "pra", "least-visited", "greedy")
+USUAL_RIVALS = ("flrta:lookahead=10", "dalss-lrta:lookahead=100", "pra")
+ALL_RIVALS = (
+    *(f"flrta:lookahead={each}" for each in (10, 1, 100)),
+    *(f"dalss-lrta:lookahead={each}" for each in (10, 100)),
+    *("lss-lrta:lookahead=10", "learned-lrta", "pra", "least-visited", "greedy"),
+)
 
 
 def evaluation_study(
@@ -28,7 +31,7 @@ def evaluation_study(
     Args:
         agents: Names, or tables as a study has them, such as {"agent": ["a.zip", "b.zip"], "label": "mine"} for seeds.
         on: Scenarios, as a study names them. By default the suite.
-        against: The rivals, of which the first is the baseline. By default `RIVALS`.
+        against: The rivals, of which the first is the baseline. By default `USUAL_RIVALS`; "all" is `ALL_RIVALS`.
         sample: How many problems to take from each scenario. By default all are played.
         settings: Those of a study. `trials` is 10 unless it is given. `max_episode_steps` holds for every agent,
             and -1 lifts it. Without it, only agents that may never arrive, such as policies, have a limit: "auto".
@@ -41,8 +44,13 @@ def evaluation_study(
         "learned-lrta": [GRID],
         "pra": spaces if settings.get("sensing_radius") == "all" else [GRID],  # It must see all of a graph.
     }
-    rivals = as_list(against or [each for each in RIVALS if spaces.issubset(served.get(each, spaces))])
-    baseline = rivals[0] if isinstance(rivals[0], str) else rivals[0].get("label") or rivals[0].get("agent")
+    rivals: list[Entry] = []
+    for given in as_list(against) if against else [None]:
+        if given is None or given == "all":
+            ours = ALL_RIVALS if given else USUAL_RIVALS
+            rivals += [each for each in ours if spaces.issubset(served.get(each, spaces))]
+        else:
+            rivals.append(given)
     sure_to_arrive = {"agent": "least-visited", "max_episode_steps": -1 if steps is None else steps}
     return {
         "title": "Evaluation",
@@ -50,7 +58,13 @@ def evaluation_study(
         "scenario": scenarios,
         "sample": sample,
         "agents": [sure_to_arrive if each == "least-visited" else each for each in (*as_list(agents), *rivals)],
-        "baseline": baseline.strip() if isinstance(baseline, str) else None,
+        "baseline": _name_of(rivals[0]),
+        "subject": [name for each in as_list(agents) if (name := _name_of(each))] or None,
         "trials": USUAL_TRIALS,
         **settings,
     }
+
+
+def _name_of(entry: Entry) -> str | None:
+    name = entry if isinstance(entry, str) else entry.get("label") or entry.get("agent")
+    return name.strip() if isinstance(name, str) else None

@@ -53,6 +53,7 @@ class StudyPlan:
         package: The hash of this package's source.
         notes: What the report needs from the file, such as the title and the baseline.
         columns: The columns of each table that the study stores.
+        keeps_walks: Whether each run's first walk is stored, for the report to draw.
         records: Each configuration as the manifest describes it, but for the version of the user's files.
         batched: For each configuration, whether it is a policy that may play many problems at once.
     """
@@ -68,7 +69,9 @@ class StudyPlan:
         self._set_starts = np.cumsum([0, *(len(each.problems) for each in self.sets)])
         if len(self) > MOST_RUNS:
             raise InputError(f"this makes {len(self):,} runs, over {MOST_RUNS:,}; give buckets or a sample")
-        self.columns = stored_tables([name for each in self.configurations for name in each.counters], bool(then))
+        self.keeps_walks = file.keys.report == "fair"
+        counters = [name for each in self.configurations for name in each.counters]
+        self.columns = stored_tables(counters, has_recovery=bool(then), has_walks=self.keeps_walks)
         self._samples = [each.problems[0] for each in self.sets]  # A set's problems are all in one space.
         self._check_spaces()
         self.records = [self._record(each) for each in self.configurations]
@@ -109,7 +112,9 @@ class StudyPlan:
             played = (first + np.flatnonzero(self._first_on_map[first : wanted[-1] + 1] == first)).tolist()
         problems = {number: self._problem(number)[0] for number in played}
         batched, (_, change) = self.batched[configuration], self._problem(wanted[0])
-        return PlayRuns(chosen.label, chosen.agent, chosen.settings, problems, wanted, batched, change)
+        return PlayRuns(
+            chosen.label, chosen.agent, chosen.settings, problems, wanted, batched, change, self.keeps_walks
+        )
 
     def _problem(self, number: int) -> tuple[BaseProblem, Change | None]:
         at = int(self._set_starts.searchsorted(number, side="right")) - 1
@@ -230,9 +235,9 @@ class StudyPlan:
         terms, *others = {replace(each.settings, max_episode_steps=None) for each in self.configurations}
         if keys.report == "fair" and (others or not terms.trials or terms.max_moves):
             raise InputError("a fair report needs the same settings for every agent, with trials and without max_moves")
-        if keys.baseline:
-            find_labels(keys.baseline, labels)
-        notes = keys.model_dump(include={"description", "baseline", "published", "report"})
+        for name in filter(None, [keys.baseline, *(keys.subject or ())]):
+            find_labels(name, labels)
+        notes = keys.model_dump(include={"description", "baseline", "subject", "published", "report"})
         if published := notes["published"]:
             published["means"] = {find_label(name, labels): means for name, means in published["means"].items()}
         return {"title": keys.title or self.file.name, **notes}

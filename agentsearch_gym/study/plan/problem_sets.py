@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -84,8 +84,10 @@ class ProblemSet:
         return [ProblemSet(f"{self.name}, then {kind}", problems, numbers, facts, changes[kind]) for kind in changes]
 
 
-def problem_sets(keys: ProblemKeys, folder: Path, movements: Collection[Movement] = ()) -> list[ProblemSet]:
-    """Load a set for each scenario and, of a generated family, for each size. A missing data set is fetched."""
+def problem_sets(
+    keys: ProblemKeys, folder: Path, movements: Collection[Movement] = (), fetch: bool = True
+) -> list[ProblemSet]:
+    """Load a set for each scenario and, of a generated family, for each size. With `fetch`, get a missing data set."""
     families = {name: _family_named(name, keys) for given in keys.scenario for name in sets_named(given) or [given]}
     loaded = [name for name, family in families.items() if not family and name not in (CORNER, *SUITE_SETS)]
     sources = {name: _source(name, keys, folder) for name in loaded}
@@ -117,7 +119,7 @@ def problem_sets(keys: ProblemKeys, folder: Path, movements: Collection[Movement
         elif name == CORNER:
             sets.append(ProblemSet(name, [corner_trap(size) for size in sorted(sizes)], sorted(sizes), {}))
         else:
-            sets.append(_loaded(name, sources[name], keys, movements))
+            sets.append(_loaded(name, sources[name], keys, movements, fetch))
     return list({each.name: each for each in sets}.values())
 
 
@@ -152,8 +154,9 @@ def _source(name: str, keys: ProblemKeys, folder: Path) -> Source:
     return Source(name, costs, keys.cost, keys.undirected or False, map_folder, buckets)
 
 
-def _loaded(name: str, source: Source, keys: ProblemKeys, movements: Collection[Movement]) -> ProblemSet:
-    offer = fetching_if_missing(lambda: source.offer(keys.sample or USUAL_SAMPLE, keys.seed, movements, in_lots=True))
+def _loaded(name: str, source: Source, keys: ProblemKeys, movements: Collection[Movement], fetch: bool) -> ProblemSet:
+    load = partial(source.offer, keys.sample or USUAL_SAMPLE, keys.seed, movements, in_lots=True)
+    offer = fetching_if_missing(load) if fetch else load()
     facts = offer.facts
     if offer.is_listed and keys.sample is not None and keys.sample <= len(offer.problems):  # otherwise all are run
         offer, facts = offer.sample(keys.sample, keys.seed), facts | {"sample": keys.sample, "seed": keys.seed}

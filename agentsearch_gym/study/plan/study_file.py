@@ -83,6 +83,7 @@ class StudyKeys(ProblemKeys, extra="allow"):
 
     Attributes:
         baseline: A name such as "lss-lrta" stands for all the lookaheads and seeds of that agent.
+        subject: The agents that the report's answer is about; by default the policies and the user's own agents.
     """
 
     title: str | None = None
@@ -90,6 +91,7 @@ class StudyKeys(ProblemKeys, extra="allow"):
     agents: OneOrMore[AgentTable]
     then: OneOrMore[Literal["block", "shortcut"]] | None = None
     baseline: str | None = None
+    subject: OneOrMore[str] | None = None
     report: Literal["convergence", "fair"] = "convergence"
     published: Published | None = None
 

@@ -2,66 +2,100 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from agentsearch_gym.problems.generators.shapes import CORNER
-from agentsearch_gym.study.document.page import NOTES, Block
-from agentsearch_gym.study.document.table import Cell, Column, Table
-from agentsearch_gym.study.report.figures.marks import MOST_LINES, draw, finished, stage_panels, use_log_scale
-from agentsearch_gym.study.report.findings import opening
+from agentsearch_gym.study.document.page import Plot
+from agentsearch_gym.study.document.table import Column, Row, Table
+from agentsearch_gym.study.report.answer import Answer
+from agentsearch_gym.study.report.entries import Entry
+from agentsearch_gym.study.report.figures.lines import Line, LineChart
+from agentsearch_gym.study.report.figures.panels import figure_of
 from agentsearch_gym.study.report.groups import Group
-from agentsearch_gym.study.report.tables import AGENT
+from agentsearch_gym.study.report.layout import AGENT
+from agentsearch_gym.study.report.names import capitalised, meaning_of_signs
+from agentsearch_gym.study.report.stages import Stage
 from agentsearch_gym.study.statistics import AT_LEAST, UNDECIDED, Estimate, Sample, Values
 
 _FEWEST_SIZES = 3
+_NOTE = (
+    "The fit is the least-squares slope of log distance on log N, and the last step is the slope between the two "
+    "largest sizes. Where they differ, the growth is no single power of N. The sizes are no random sample, so there is "
+    "no interval."
+)
 
 
-def fits(group: Group) -> Iterator[Block]:
-    """Yield the plot and each agent's exponents, if the problems are corners of several sizes."""
-    if group.scenario != CORNER or group.entries[0].series.planned < _FEWEST_SIZES:
-        return
-    rows: list[list[Cell]] = [[each.name] for each in group.entries]
-    columns = [AGENT]
-    for axes, stage in stage_panels(group.stages):
-        columns += [Column(f"{stage.title.lower()}: {what}", ".2f") for what in ("fit", "last step")]
-        for each, row in zip(group.entries, rows, strict=True):
-            spent = stage.spent(each)
-            if each not in stage.entries or spent is None:
-                row += [None, None]
-                continue
-            played = np.flatnonzero(each.ended.all(axis=0))
-            maps = dict(each.series.runs.select("problem", "map").rows())
-            sides = np.array([re.sub(r"\D", "", maps[number]) for number in each.problems.numbers[played]], float)
-            cells = (np.sort(sides) - 3) ** 2  # those in the local minimum of a `corner_trap`, whose name has its side
-            spent = spent.over_seeds()[played[np.argsort(sides)]]
-            row += exponents(cells, spent) if len(cells) == each.series.planned else [None, None]
-            bounds = np.where(spent.bounded, AT_LEAST, "").tolist()
-            costs = [Estimate(cost, bound=bound) for cost, bound in zip(spent.least, bounds, strict=True)]
-            if not each.failures and group.entries.index(each) < MOST_LINES:
-                draw(axes, cells.tolist(), costs, each.style, each.name.printed)
-        axes.set(xlabel="N, cells in the local minimum", ylabel="distance")
-        use_log_scale(axes, "x")
-        use_log_scale(axes, "y")
-    yield finished(axes, group, "growth", "Distance by the size of the local minimum", "Each point is one run.")
-    yield Table(f"growth{group.suffix}", "The exponent k in distance ~ N^k", columns, rows, NOTES["growth"])
+class Exponents(NamedTuple):
+    """The slope on log scales over all the sizes, and between the last two."""
+
+    fit: Estimate
+    last_step: Estimate
+
+    @classmethod
+    def of(cls, cells: Values, spent: Sample) -> "Exponents":
+        def slope(sizes: slice) -> Estimate:
+            if spent[sizes].bounded.any():
+                return Estimate(np.nan, bound=UNDECIDED)
+            return Estimate(float(np.polyfit(np.log(cells[sizes]), np.log(spent.least[sizes]), 1)[0]))
+
+        return cls(slope(slice(None)), slope(slice(-2, None)))
 
 
-def findings(group: Group, table: Table) -> Iterator[str]:
-    """Give each stage's exponents between the two largest sizes, from the table of `fits`."""
-    for number, stage in enumerate(group.stages, 1):
-        slopes = [f"{row[2 * number]} for {row[0]}" for row in table.texts() if row[2 * number] != "–"]
+def applies_to(group: Group) -> bool:
+    """Tell whether the problems are corners of several sizes."""
+    return group.scenario == CORNER and group.problem_count >= _FEWEST_SIZES
+
+
+def answer(group: Group) -> Answer:
+    rows: dict[Entry, Row] = {each: {AGENT: each.name} for each in group.entries}
+    sentences = []
+    for stage in group.stages:
+        whole = [each for each in stage.entries if each.ended.all()]
+        exponents = {each: Exponents.of(*_by_size(stage, each)) for each in whole}
+        for each, (fit, last_step) in exponents.items():
+            rows[each][Column("fit", ".2f", stage.title)] = fit
+            rows[each][Column("last step", ".2f", stage.title)] = last_step
+        slopes = {each: its.last_step.value for each, its in exponents.items() if not its.last_step.bound}
         if slopes:
-            claim = f"between the two largest sizes, the k in distance ~ N^k is {'; '.join(slopes)}."
-            yield f"{opening(group, stage)}: {claim}"
+            ordered = sorted(slopes, key=lambda each: slopes[each])
+            ends = [f"N^{slopes[each]:.2f} for {each.spoken}" for each in dict.fromkeys([ordered[0], ordered[-1]])]
+            grows = f"at least as {ends[0]}, and at most as {ends[1]}" if ends[1:] else f"as {ends[0]}"
+            sentences.append(f"{capitalised(stage.when)}, distance grows with the N cells of the corner {grows}.")
+    note = f"{_NOTE} {meaning_of_signs([each.series for each in group.entries])}".strip()
+    table = Table.of_rows("growth", "The exponent k in distance ~ N^k", list(rows.values()), note)
+    return Answer(sentences or ["No agent has finished the two largest sizes."], table, is_duel=False)
 
 
-def exponents(cells: Values, spent: Sample) -> list[Cell]:
-    """Return the slope on log scales over all the sizes, and between the last two."""
+def figure(group: Group) -> Iterator[Plot]:
+    panels = []
+    for stage in group.stages:
+        lines = []
+        for each in stage.entries:
+            if not each.failures:
+                cells, spent = _by_size(stage, each)
+                bounds = np.where(spent.bounded, AT_LEAST, "").tolist()
+                costs = [Estimate(cost, bound=bound) for cost, bound in zip(spent.least, bounds, strict=True)]
+                lines.append(Line(each.name.printed, each.style, cells.tolist(), costs))
+        chart = LineChart(
+            title=capitalised(stage.title),
+            x_label="N, cells in the local minimum",
+            y_label="distance",
+            lines=lines,
+            log_x=True,
+            shows_all=True,
+        )
+        panels.append(chart)
+    yield from figure_of("growth", "Distance by the size of the local minimum", "Each point is one run.", panels, 1)
 
-    def slope(sizes: slice) -> Estimate:
-        if spent[sizes].bounded.any():
-            return Estimate(np.nan, bound=UNDECIDED)
-        return Estimate(float(np.polyfit(np.log(cells[sizes]), np.log(spent.least[sizes]), 1)[0]))
 
-    return [slope(slice(None)), slope(slice(-2, None))]
+def _by_size(stage: Stage, entry: Entry) -> tuple[Values, Sample]:
+    """Return the cells in the local minimum of each corner that was played, in order, and the distances walked."""
+    spent = stage.spent(entry)
+    assert spent is not None
+    played = np.flatnonzero(entry.ended.all(axis=0))
+    maps = dict(entry.series.runs.select("problem", "map").rows())
+    names = [maps[number] for number in entry.problems.numbers[played]]
+    sides = np.array([re.sub(r"\D", "", name) for name in names], float)  # The name of a `corner_trap` has its side.
+    return (np.sort(sides) - 3) ** 2, spent.over_seeds()[played[np.argsort(sides)]]

@@ -21,7 +21,7 @@ _MOST_NAMES = 6
 def details_of(series: Sequence[Series]) -> list[dict[str, str]]:
     """Find what each series' name must say, so that the plain name always means an algorithm's default variant."""
     usual = {key: Counter(each.settings[key] for each in series).most_common(1)[0][0] for key in series[0].settings}
-    usual |= {BUDGET: None} if BUDGET in _varying(series) else {}
+    usual |= {BUDGET: None} if BUDGET in varying_settings(series) else {}
     found = []
     for one in series:
         kin = [each for each in series if each.algorithm == one.algorithm]
@@ -47,19 +47,30 @@ def _unusual_parameters(series: Series, kin: Sequence[Series]) -> dict[str, str]
     return details
 
 
-def name_of(series: Series, details: Mapping[str, str]) -> table.Name:
+def name_of(series: Series, details: Mapping[str, str], signs: bool = True) -> table.Name:
     """Name an agent as the user did, with any settings of its own, and as a paper would."""
     settings = [words for key, words in details.items() if key in series.settings]
     typed = f"{series.agent} ({', '.join(settings)})" if settings else series.agent
     lookahead = f"({details['lookahead']})" if "lookahead" in details else ""
-    signs = "".join(sign for kind, (sign, _) in LACKS.items() if getattr(series, kind) is False)
     others = (words for key, words in details.items() if key != "lookahead")
-    return table.Name(typed, ", ".join([series.algorithm + lookahead + signs, *others]))
+    printed = series.algorithm + lookahead + (signs_of(series) if signs else "")
+    return table.Name(typed, ", ".join([printed, *others]))
+
+
+def signs_of(*series: Series) -> str:
+    """Return the sign of each kind that some of these agents declare they are not."""
+    return "".join(sign for kind, (sign, _) in LACKS.items() if any(getattr(each, kind) is False for each in series))
+
+
+def meaning_of_signs(series: Sequence[Series]) -> str:
+    """Explain those signs that stand after the names of these agents."""
+    used = signs_of(*series)
+    return " ".join(f"{sign} is {meaning}." for sign, meaning in LACKS.values() if sign in used)
 
 
 def common_settings(series: Sequence[Series]) -> str:
     """Say in words the settings that the series' names do not."""
-    differing, agents = _varying(series), dict.fromkeys(each.agent for each in series)
+    differing, agents = varying_settings(series), dict.fromkeys(each.agent for each in series)
     first = series[0].settings
     on_graphs = [each.on_graph for each in series]
     stated = [key for key in _WORDS if key not in differing and not (all(on_graphs) and key in GRID_SETTINGS)]
@@ -67,7 +78,7 @@ def common_settings(series: Sequence[Series]) -> str:
     agents_by_words: dict[str, list[str]] = {}
     for agent in agents:
         its = [each for each in series if each.agent == agent]
-        if own := [key for key in differing if key not in (BUDGET, *_varying(its))]:
+        if own := [key for key in differing if key not in (BUDGET, *varying_settings(its))]:
             words = ", ".join(setting_words(key, its[0].settings[key]) for key in own)
             agents_by_words.setdefault(words, []).append(agent)
     groups = sorted(agents_by_words.items(), key=lambda group: len(group[1]))
@@ -83,7 +94,7 @@ def common_settings(series: Sequence[Series]) -> str:
 def swept_settings(series: Sequence[Series]) -> list[str]:
     """List the settings of which some agent has several values."""
     agents = {each.agent for each in series}
-    swept = {key for agent in agents for key in _varying([each for each in series if each.agent == agent])}
+    swept = {key for agent in agents for key in varying_settings([each for each in series if each.agent == agent])}
     return [key for key in _WORDS if key in swept]
 
 
@@ -94,6 +105,16 @@ def setting_words(key: str, value: object) -> str:
     return re.sub(r"(?<![\d,])1 (trial|move|unit)s", r"1 \1", words)
 
 
+def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, such as "1 run" or "2,500 runs"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def capitalised(text: str) -> str:
+    """Begin a sentence with these words. Unlike `str.capitalize`, this leaves the names in them as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def listed(names: Sequence[str], most: int = _MOST_NAMES) -> str:
     """Join names into a list for a sentence. Those past `most` are only counted."""
     if len(names) > most:
@@ -102,5 +123,5 @@ def listed(names: Sequence[str], most: int = _MOST_NAMES) -> str:
     return " and ".join(filter(None, [comma.join(names[:-1]), *names[-1:]]))
 
 
-def _varying(series: Sequence[Series]) -> list[str]:
+def varying_settings(series: Sequence[Series]) -> list[str]:
     return [key for key in _WORDS if len({each.settings[key] for each in series}) > 1]

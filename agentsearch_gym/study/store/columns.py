@@ -44,8 +44,11 @@ _OF_ALL_TRIALS = ("converged", "stop", "trials", "optimal_cost", "final_", "tota
 RECOVERY = {key: f"recovery_{key.removeprefix('total_')}" for key in _RUN_COLUMNS if key.startswith(_OF_ALL_TRIALS)}
 """For some columns of the trials before a change, the column that says the same of the trials after it."""
 
+WALK = "walk"
+"""In a fair study, the column with a run's first trial: the two numbers of its `Luck`, and its moves in hexadecimal."""
 
-def stored_tables(counters: Iterable[str], has_recovery: bool) -> dict[str, dict[str, type]]:
+
+def stored_tables(counters: Iterable[str], has_recovery: bool, has_walks: bool) -> dict[str, dict[str, type]]:
     """Return the columns that are stored for a study whose agents have these counters of their own.
 
     The columns that describe a run's problem and its agent's parameters are added on reading, from the manifest.
@@ -54,4 +57,6 @@ def stored_tables(counters: Iterable[str], has_recovery: bool) -> dict[str, dict
     runs: dict[str, type] = {f"{part}_{name}": float for name in own for part in ("first", "total")}
     if has_recovery:
         runs |= {"recovered": bool} | {name: _RUN_COLUMNS[usual] for usual, name in RECOVERY.items()}
+    if has_walks:
+        runs[WALK] = str
     return {"runs": _RUN_COLUMNS | runs, "curves": _CURVE_COLUMNS | own}

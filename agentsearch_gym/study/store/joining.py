@@ -27,8 +27,10 @@ class StudyResults:
     """The results of a study, which are what a report is made from.
 
     Attributes:
-        notes: The first folder's, among them `title`, `description`, `baseline`, `published` and `report`.
+        notes: The first folder's, among them `title`, `description`, `baseline`, `published` and `report`. Only a
+            single folder has a `subject`.
         runs: The runs of all the series, as `load_results` gives them.
+        stored: The study in each folder.
     """
 
     series: list[Series]
@@ -36,6 +38,7 @@ class StudyResults:
     problem_sets: list[ProblemSetFacts]
     package_versions: list[str]
     runs: pl.DataFrame
+    stored: list[StoredStudy]
 
 
 def load_results(folder: Folders) -> pl.DataFrame:
@@ -86,7 +89,8 @@ def read_folders(paths: Folders) -> StudyResults:
     series = _with_parameters(with_recipes(series))
     versions = list(dict.fromkeys(each.package_version for each in folders))
     runs = pl.concat(each.runs for each in series)
-    return StudyResults(series, folders[0].notes, list(sets.values()), versions, runs)
+    notes = folders[0].notes if len(folders) == 1 else folders[0].notes | {"subject": None}
+    return StudyResults(series, notes, list(sets.values()), versions, runs, studies)
 
 
 def _join(sets: dict[str, ProblemSetFacts], ours: list[Series], added: StoredStudy) -> list[Series]:

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import polars as pl
 
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.study.jobs.folder import FORMAT_VERSION, INPUTS, ResultsFolder
 from agentsearch_gym.study.plan.study_file import ProblemKeys
-from agentsearch_gym.study.store.columns import GRAPH_PROBLEM_COLUMNS, PROBLEM_COLUMNS
+from agentsearch_gym.study.store.columns import GRAPH_PROBLEM_COLUMNS, PROBLEM_COLUMNS, WALK
 from agentsearch_gym.study.store.keys import AgentRecord
 from agentsearch_gym.study.user_code.script_agents import ScriptAgent
 
@@ -141,6 +141,13 @@ class StoredStudy:
         failures = self._planned().join(self.folder.failures(), on="task").sort("run")
         return (failures["error"][0], failures["traceback"][0]) if len(failures) else None
 
+    def first_walk(self, run: int) -> str | None:
+        """Return a run's entry in the column `WALK`, if it has one."""
+        if WALK not in self.folder.tables["runs"]:
+            return None
+        wanted = self._ended.filter(run=run).select("task", "part")
+        return cast(str | None, self.folder.scan("runs", wanted).select(WALK).collect().item())
+
     def origin(self) -> Origin:
         """If the study's own folder is gone, as on another machine, the current folder stands in for it."""
         noted = self.folder.notes["origin"]
@@ -170,7 +177,7 @@ class StoredStudy:
     def _runs(self) -> pl.DataFrame:
         described = [name for name in self._ended.columns if name not in ("task", "part")]
         runs = self.folder.scan("runs", self._ended).sort("run")
-        return runs.select(*described, pl.exclude(*described, "task")).collect()
+        return runs.select(*described, pl.exclude(*described, "task", WALK)).collect()
 
     def _curves(self, first: int, count: int) -> pl.LazyFrame:
         wanted = _numbered(self._ended, first, count).select("run", "task", "part")

@@ -1,0 +1,46 @@
+"""What a report says first: how the user's agent does against the baseline, or else the order of the algorithms."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agentsearch_gym.study.document.table import Table
+from agentsearch_gym.study.report.answer import duel, order
+from agentsearch_gym.study.report.results import Results
+
+_MOST_TOLD = 3
+
+
+class Answer(NamedTuple):
+    """Some sentences, and the table that bears them out."""
+
+    sentences: list[str]
+    table: Table
+    is_duel: bool
+
+
+def answer_of(results: Results) -> Answer:
+    facing = results.facing_a_rival
+    if sentences := duel.sentences(facing):
+        table = duel.table(facing) or order.table(results)
+        return Answer([*sentences, *_unsolved(facing)], table, is_duel=True)
+    return Answer([*order.sentences(results), *_unsolved(results)], order.table(results), is_duel=False)
+
+
+def _unsolved(results: Results) -> Iterator[str]:
+    """In a fair report, say how many first trials were cut off: of the subjects and the baseline, or else of any."""
+    if not results.fair:
+        return
+    labels = [*results.subjects, *results.sets[0].baseline.labels] if results.subjects else []
+    told = []
+    for label in dict.fromkeys(labels or [each.label for each in results.entries]):
+        entries = {group.label: each for group in results.sets for each in group.entries if each.label == label}
+        counts = {name: int((each.ended & ~each.solved).sum()) - each.failures for name, each in entries.items()}
+        if total := sum(counts.values()):
+            played = sum(int(each.ended.sum()) for each in entries.values())
+            worst = max(counts, key=lambda name: counts[name])
+            share = "all" if counts[worst] == total else f"{counts[worst]:,} of the {total:,}"
+            where = f", {share} in {worst}" if len(counts) > 1 else ""
+            told.append(f"{entries[worst].spoken} leaves {total / played:.1%} of first trials unsolved{where}.")
+    yield from told[:_MOST_TOLD]
+    if len(told) > _MOST_TOLD:
+        yield f"So do {len(told) - _MOST_TOLD:,} more agents, as the table `scores` shows."
