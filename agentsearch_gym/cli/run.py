@@ -30,8 +30,8 @@ _ENDINGS = {
 
 def _picture_path(path: Path | None) -> Path | None:
     """Refuse a path at which no picture could be saved."""
-    if path and path.suffix.lower() not in (".png", ".gif"):
-        raise InputError(f"{path}: a picture's name must end in .png or .gif")
+    if path and path.suffix.lower() not in (".png", ".pdf", ".svg", ".gif"):
+        raise InputError(f"{path}: a picture's name must end in .png, .pdf, .svg or .gif")
     if path and not path.parent.is_dir():
         raise InputError(f"{path}: there is no folder {path.parent}")
     return path

@@ -6,13 +6,14 @@ them needs no tolerance. Every array here is shared: do not write to one.
 
 import hashlib
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.core.reprs import counted
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.graph.ids import Ids
 from agentsearch_gym.jit import kernel, unsigned
@@ -24,6 +25,8 @@ MOST_NODES = 32_000_000
 MOST_ARCS = 256_000_000
 MOST_EDGES = 64
 """The most edges that one node may have."""
+
+_MOST_EDGES_DRAWN = 200_000
 
 ZERO, STRAIGHT_LINE, TILES = range(3)
 """The kinds of estimate."""
@@ -46,6 +49,18 @@ class Edges(NamedTuple):
     def sources(self) -> NDArray[np.uint32]:
         """Return the node whose row each entry is in."""
         return np.repeat(np.arange(len(self.first) - 1, dtype=np.uint32), np.diff(self.first))
+
+    def ends(self) -> NDArray[np.int64]:
+        """Return each edge once, as a row of its two nodes."""
+        ends = np.column_stack([self.sources(), self.targets]).astype(np.int64)
+        return np.asarray(ends[ends[:, 0] < ends[:, 1]])
+
+    def sample(self, count: int) -> NDArray[np.int64]:
+        """Return `ends` or, if there are more than `count` edges, that many drawn with a fixed seed."""
+        if len(self.targets) <= 2 * count:
+            return self.ends()
+        entries = np.random.default_rng(0).integers(len(self.targets), size=count)
+        return np.column_stack([np.searchsorted(self.first, entries, "right") - 1, self.targets[entries]])
 
 
 class Estimator(NamedTuple):
@@ -115,7 +130,22 @@ class Network:
         self.recipe: tuple[Callable[..., Network], tuple[int, ...]] | None = None
 
     def __repr__(self) -> str:
-        return f"Network({self.name!r}, {self.size:,} nodes, {len(self.edges.targets) // 2:,} edges)"
+        return f"Network({self.name!r}, {counted(self.size, 'node')}, {counted(len(self.edges.targets) // 2, 'edge')})"
+
+    def _repr_png_(self) -> bytes | None:
+        """Return the picture that a notebook shows."""
+        return self.png(marks={})
+
+    def png(self, marks: Mapping[int, int]) -> bytes | None:
+        """Return a small picture with some nodes marked, or None if the nodes have no coordinates.
+
+        A graph with more edges than the picture could tell apart is shown by a sample of them.
+        """
+        from agentsearch_gym.graph.picture import png_of
+
+        if self.xy is None:
+            return None
+        return png_of(self.xy, self.edges.sample(_MOST_EDGES_DRAWN), marks)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Network) and self.digest == other.digest

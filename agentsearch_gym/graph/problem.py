@@ -15,6 +15,7 @@ from agentsearch_gym.errors import InputError
 from agentsearch_gym.graph.chart import Chart
 from agentsearch_gym.graph.network import Network
 from agentsearch_gym.graph.world import GraphWorld
+from agentsearch_gym.grid.picture import GOAL, START
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class GraphProblem(BaseProblem):
         start, goal = network.node_of(self.start, "start"), network.node_of(self.goal, "goal")
         named = {"start": network.id_of(start), "goal": network.id_of(goal)}
         vars(self).update(named, map=network, start_node=start, goal_node=goal)
+
+    def _repr_png_(self) -> bytes | None:
+        """Return the picture that a notebook shows: the graph, with the start in blue and the goal in green."""
+        return self.network.png({START: self.start_node, GOAL: self.goal_node})
 
     @cached_property
     def optimal_units(self) -> int:
@@ -75,7 +80,7 @@ class GraphProblem(BaseProblem):
 
     def check_drawable(self) -> None:
         if self.network.xy is None:
-            raise InputError(f"{self.network.name}: its nodes have no x and y, so there is no picture to save")
+            raise InputError(f"{self.network.name}: its nodes have no x and y, so it cannot be drawn")
 
     def fixed_settings(self, sensing_radius: int | None) -> dict[str, int | None]:
         """An agent senses either the edges of its own node or the whole graph."""

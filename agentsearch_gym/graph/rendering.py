@@ -2,13 +2,12 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import ImageDraw
 
+from agentsearch_gym.graph.picture import image_of, pixels_of
 from agentsearch_gym.graph.problem import GraphProblem
 from agentsearch_gym.graph.world import GraphWorld, cost_of
-from agentsearch_gym.grid.rendering import AGENT, COLOURS, FLOOR, FOGGY_WALL, FRAME_SIDE, GOAL, START, TRAIL
-
-_BORDER = 8  # pixels
+from agentsearch_gym.grid.picture import AGENT, COLOURS, GOAL, START, TRAIL
 
 
 class GraphScene:
@@ -29,23 +28,12 @@ class GraphScene:
             lines.append(f"{action}: to {network.id_of(int(targets[entry]))!r} for {costs[entry] / network.unit:g}")
         return "\n".join(lines) + "\n"
 
-    def edges(self) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-        """Return each edge once, as a row of two nodes, and whether it has been sensed."""
-        ends = np.column_stack([self.network.edges.sources(), self.network.edges.targets]).astype(np.int64)
-        ends = ends[ends[:, 0] < ends[:, 1]]
-        return ends, self.sensed[ends[:, 0]] | self.sensed[ends[:, 1]]
-
     def frame(self) -> NDArray[np.uint8]:
         """Draw an RGB picture. Edges that the agent has not sensed are left out."""
-        xy = self.network.xy
-        assert xy is not None
-        points = (xy - xy.min(axis=0)) * (FRAME_SIDE - 2 * _BORDER) / (np.ptp(xy, axis=0).max() or 1)
-        points = np.rint(points * (1, -1) + (_BORDER, FRAME_SIDE - _BORDER)).astype(int)
-        colours = [tuple(colour) for colour in COLOURS.tolist()]
-        image = Image.new("RGB", (FRAME_SIDE, FRAME_SIDE), colours[FLOOR])
-        pen, (ends, sensed) = ImageDraw.Draw(image), self.edges()
-        for line in points[ends[sensed]].reshape(-1, 4).tolist():
-            pen.line(line, colours[FOGGY_WALL])
+        assert self.network.xy is not None
+        points, ends = pixels_of(self.network.xy), self.network.edges.ends()
+        image = image_of(points[ends[self.sensed[ends].any(axis=1)]])
+        pen, colours = ImageDraw.Draw(image), [tuple(colour) for colour in COLOURS.tolist()]
         for point in points[self.trail].tolist():
             pen.circle(point, 2, colours[TRAIL])
         for kind, node in self.marks.items():

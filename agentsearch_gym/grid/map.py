@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.lattice import MARGIN
 from agentsearch_gym.grid.moves import legal_among
+from agentsearch_gym.grid.picture import Layers
 from agentsearch_gym.jit import kernel
 
 LARGEST_SIDE = 16_384
@@ -80,7 +81,16 @@ class GridMap:
         self._costs_within: dict[int, NDArray[np.uint8]] = {}
 
     def __repr__(self) -> str:
-        return f"GridMap({self.name!r}, {self.width}×{self.height}{'' if self.costs is None else ', with costs'})"
+        parts = [repr(self.name), f"{self.width}×{self.height}"]
+        if self.costs is not None:
+            parts.append("with costs")
+        if self.doors is not None:
+            parts.append("with doors")
+        return f"GridMap({', '.join(parts)})"
+
+    def _repr_png_(self) -> bytes:
+        """Return the picture that a notebook shows."""
+        return self.layers().png(marks={})
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, GridMap) and self.digest == other.digest
@@ -118,6 +128,11 @@ class GridMap:
         moves = np.zeros(walls.size, np.uint8)
         find_legal_moves(walls, moves)
         return moves
+
+    def layers(self) -> Layers:
+        """Return what a picture of the map is made from. All generated terrain shares one scale of costs."""
+        dearest = DEAREST_GROUND if self.costs is None else max(int(self.costs.max()), DEAREST_GROUND)
+        return Layers(self.blocked, self.costs, self.doors, dearest)
 
     def components(self) -> NDArray[np.integer]:
         """Return labels [y, x] that are equal where a path joins two cells, and 0 on blocked cells.

@@ -1,6 +1,8 @@
 """The colours of pictures, and a map's cells as pixels. It works on plain arrays, so a map can draw itself with it."""
 
+import io
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,8 +24,9 @@ _HEX = {
 }
 COLOURS = np.array([list(bytes.fromhex(_HEX[kind])) for kind in sorted(_HEX)], np.uint8)
 DEAREST_FLOOR = np.array((70, 128, 96), np.uint8)
-DEAREST_GROUND = 9  # the highest cost on generated terrain, and the least that a picture's scale of costs reaches
 FRAME_SIDE = 512  # in pixels
+_PREVIEW_SIDE = 384  # in pixels, for a map that has fewer cells a side
+_LARGEST_CELL, _MARK_RADIUS = 32, 7  # in pixels
 
 
 class Layers(NamedTuple):
@@ -32,26 +35,44 @@ class Layers(NamedTuple):
     blocked: NDArray[np.bool_]
     costs: NDArray[np.uint8] | None
     doors: NDArray[np.uint16] | None
+    dearest: int  # the cost that is shaded darkest
 
     def cut(self, part: tuple[slice, slice]) -> "Layers":
         costs = None if self.costs is None else self.costs[part]
         doors = None if self.doors is None else self.doors[part]
-        return Layers(self.blocked[part], costs, doors)
+        return Layers(self.blocked[part], costs, doors, self.dearest)
 
-    def dearest(self) -> int:
-        """Return the cost that is shaded darkest. All generated terrain shares one scale."""
-        return DEAREST_GROUND if self.costs is None else max(int(self.costs.max()), DEAREST_GROUND)
-
-    def pixels(self, block: int, dearest: int, wall: int = WALL) -> NDArray[np.uint8]:
+    def pixels(self, block: int, wall: int = WALL) -> NDArray[np.uint8]:
         """Return an RGB pixel for each square of `block` cells a side, which mixes the colours of its cells."""
         walls = block_means(self.blocked, block)
         colours = np.broadcast_to(COLOURS[FLOOR].astype(float), (*walls.shape, 3))
         if self.costs is not None:
             cost_of_free = block_means(self.costs, block) / np.maximum(1 - walls, 1 / block**2)
-            colours = floor_colours(np.maximum(cost_of_free, 1), dearest)
+            colours = floor_colours(np.maximum(cost_of_free, 1), self.dearest)
         if self.doors is not None:
             colours = mixed(colours, COLOURS[DOOR], block_means(self.doors, block, as_flags=True))
         return mixed(colours, COLOURS[wall], walls).round().astype(np.uint8)
+
+    def png(self, marks: Mapping[int, tuple[int, int]]) -> bytes:
+        """Return a picture at most FRAME_SIDE pixels a side, with a disc of each mark's colour on its (x, y)."""
+        block = block_for(self.blocked.shape, FRAME_SIDE)
+        scale = int(np.clip(_PREVIEW_SIDE // max(self.blocked.shape), 1, _LARGEST_CELL))
+        pixels = self.pixels(block).repeat(scale, axis=0).repeat(scale, axis=1)
+        centres = {kind: (np.array(cell) + 0.5) * scale / block for kind, cell in marks.items()}
+        return marked_png(pixels, centres)
+
+
+def marked_png(pixels: NDArray[np.uint8], centres: Mapping[int, NDArray[Any]]) -> bytes:
+    """Encode RGB pixels with a disc for each mark. A clear border leaves room for a disc at the picture's edge."""
+    from PIL import Image, ImageDraw, ImageOps
+
+    image = ImageOps.expand(Image.fromarray(pixels).convert("RGBA"), _MARK_RADIUS, fill=(0, 0, 0, 0))
+    pen = ImageDraw.Draw(image)
+    for kind, centre in centres.items():
+        pen.circle((centre + _MARK_RADIUS).tolist(), _MARK_RADIUS, tuple(COLOURS[kind].tolist()), outline="white")
+    file = io.BytesIO()
+    image.save(file, "png")
+    return file.getvalue()
 
 
 def block_for(shape: tuple[int, ...], pixels: int) -> int:

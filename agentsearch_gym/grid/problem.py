@@ -15,6 +15,7 @@ from agentsearch_gym.grid.hazards import Hazards
 from agentsearch_gym.grid.lattice import MARGIN, Lattice
 from agentsearch_gym.grid.map import GridMap, Position
 from agentsearch_gym.grid.moves import Movement, make_movement
+from agentsearch_gym.grid.picture import GOAL, START
 from agentsearch_gym.grid.sensing import Senses
 from agentsearch_gym.grid.terrain import Terrain, check_exact
 from agentsearch_gym.grid.world import GridGround, GridWorld, TerrainWorld, new_walker
@@ -32,6 +33,13 @@ class GridProblem(BaseProblem):
     index: int | None = field(compare=False, repr=False)
     _optima: dict[Movement, float] = field(default_factory=dict, init=False, repr=False, compare=False)
     _is_known_reachable = False  # a `Scenario` has checked all of its problems at once
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.map!r}, start={self.start}, goal={self.goal})"
+
+    def _repr_png_(self) -> bytes:
+        """Return the picture that a notebook shows: the map, with the start in blue and the goal in green."""
+        return self.map.layers().png({START: self.start, GOAL: self.goal})
 
     @property
     def space(self) -> str:

@@ -5,18 +5,27 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.grid.hazards import Hazards, show_doors
 from agentsearch_gym.grid.lattice import MARGIN
-from agentsearch_gym.grid.map import DEAREST_GROUND
+from agentsearch_gym.grid.picture import (
+    AGENT,
+    COLOURS,
+    FLOOR,
+    FOGGY_FLOOR,
+    FOGGY_WALL,
+    FRAME_SIDE,
+    GOAL,
+    OPEN_DOOR,
+    SHUT_DOOR,
+    START,
+    TRAIL,
+    floor_colours,
+)
+from agentsearch_gym.grid.picture import WALL as WALL
 from agentsearch_gym.grid.problem import GridProblem
 from agentsearch_gym.grid.sensing import HIDDEN, Senses, look
 from agentsearch_gym.grid.world import GridWorld
 from agentsearch_gym.jit import kernel
 
-FLOOR, WALL, FOGGY_FLOOR, FOGGY_WALL, TRAIL, START, GOAL, AGENT, OPEN_DOOR, SHUT_DOOR = range(10)
-_HEX = "#f8f6f0", "#262a36", "#a0a6b2", "#7c8290", "#fabe6e", "#286edc", "#14a050", "#dc2828", "#b0e2e4", "#008694"
-COLOURS = np.array([list(bytes.fromhex(colour[1:])) for colour in _HEX], np.uint8)
 LETTERS = np.array(list(".#??*SGA/D"))
-DEAREST_FLOOR = np.array((70, 128, 96), np.uint8)
-FRAME_SIDE = 512  # in pixels; a map with more cells a side than this gets one pixel for each
 
 
 class Scene:
@@ -25,7 +34,8 @@ class Scene:
     Attributes:
         sensed: Which cells the agent has sensed. Lines of sight are those of the present walls, with every door open.
         blocked: Which cells are walls or shut doors at this moment.
-        kinds: What each cell shows, marks aside, indexed [y, x].
+        kinds: What each cell shows, marks aside, indexed [y, x]. A door that shuts on the trail cuts it, and only the
+            agent's piece is shown, since the rest would seem to lead through a shut door.
         marks: Where START, GOAL and AGENT are.
         costs: The cells' costs, on terrain.
         dearest: The cost that is shaded darkest. All generated terrain shares one scale.
@@ -36,23 +46,24 @@ class Scene:
         last_trial = world.last_trial.reshape(-1, walker.stride)[MARGIN:-MARGIN, MARGIN:-MARGIN]
         self.sensed = _sensed_cells(senses, last_trial > 0)
         self.blocked = problem.map.blocked.copy()
-        self.kinds = self.blocked + np.uint8(FOGGY_FLOOR) * ~self.sensed
-        self.kinds[last_trial == walker.trial] = TRAIL
+        self.kinds = np.uint8(WALL) * self.blocked + np.uint8(FOGGY_FLOOR) * ~self.sensed
+        self.marks = {START: problem.start, GOAL: problem.goal, AGENT: (int(walker.x), int(walker.y))}
+        trail = last_trial == walker.trial
         if problem.map.doors is not None:
             show_doors(Hazards(problem.map.doors_within(0), 0.0), walker, 0, self.blocked.view(np.int8))
             doors = (problem.map.doors > 0) & self.sensed
             self.kinds[doors] = np.where(self.blocked[doors], SHUT_DOOR, OPEN_DOOR)
-        self.marks = {START: problem.start, GOAL: problem.goal, AGENT: (int(walker.x), int(walker.y))}
+            trail = _piece_at(self.marks[AGENT], trail & (self.kinds != SHUT_DOOR)) & ~doors
+        self.kinds[trail] = TRAIL
         self.costs = problem.map.costs
-        self.dearest = DEAREST_GROUND if self.costs is None else max(int(self.costs.max()), DEAREST_GROUND)
+        self.dearest = problem.map.layers().dearest
 
     def colours(self, kinds: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """Colour cells of these kinds, and shade the floor by the logarithm of its cost."""
         colours: NDArray[np.uint8] = COLOURS[kinds]
         if self.costs is not None:
             floor = (kinds == FLOOR) & (self.costs > 1)
-            depth = np.log(self.costs[floor, None].astype(float)) / np.log(self.dearest)
-            colours[floor] = (1 - depth) * COLOURS[FLOOR] + depth * DEAREST_FLOOR
+            colours[floor] = floor_colours(self.costs[floor], self.dearest)
         return colours
 
     def text(self) -> str:
@@ -66,7 +77,10 @@ class Scene:
         return "".join("".join(row) + "\n" for row in letters)
 
     def frame(self, largest: tuple[int, int]) -> NDArray[np.uint8]:
-        """Draw an RGB picture. Its size depends only on `largest`, the shape that all the maps fit in."""
+        """Draw an RGB picture. Its size depends only on `largest`, the shape that all the maps fit in.
+
+        A map with more cells a side than FRAME_SIDE gets one pixel for each.
+        """
         height, width = np.array(largest) * max(1, FRAME_SIDE // max(largest))
         scale = min(height // self.kinds.shape[0], width // self.kinds.shape[1])
         # The fog is opaque here, so a policy that learns from frames sees no cell that the agent has never sensed.
@@ -77,6 +91,15 @@ class Scene:
             top, left = max(0, y * scale - spill), max(0, x * scale - spill)
             pixels[top : (y + 1) * scale + spill, left : (x + 1) * scale + spill] = COLOURS[kind]
         return np.pad(pixels, [(0, height - pixels.shape[0]), (0, width - pixels.shape[1]), (0, 0)])
+
+
+def _piece_at(position: tuple[int, int], cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Return those of the cells that are joined to the one at this (x, y), by straight or diagonal steps."""
+    from scipy import ndimage
+
+    pieces, _ = ndimage.label(cells, structure=np.ones((3, 3)))
+    x, y = position
+    return np.asarray(cells & (pieces == pieces[y, x]))
 
 
 def _sensed_cells(senses: Senses, stood_on: NDArray[np.bool_]) -> NDArray[np.bool_]:

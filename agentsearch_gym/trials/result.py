@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core.problem import BaseProblem, Luck, Movement
 from agentsearch_gym.errors import InputError
+from agentsearch_gym.trials.footprints import Footprints
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -51,6 +52,7 @@ class Trials:
             since weighing can take as long as a short run.
         counted_before: Whether the agent counted its work in an earlier run.
         luck: What decided the first trial's doors and slips. It is None if the map was changed during the run.
+        footprints: The cells that were stood on, for pictures. It is None for a run that was played in a batch.
     """
 
     problem: BaseProblem
@@ -84,6 +86,7 @@ class Trials:
     memory_bytes: int | None = None
     counted_before: bool = False
     luck: Luck | None = field(default_factory=Luck)
+    footprints: Footprints | None = None
 
     def __post_init__(self) -> None:
         if self.work is None:
@@ -193,6 +196,12 @@ class Trials:
         moves = self.recorded_moves[end - self.moves[trial] : end]
         luck = self.luck._replace(played=self.luck.played + range(self.trials)[trial])
         return self.problem.places_along(moves, self.movement, luck)
+
+    def _repr_png_(self) -> bytes | None:
+        """Return the picture that a notebook shows, which is that of `plots.run`."""
+        from agentsearch_gym.trials.pictures.whole_run import png_of  # only now, since matplotlib is slow to load
+
+        return png_of(self)
 
     def __repr__(self) -> str:
         costs = self.costs

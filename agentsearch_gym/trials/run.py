@@ -18,6 +18,7 @@ from agentsearch_gym.envs.episodes import UNLIMITED
 from agentsearch_gym.errors import InputError, true_or_false, whole_number
 from agentsearch_gym.jit import running_cpu_seconds, running_seconds
 from agentsearch_gym.trials import compiled_loop, plain_loop
+from agentsearch_gym.trials.footprints import Footprints
 from agentsearch_gym.trials.log import STOPS, TRIAL, TrialLog
 from agentsearch_gym.trials.result import Trials
 
@@ -131,6 +132,7 @@ def _play(
         play = plain_loop.play_plain(agent, env, base, observation, log, own_limit)
 
     first_problem, luck, last_look, last_in_reach = base.present_problem, base.luck, 0, 0
+    first_trial = int(base.world.walkers["trial"][0])
     is_endless = log.state.moves_left == UNLIMITED and (step_limit is None or log.state.trials_left == UNLIMITED)
     pages, moves = list[NDArray[np.void]](), [next(play)]
     trials, finished_moves, first_seconds, first_cpu_seconds = 0, 0, 0.0, 0.0
@@ -177,6 +179,7 @@ def _play(
         counted_before=agent._has_counted,
         memory_bytes=None,
         luck=luck if base.present_problem is first_problem else None,
+        footprints=Footprints.left_in(base, first_trial, 1 + int(log.state.new_cells)),
         **{name: rows[name].copy() for name in TRIAL.names or ()},
     )
     agent._has_counted |= bool(result.generated.any())

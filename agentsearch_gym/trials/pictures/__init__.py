@@ -11,6 +11,8 @@ from agentsearch_gym.core.digits import written
 from agentsearch_gym.trials.pictures.backdrops import Part, part_walked
 from agentsearch_gym.trials.pictures.frames import save_frames
 from agentsearch_gym.trials.pictures.moment import Moment, Runner
+from agentsearch_gym.trials.pictures.whole_run import plot_run as plot_run
+from agentsearch_gym.trials.result import Trials
 
 _EVEN_FRAMES, _QUICKENING_FRAMES, _LATER_TRIALS = 36, 10, 12
 
@@ -45,8 +47,7 @@ def save_race(path: Path, runners: Sequence[Runner]) -> None:
         times[-1] = max(times[-1], *ends)  # whatever the rounding
     part = part_walked(*(runner.env for runner in runners))
     frames = list(zip(*(moments_at(times, runner, part, timed) for runner in runners), strict=True))
-    clock = "game time" if timed else "move"
-    titles = [f"{problem.map.name}, at {clock} {written(time, ',.0f')}" for time in times]
+    titles = [f"{problem.map.name}, {_at(time, timed)}" for time in times]
     durations = [200 if time < min(ends) else 500 for time in times]
     save_frames(path, frames, titles, durations, side_by_side=True)
 
@@ -56,8 +57,19 @@ def moments_at(times: NDArray[np.float64], runner: Runner, part: Part, timed: bo
     ends = runner.ends(timed)
     trials, beginnings = np.searchsorted(ends[:-1], times) + 1, np.r_[0, ends]
     shown = {trial: (times[trials == trial] - beginnings[trial - 1]).tolist() for trial in trials.tolist()}
-    over = f"{'converged' if runner.result.converged else 'stopped'} at {written(ends[-1], ',.0f')}"
-    return [
-        replace(moment, heading=f"{runner.name}\nTrial {moment.trial:,}: {over if time >= ends[-1] else moment.walked}")
-        for time, moment in zip(times, runner.replay(shown, part, timed), strict=True)
-    ]
+    moments = []
+    for time, moment in zip(times, runner.replay(shown, part, timed), strict=True):
+        state = moment.walked if time < ends[-1] else f"{_ending(runner.result)} {_at(ends[-1], timed)}"
+        moments.append(replace(moment, heading=f"{runner.name}, trial {moment.trial:,}\n{state}"))
+    return moments
+
+
+def _ending(result: Trials) -> str:
+    if result.converged:
+        return "converged"
+    return "stopped" if result.reached[-1] else "cut off"
+
+
+def _at(time: float, timed: bool) -> str:
+    clock = "game time" if timed else "move"
+    return f"at {clock} {written(time, ',.0f')}"

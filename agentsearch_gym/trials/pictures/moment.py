@@ -9,17 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Agent
-from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.core.digits import written
-from agentsearch_gym.core.estimate import Estimate, OpenDistance, first_estimate
-from agentsearch_gym.core.space import Space, unit_of
 from agentsearch_gym.core.world import cost_so_far
 from agentsearch_gym.envs.base import Observation, SearchEnv, Step
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.sensing import BLOCKED, FREE
-from agentsearch_gym.jit import kernel
 from agentsearch_gym.trials import Trials, log, run_trials
-from agentsearch_gym.trials.pictures.backdrops import BACKDROPS, GraphBackdrop, GridBackdrop, Part
+from agentsearch_gym.trials.pictures.backdrops import Backdrop, Part, kind_of_backdrop
+from agentsearch_gym.trials.pictures.learned import Learned
 
 
 @dataclass(frozen=True)
@@ -28,24 +25,27 @@ class Moment:
 
     trial: int
     distance: float  # walked so far in this trial
-    backdrop: GridBackdrop | GraphBackdrop
+    backdrop: Backdrop
     visits: NDArray[np.int64]  # how often each place has been stood on in this trial
-    rise: NDArray[np.float64] | None  # how far h has risen above its first estimate
-    dead: NDArray[np.bool_] | None
-    sectors: NDArray[np.int64] | None  # a number for each part of a sector, and 0 elsewhere
+    learned: Learned
     wrong: NDArray[np.bool_] | None  # where a free cell is believed to be blocked, or a blocked one free
+    is_cut_off: bool = False  # whether the trial has ended here, short of the goal
     heading: str = ""  # if given, it is shown in place of the trial and the distance
 
     @classmethod
     def now(cls, env: SearchEnv, agent: Agent, trial: int, part: Part) -> "Moment":
         """Capture the present state, except for the visits, which `with_visits` adds."""
-        learned, backdrop = agent.learned(), BACKDROPS[env.problem.space](env, part)
-        rise = learned["h"] - _first_distances(agent.briefing) if "h" in learned else None
-        arrays = rise, learned.get("dead"), learned.get("sectors") if backdrop.shows_borders else None
-        cut: Any = [None if values is None else values[part].copy() for values in arrays]
+        backdrop = kind_of_backdrop(env.problem)(env.present_problem, part)
+        backdrop.show_as_met(env)
         believed = agent.believed_map() if env.briefing.changing else None
-        cut.append(None if believed is None else believed[part] == np.where(backdrop.free, BLOCKED, FREE))
-        return cls(trial, cost_so_far(env.world), backdrop, np.zeros(0, np.int64), *cut)
+        return cls(
+            trial=trial,
+            distance=cost_so_far(env.world),
+            backdrop=backdrop,
+            visits=np.zeros(0, np.int64),
+            learned=Learned.by(agent, backdrop),
+            wrong=None if believed is None else believed[part] == np.where(backdrop.free, BLOCKED, FREE),
+        )
 
     def with_visits(self, places: NDArray[np.int64], agent: Agent, part: Part) -> "Moment":
         visits = np.zeros(agent.briefing.extent, np.int64)
@@ -54,7 +54,8 @@ class Moment:
 
     @property
     def walked(self) -> str:
-        return f"walked {written(self.distance, ',.0f')}"
+        distance = written(self.distance, ",.0f")
+        return f"cut off after walking {distance}" if self.is_cut_off else f"walked {distance}"
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,9 @@ class Runner:
                 raise InputError(f"no picture was saved: {fault}; seed it")
             camera.shoot_until(np.inf)
             places, played = walk.places(), trial
-            moments += [shot.with_visits(places[: steps + 1], agent, part) for steps, shot in camera.shots]
+            for steps, shot in camera.shots:
+                is_cut_off = steps == result.moves[trial - 1] and not result.reached[trial - 1]
+                moments.append(replace(shot, is_cut_off=is_cut_off).with_visits(places[: steps + 1], agent, part))
         return moments
 
 
@@ -118,15 +121,3 @@ class _Camera(gym.Wrapper[Observation, SupportsIndex, Observation, SupportsIndex
             del self._times[0]
             moment = Moment.now(self._base, self._agent, self._trial, self._part)
             self.shots.append((self._base.world.walker.steps, moment))
-
-
-def _first_distances(briefing: BaseBriefing) -> NDArray[np.float64]:
-    space, units = briefing.space, briefing.space.zeros(np.int64)
-    _fill_with_estimates(units, briefing.estimate or OpenDistance(briefing.goal_cell), space)
-    return np.asarray(space.as_map(units) / unit_of(space))
-
-
-@kernel
-def _fill_with_estimates(units: NDArray[np.int64], estimate: Estimate, space: Space) -> None:
-    for cell in range(len(units)):
-        units[cell] = first_estimate(estimate, space, cell)

@@ -1,7 +1,7 @@
 """Walks as lines on their map."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core.problem import BaseProblem
 from agentsearch_gym.grid import picture
-from agentsearch_gym.trials.pictures.maps import COLOURS, Sheet, sheet_for
+from agentsearch_gym.trials.pictures.backdrops import COLOURS, Backdrop, kind_of_backdrop
 
 _THINNEST, _WIDENING = 1.1, 1.7  # in points
 
@@ -27,29 +27,31 @@ def draw_walks(axes: Axes, problem: BaseProblem, walks: Sequence[Walk]) -> None:
     """Draw a problem's map, its start and goal, and each walk as a line that is labelled for a legend.
 
     Each line is thinner than the one before and lies on it, so walks that overlap can all be seen. A walk that does
-    not arrive ends in a cross. A large map is cropped to the walks.
+    not arrive ends in a cross. A large map is cropped to the walks. The marks are labelled "start" and "goal".
 
     Raises:
         InputError: If the map is a graph without coordinates.
     """
-    sheet = sheet_for(problem, [walk.places for walk in walks])
-    sheet.draw(axes)
+    kind = kind_of_backdrop(problem)
+    part = kind.part_around(problem, [walk.places for walk in walks])
+    backdrop = kind(problem, part, ink=picture.FOGGY_FLOOR)  # pale, so that lines of any colour stand out
+    backdrop.draw(axes)
     for number, walk in enumerate(walks):
         later_walks = len(walks) - 1 - number
-        _draw_walk(axes, sheet, walk, _THINNEST + _WIDENING * later_walks)
-    axes.plot(*sheet.start, "o", color=COLOURS[picture.WALL], mec="white", ms=6, clip_on=False, zorder=5, label="start")
-    axes.plot(*sheet.goal, "*", color=COLOURS[picture.WALL], mec="white", ms=12, clip_on=False, zorder=5, label="goal")
+        _draw_walk(axes, backdrop, walk, _THINNEST + _WIDENING * later_walks)
+    for mark in backdrop.draw_marks(axes):  # dark, since the colours are the walks'
+        mark.set(color=COLOURS[picture.WALL], markersize=0.8 * mark.get_markersize())
 
 
-def _draw_walk(axes: Axes, sheet: Sheet, walk: Walk, width: float) -> None:
-    points = sheet.points(walk.places)
+def _draw_walk(axes: Axes, backdrop: Backdrop, walk: Walk, width: float) -> None:
+    points = backdrop.points(walk.places)
     x, y = _each_step_once(points).T
     axes.plot(x, y, color=walk.colour, linewidth=width, solid_capstyle="round", label=walk.label, zorder=3)
-    if (points[-1] != sheet.goal).any():
+    if (points[-1] != backdrop.marks[picture.GOAL]).any():
         axes.plot(*points[-1], "X", color=walk.colour, mec="white", ms=7 + width, clip_on=False, zorder=6)
 
 
-def _each_step_once(points: NDArray[np.generic]) -> NDArray[np.float64]:
+def _each_step_once(points: NDArray[Any]) -> NDArray[np.float64]:
     """Return a line through these points that is broken, by NaN, wherever it would go over an earlier step.
 
     A walk of a million moves round one room is then as quick to draw, and as small to save, as one round of it.
