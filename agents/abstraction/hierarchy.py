@@ -15,6 +15,7 @@ from agentsearch_gym.agents.abstraction.measures import Measures, measure
 from agentsearch_gym.agents.abstraction.plane import FRACTION_BITS, Plane
 from agentsearch_gym.agents.abstraction.refinement import CycleGuard, Method, new_journey, plan_route
 from agentsearch_gym.agents.abstraction.search import CLOSED, Search
+from agentsearch_gym.core.reprs import counted
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.graph.network import Network
 from agentsearch_gym.grid.lattice import MARGIN
@@ -41,6 +42,10 @@ class Route:
     plan_expansions: list[int]
     network: Network | None = field(default=None, repr=False)
 
+    def __repr__(self) -> str:
+        moves = counted(len(self.cells) - 1, "move")
+        return f"Route({moves}, cost {self.cost:,.2f}, {counted(self.expansions, 'expansion')})"
+
     @property
     def nodes(self) -> list[Hashable]:
         """The path as a list of a graph's own ids, or of each cell's (x, y)."""
@@ -66,6 +71,9 @@ class Footprint:
     corridors: list[NDArray[np.bool_]]
     expanded: NDArray[np.bool_]
 
+    def __repr__(self) -> str:
+        return f"Footprint({self.route!r}, {counted(len(self.corridors), 'corridor')})"
+
 
 @dataclass(frozen=True, eq=False)
 class LevelView:
@@ -85,6 +93,9 @@ class LevelView:
     edges: NDArray[np.int64]
     parents: NDArray[np.int64]
     labels: NDArray[np.int64]
+
+    def __repr__(self) -> str:
+        return f"LevelView({counted(len(self.positions), 'node')}, {counted(len(self.edges), 'edge')})"
 
 
 class Hierarchy:

@@ -16,6 +16,7 @@ from agentsearch_gym.core import watch as watches
 from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.core.briefing import Observation as Observation
 from agentsearch_gym.core.occupancy import occupied_bytes
+from agentsearch_gym.core.reprs import repr_by_parameters
 from agentsearch_gym.core.space import GRID, AnyView, Sensed, Space, take_in, world_move
 from agentsearch_gym.core.tally import clear_tally, new_tally, settle_expansions
 from agentsearch_gym.core.watch import NO_ROUTE as NO_ROUTE
@@ -92,6 +93,9 @@ class Agent(ABC):
 
     def __init__(self) -> None:  # noqa: B027
         """An agent's parameters are those of its constructor. It need not call this one."""
+
+    def __repr__(self) -> str:
+        return repr_by_parameters(self)
 
     def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)

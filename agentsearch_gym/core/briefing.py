@@ -16,7 +16,7 @@ from agentsearch_gym.errors import InputError
 Observation: TypeAlias = Mapping[str, NDArray[Any]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class BaseBriefing(ABC):
     """The size of the world, its rules, the start and the goal. An agent keeps its memory while these stay the same.
 
@@ -106,6 +106,11 @@ class BaseBriefing(ABC):
     def is_same_world(self, other: "BaseBriefing") -> bool:
         """Tell whether two briefings differ in nothing but the start and the goal."""
         return type(other) is type(self) and self == replace(other, start=self.start, goal=self.goal)
+
+    def __repr__(self) -> str:
+        sensing = "the whole map" if self.sensing_radius is None else f"radius {self.sensing_radius}"
+        size = "×".join(f"{side:,}" for side in reversed(self.extent))
+        return f"{type(self).__name__}({self.kind} of {size}, from {self.start!r} to {self.goal!r}, sensing {sensing})"
 
     def seed_from(self, seed: int) -> int:
         """Mix an agent's seed with the problem, so that its luck on one problem says nothing of another."""

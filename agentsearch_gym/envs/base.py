@@ -159,6 +159,12 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
         """Count the steps of the latest trial, or return 0 before the first."""
         return int(self.world.walkers["steps"][0]) if self._has_begun else 0
 
+    def __repr__(self) -> str:
+        name = type(self).__name__
+        if "problem" not in vars(self):
+            return f"{name}(no problem until reset)"
+        return f"{name}({self.problem.map.name!r}, from {self.problem.start!r} to {self.problem.goal!r})"
+
     def limit_steps(self, max_episode_steps: int | None) -> None:
         """Set the limit on each episode: -1 for none, or None for the usual one."""
         self.settings = altered(self.settings, max_episode_steps=max_episode_steps)

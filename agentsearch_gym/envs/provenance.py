@@ -13,6 +13,7 @@ import numpy as np
 from gymnasium import spaces
 
 from agentsearch_gym.core.problem import BaseMap
+from agentsearch_gym.core.reprs import counted
 from agentsearch_gym.envs.problem_sources import GeneratedProblems
 from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.problems.generators.workshop import workshop_name_of
@@ -42,6 +43,12 @@ class TrainingMaps:
     families: frozenset[str] = frozenset()
     maps: dict[str, str] = field(default_factory=dict)
     is_whole: bool = True
+
+    def __repr__(self) -> str:
+        parts = [*sorted(self.families), counted(len(self.maps), "named map")]
+        if not self.is_whole:
+            parts.append("perhaps others")
+        return f"TrainingMaps({', '.join(parts)})"
 
     @classmethod
     def of(cls, *envs: object) -> Self:

@@ -13,6 +13,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from agentsearch_gym.core.reprs import counted
 from agentsearch_gym.envs.base import Info
 from agentsearch_gym.envs.provenance import TrainingMaps, note_steps
 from agentsearch_gym.errors import InputError, whole_number
@@ -79,6 +80,9 @@ class SB3VecEnv(VecEnv):
         Stable-Baselines3's `make_vec_env` do not do that: with those, keep seeds at least `num_envs` apart.
         """
         return super().seed(None if seed is None else whole_number("seed", seed, 0) * 2**32)
+
+    def __repr__(self) -> str:
+        return f"SB3VecEnv({counted(self.num_envs, 'environment')})"
 
     def reset(self) -> Any:
         results = [

@@ -16,7 +16,7 @@ from agentsearch_gym.graph.problem import GraphProblem
 DEAREST_EDGE = 2**50  # in units; see `Network.unit`
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class GraphBriefing(BaseBriefing):
     """What an agent on a graph is told before its first move.
 

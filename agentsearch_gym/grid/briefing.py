@@ -21,7 +21,7 @@ from agentsearch_gym.grid.terrain import Terrain, TerrainView, check_exact
 from agentsearch_gym.jit import kernel
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Briefing(BaseBriefing):
     """What an agent on a grid is told before its first move.
 

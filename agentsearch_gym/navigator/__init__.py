@@ -71,6 +71,10 @@ class Navigator:
         self._steps = deque([0], (forget_after or 1) + 1)  # the team's time at each of its latest steps
         self._join()
 
+    def __repr__(self) -> str:
+        grid = self._team.grid
+        return f"Navigator({type(self._agent).__name__} on {grid.width}×{grid.height}, heading for {self._goal})"
+
     @property
     def goal(self) -> Position:
         """The cell to head for. It may be set at any time, though a small shift is followed only nearer to it."""

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.problem import Movement
+from agentsearch_gym.core.reprs import counted
 from agentsearch_gym.errors import InputError, InputWarning, whole_number
 from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.jit import record_type
@@ -80,7 +81,7 @@ class Scenario(Sequence[Problem]):
         return len(self.rows)
 
     def __repr__(self) -> str:
-        return f"Scenario({len(self)} problems on {len(self.maps)} maps)"
+        return f"Scenario({counted(len(self), 'problem')} on {counted(len(self.maps), 'map')})"
 
     @overload
     def __getitem__(self, index: int) -> Problem: ...

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.registry import make_agent
+from agentsearch_gym.core.reprs import counted
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.envs.vector_env import MOST_BYTES
 from agentsearch_gym.errors import InputError, unknown_name, whole_number
@@ -43,6 +44,10 @@ class Histories(Steps):
     trial: NDArray[np.int64]
     features: Features | None
     _origin: tuple[GridEnv, dict[str, Any], str, list[Run]]
+
+    def __repr__(self) -> str:
+        problems = len(np.unique(self.problem))
+        return f"Histories({counted(len(self.actions), 'move')} on {counted(problems, 'problem')})"
 
     def to_minari(self, dataset_id: str) -> None:
         """Write a new Minari dataset, such as "mine/flrta-v0", with an episode for each trial and without features."""

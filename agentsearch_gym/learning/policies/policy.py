@@ -345,6 +345,9 @@ class SavedPolicy(Policy):
         self.deterministic, self.seed = true_or_false("deterministic", deterministic), whole_number("seed", seed, 0)
         self.repeated_trials, self.training_maps = self._model.repeated_trials, self._model.training_maps
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._model.name!r}, deterministic={self.deterministic})"
+
     def begin_problems(self, briefings: Sequence[BaseBriefing]) -> FeatureSettings | None:
         from agentsearch_gym.learning.policies.models import Player
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core import estimate, paths, space
 from agentsearch_gym.core.paths import KnownMoves, PathSearch
+from agentsearch_gym.core.reprs import counted
 from agentsearch_gym.envs.episodes import Flags, Ints, Reals, Records
 from agentsearch_gym.envs.map_stores import count_searchers
 from agentsearch_gym.envs.vector_env import GridVectorEnv, check_memory
@@ -68,6 +69,10 @@ class Expert:
         self._searches, self._labels = [PathSearch.on(grid)], np.empty((count, grid.size), np.int64)
         self._on_map = Expert(envs, threads=threads) if self._beliefs and base.settings.may_change else None
         self._keys = np.full(base.num_envs, -1)  # of the problem that each row of labels is for
+
+    def __repr__(self) -> str:
+        knows = "belief" if self._beliefs else "map"
+        return f"Expert({counted(self._env.num_envs, 'environment')}, knows={knows!r})"
 
     def advise(self) -> Advice:
         """Advise every environment where it now stands.

@@ -10,6 +10,7 @@ from gymnasium.vector.utils import create_empty_array
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Agent
+from agentsearch_gym.core.reprs import counted
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.envs.vector_env import check_memory
 from agentsearch_gym.errors import InputError, whole_number
@@ -33,6 +34,10 @@ class Demonstrations(NamedTuple):
     action_masks: NDArray[np.bool_]
     rewards: NDArray[np.float64]
     episode_starts: NDArray[np.bool_]
+
+    def __repr__(self) -> str:
+        episodes = int(np.count_nonzero(self.episode_starts))
+        return f"Demonstrations({counted(len(self.actions), 'move')} in {counted(episodes, 'episode')})"
 
 
 def record_demonstrations(env: gym.Env[Any, int], agent: Agent, steps: int, seed: int | None = None) -> Demonstrations:

@@ -7,6 +7,7 @@ from numbers import Real
 
 import numpy as np
 
+from agentsearch_gym.core.reprs import counted
 from agentsearch_gym.errors import InputError, true_or_false, whole_number
 from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.problems.generators.workshop import LARGEST_SIZE, SMALLEST_SIZE, is_held_out
@@ -43,6 +44,9 @@ class Crops:
         if len(ends) != 2 or not in_range:
             raise InputError(f"scale must be one or two numbers from 1/{_MOST_SCALE} to {_MOST_SCALE}, not {scale!r}")
         self.scale = min(ends), max(ends)
+
+    def __repr__(self) -> str:
+        return f"Crops({counted(len(self.maps), 'map')}, size={self.size}, scale={self.scale}, rotate={self.rotate})"
 
     def __call__(self, random: np.random.Generator) -> Problem:
         for _ in range(_CROPS_TRIED):
