@@ -8,8 +8,9 @@ from functools import partial
 import numpy as np
 
 from agentsearch_gym import run_study
-from agentsearch_gym.study.report.fair import spl
-from agentsearch_gym.study.report.groups import Baseline, groups_of
+from agentsearch_gym.study.plan.evaluation import evaluation_study
+from agentsearch_gym.study.report.results import Results
+from agentsearch_gym.study.report.stages import SPL
 from agentsearch_gym.study.statistics import Sample, geometric_mean_of, mean_within, median_of
 from agentsearch_gym.study.store.joining import read_folders
 
@@ -19,9 +20,17 @@ DRAWS, SEEDS = 400, 30
 
 def entries_of(study):
     with tempfile.TemporaryDirectory() as folder:
-        series = read_folders(run_study(study, folder, report=False)).series
-        (group,) = groups_of(series, Baseline.named(None, series))
-        return group.entries
+        return Results.of(read_folders(run_study(study, folder, report=False)).series).entries
+
+
+def pooled_cases():
+    """Yield the differences in SPL between the agents of `evaluate neural`, over the whole suite."""
+    with tempfile.TemporaryDirectory() as folder:
+        (pool,) = Results.of_study(read_folders(run_study(evaluation_study("neural"), folder, report=False))).pools
+        for stage in pool.stages:
+            for one, other in itertools.combinations(pool.entries, 2):
+                differences = stage.figures(one, SPL) - stage.figures(other, SPL)
+                yield "SPL, or a difference in SPL", partial(mean_within, lowest=-1), differences
 
 
 def cases(entries, keys):
@@ -33,7 +42,7 @@ def cases(entries, keys):
         for one, other in itertools.combinations(entries, 2):
             yield "A geometric mean of ratios", geometric_mean_of, one.spent(key) / other.spent(key)
             yield "A median or a median ratio", median_of, one.spent(key) / other.spent(key)
-    scores = [spl(each.over_optimal("first_cost")) for each in entries]
+    scores = [each.sample(1 / each.over_optimal("first_cost").most) for each in entries]
     yield from (("SPL, or a difference in SPL", mean_within, each) for each in scores)
     for one, other in itertools.combinations(scores, 2):
         yield "SPL, or a difference in SPL", partial(mean_within, lowest=-1), one - other
@@ -45,6 +54,13 @@ def whole_maps(sample, random, count):
 
 def problems(sample, random, count):
     return sample[random.choice(len(sample), count, replace=False)]
+
+
+def of_each_set(sample, random, count):
+    drawn = (
+        random.choice(np.flatnonzero(sample.sets == each), count, replace=False) for each in np.unique(sample.sets)
+    )
+    return sample[np.concatenate(list(drawn))]
 
 
 def three_seeds(sample, random):
@@ -69,3 +85,6 @@ if __name__ == "__main__":
     seeded = {"agent": "random", "seed": list(range(SEEDS)), "trials": 1, "max_episode_steps": -1}
     on_caves = entries_of({"scenario": "caves", "size": 12, "sample": 200, "agents": [seeded]})
     print_worst("Three seeds and 50 problems", three_seeds, cases(on_caves, ["first_cost"]))
+    pooled = list(pooled_cases())
+    for count in (4, 100):
+        print_worst(f"The suite, with {count} problems of each set", partial(of_each_set, count=count), pooled)

@@ -19,7 +19,6 @@ from agentsearch_gym.grid.moves import DX, DY
 from agentsearch_gym.learning import NeuralPolicy, Policy, run_batch_trials
 from agentsearch_gym.learning.aids.belief_view import LAYERS, RECENCY, ROUTE, VECTORS, VISITS
 from agentsearch_gym.learning.policies.models import load_model, one_thread
-from agentsearch_gym.study.report import fair
 from agentsearch_gym.study.statistics import Estimate, Sample, mean_within
 
 NEURAL, BASELINE = "`neural`", r"f-LRTA\*(10)"
@@ -75,14 +74,13 @@ def play(agent: Agent, problems: list[Problem], trials: int) -> list[Trials]:
 
 
 def spl(results: list[Trials], trial: int = 0) -> Sample:
-    """Score a trial of each problem as a report does, where one that was cut off is only bounded."""
+    """Score a trial of each problem as a report does, where one that was cut off scores 0."""
     maps = np.unique([each.problem.map.digest for each in results], return_inverse=True)[1]
-    over_optimal = [each.costs[trial] / each.optimal_cost for each in results]
-    return fair.spl(Sample.of(over_optimal, [not each.reached[trial] for each in results], maps=maps))
+    return Sample.of([each.reached[trial] * each.optimal_cost / each.costs[trial] for each in results], maps=maps)
 
 
 def gain(results: Mapping[str, list[Trials]], rival: str) -> Estimate:
-    return mean_within(spl(results[NEURAL]) - spl(results[rival]), -1, 1, even=0)
+    return mean_within(spl(results[NEURAL]) - spl(results[rival]), -1, 1)
 
 
 def print_table(title: str, columns: list[str], rows: Mapping[str, list[str]]) -> None:

@@ -31,6 +31,7 @@ LAYERS += [
     "learning",
     "study",
     "study.abstractions",
+    "plots",
     "cli",
 ]
 MAY_IMPORT_AGENTS = {"agents", "study.abstractions", "cli"}

@@ -14,7 +14,7 @@ from agentsearch_gym.study.plan.problem_sets import ProblemSet
 from agentsearch_gym.study.plan.study_file import StudyFile
 from agentsearch_gym.study.report import comparisons, entries, layout, tables
 from agentsearch_gym.study.report.answer import answer_of
-from agentsearch_gym.study.report.cautions import cautions
+from agentsearch_gym.study.report.answer.cautions import cautions
 from agentsearch_gym.study.report.groups import Group
 from agentsearch_gym.study.report.results import Results
 from agentsearch_gym.study.report.stages import paired
@@ -61,7 +61,7 @@ def _remarks(entry: entries.Entry) -> Iterator[str]:
     """Say where an agent fell short of what the table leads a reader to assume."""
     runs = entry.series.runs
     solved, converged = runs["first_solved"].sum(), runs["converged"].sum()
-    of_all = f"of {len(runs)} {'runs' if len(entry.seeds) > 1 else 'problems'}"
+    of_all = f"of {len(runs)} {'runs' if entry.seeds > 1 else 'problems'}"
     first = f"solved {solved} {of_all} in the first trial"
     if entry.series.has_doors or entry.series.settings["slip"]:
         if cut_off := runs["cut_off_trials"].sum():

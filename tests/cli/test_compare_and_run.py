@@ -11,13 +11,15 @@ TRAP = [DATA / "trap.map", "--start", "2,11", "--goal", "28,12"]
 def test_compare_with_no_arguments(cli):
     status, out, _ = cli("compare")
     assert status == 0
-    table, finding = (part.splitlines() for part in out.split("\n\n"))
-    assert [line.split()[0] for line in table[-5:]] == ["lrta", "lss-lrta", "ribs", "flrta", "pra"]
-    assert max(map(len, table + finding)) <= 80
-    assert " ".join(finding).startswith("To convergence on this map: of the real-time agents, flrta walks least")
-    assert ". " not in " ".join(finding)
-    assert "verdict" not in out
-    assert "about these maps alone" in " ".join(cli("compare", "--intervals")[1].split())
+    answer, table = (part.splitlines() for part in out.split("\n\n"))
+    names = ["lrta", "lss-lrta", "ribs", "flrta", "pra"]
+    assert [line.split()[0] for line in table if line.split()[0] in names and "  " in line] == names
+    assert max(map(len, answer + table)) <= 80
+    assert answer[0].startswith("First trial: flrta is ")
+    assert "To convergence: flrta is ahead of lss-lrta and the rest." in " ".join(answer)
+    assert "about these maps alone" in " ".join(out.split())
+    assert "wins" not in out
+    assert "wins" in cli("compare", "--intervals")[1]
 
 
 def test_compare_gives_the_expected_figures(cli):

@@ -10,7 +10,7 @@ import pytest
 from agentsearch_gym import Problem, generate_problem, make_agent, run_trials
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.learning import run_batch_trials, with_aids
-from agentsearch_gym.study.report import report_on
+from agentsearch_gym.study.report.contents import report_on
 from agentsearch_gym.study.store.joining import read_folders
 from tests.worlds import DATA
 
@@ -186,9 +186,9 @@ def test_the_report_says_what_each_agent_sees_and_which_maps_were_not_new(cli):
     assert status == 0
     assert " ".join(out.split()).count("trained on the maps of 3 of the 3 problems of") == 1
     (table,) = (
-        block for block in report_on(read_folders(["out"])).blocks if getattr(block, "name", "") == "information"
+        block for block in report_on(read_folders(["out"])).all_blocks() if getattr(block, "name", "") == "agents"
     )
-    assert [row[2:] for row in table.rows] == [
+    assert [row[5:7] for row in table.rows] == [
         ["a map of all that it senses, and its routes", "yes: 3 problems"],
         ["a map of all that it senses, and its values or plans", None],
         ["learned values; no map", None],

@@ -6,7 +6,7 @@ import pytest
 
 from agentsearch_gym import GridMap, Problem, generate_problem, load_map, make_agent, run_study
 from agentsearch_gym.learning import Crops, run_batch_trials, with_aids
-from agentsearch_gym.study.report import report_on
+from agentsearch_gym.study.report.contents import report_on
 from agentsearch_gym.study.store.joining import read_folders
 from tests.worlds import DATA
 
@@ -101,9 +101,9 @@ def test_a_report_says_no_only_where_that_is_known():
         "lrta:heuristic=zero": None,
     }
     study = {"scenario": "rooms", "sample": 1, "trials": 1, "max_episode_steps": 3, "agents": list(expected)}
-    blocks = report_on(read_folders([run_study(study, "out", workers=0, report=False)])).blocks
-    (table,) = (block for block in blocks if getattr(block, "name", "") == "information")
-    assert [row[-1] for row in table.rows] == list(expected.values())
+    blocks = report_on(read_folders([run_study(study, "out", workers=0, report=False)])).all_blocks()
+    (table,) = (block for block in blocks if getattr(block, "name", "") == "agents")
+    assert [row[-2] for row in table.rows] == list(expected.values())
 
 
 def test_only_the_bundled_weights_of_the_scorer_have_a_record():

@@ -49,6 +49,9 @@ def test_changes_is_valid():
 def test_quick_runs_by_name_into_a_default_folder(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     status, printed, _ = cli("study", "quick", "--workers", 0)
-    assert (status, sum("lookahead" in line for line in printed.splitlines())) == (0, 4)
+    assert (
+        status,
+        sum(line.startswith(("LSS-LRTA*(", "f-LRTA*(")) and "   " in line for line in printed.splitlines()),
+    ) == (0, 4)
     assert load_results("results/quick")["final_optimal"].all()
-    assert (tmp_path / "results/quick/report.html").read_text(encoding="utf-8").count("<img") == 7
+    assert (tmp_path / "results/quick/report.html").read_text(encoding="utf-8").count("<img") == 6

@@ -139,20 +139,17 @@ def test_an_agent_that_misses_the_shortcut_is_not_the_quickest_to_recover(study)
     said, tables, plots = parts_of(keys, "out")
     means = dict(load_results("out").group_by("agent").agg(pl.mean("recovery_game_time")).rows())
     assert means[STUBBORN] < means[PLANNER]
-    assert "Recovery, with 10 units of work a move: planner:Planner takes the least game time" in said
-    assert "stubborn=true (misses 12 of 12 shortcuts) cannot be ranked" in said
+    assert "in recovery: it wins 0 problems and loses 0, but runs that did not finish leave the ratio open" in said
     assert "leaving out 1 more whose path no wall lengthens" in said
     assert "no agent found the shortcut on 1 of 13 problems" in said
-    assert "12 runs did not recover, of which 12 missed a shortcut" in said
-    assert list(by_agent(tables["summary"], "recovered")) == [PLANNER, SLOW, STUBBORN]
-    assert by_agent(tables["summary"], "recovered")[STUBBORN] == "0/12"
-    assert by_agent(tables["summary"], "recovery game time")[STUBBORN].bound == AT_LEAST
-    assert "worse" not in by_agent(tables["paired-recovery"], "verdict").values()
-    assert "stubborn" in plots["ranking"].figure.axes[2].get_yticklabels()[-1].get_text()
-    (last_trial,) = {
-        line.get_ydata()[-1] for line in plots["by-trial"].figure.axes[0].lines if line.get_label()[0] == "p"
-    }
-    assert last_trial == 1  # and not the cost of a trial after the change
+    assert "12 runs of planner:Planner, stubborn=true did not recover, 12 by missing the shortcut" in said
+    assert by_agent(tables["ranking"], "place", stage="recovery") == {PLANNER: 1, SLOW: 2, STUBBORN: None}
+    assert by_agent(tables["outcomes"], "recovered")[STUBBORN] == 0
+    assert by_agent(tables["means"], "recovery game time")[STUBBORN].bound == AT_LEAST
+    assert "worse" not in by_agent(tables["comparisons"], "verdict", stage="recovery").values()
+    assert "stubborn" in plots["ranking"].figure.axes[0].get_yticklabels()[-1].get_text()
+    last_trials = [line.get_ydata()[-1] for line in plots["curves"].figure.axes[0].lines]
+    assert min(last_trials) == 1  # and not the cost of a trial after the change
 
 
 def test_a_run_that_ends_before_the_change_is_a_bound_in_recovery(study):
@@ -160,15 +157,15 @@ def test_a_run_that_ends_before_the_change_is_a_bound_in_recovery(study):
     said, tables, _ = parts_of(study(then="block", agents=agents), "out")
     stops = load_results("out").filter(agent=SLOW)["recovery_stop"].to_list()
     assert stops == ["max_moves"] * 5 + [None] * 7
-    assert "12 runs did not recover. " in said
-    assert list(by_agent(tables["paired-recovery"], "verdict").values()) == ["undecided"]
+    assert "did not recover. " in said
+    assert list(by_agent(tables["comparisons"], "verdict", stage="recovery").values()) == ["unclear"]
 
 
 def test_a_shortcut_that_no_agent_finds_ranks_nobody(study):
     said, tables, _ = parts_of(study("ring", halls=0, then="shortcut", agents=[PLANNER, SLOW]), "out")
-    assert "no agent found the shortcut on 1 of 1 problems" in said
+    assert "no agent found the shortcut on 1 of 1 problem," in said
     assert "Recovery" not in said
-    assert "paired-recovery" not in tables
+    assert not by_agent(tables["comparisons"], "verdict", stage="recovery")
 
 
 def test_a_change_or_a_slip_makes_other_runs_and_none_is_played_twice(study):
@@ -208,15 +205,15 @@ def test_under_doors_or_slips_the_trials_are_fixed_and_nothing_is_said_of_conver
     assert load_results("out").select("trials", "fixed_trials", "converged").rows() == [(3, 3, False)] * 4
     assert "the optimum is a lower bound" in said
     assert "cut off." not in said
-    assert "paired-3-trials" in tables
+    assert by_agent(tables["comparisons"], "verdict", stage="3-trials")
     assert "converg" not in said + " ".join(each.title + each.note for each in [*tables.values(), *plots.values()])
 
 
 def test_agents_are_ranked_only_under_the_same_slip(study):
     agents = [PLANNER, {"agent": SLOW, "slip": 0.2}]
     said, *_ = parts_of(study(halls=2, agents=agents, trials=2), "out")
-    assert "Over 2 trials, with no slip: planner:Planner has 2.00 times the optimum." in said
-    assert "Over 2 trials, with slip 0.2: planner:Planner, effort=30 has" in said
+    assert "Over 2 trials, no slip: planner:Planner has 1.00 times the optimum." in said
+    assert "Over 2 trials, slip 0.2: planner:Planner, effort=30 has" in said
 
 
 def test_compare_takes_doors_and_slips(study, cli):

@@ -4,7 +4,17 @@ import json
 import numpy as np
 import pytest
 
-from agentsearch_gym import InputError, Problem, load_graph, load_map, load_results, run_study, save_map, save_scenario
+from agentsearch_gym import (
+    InputError,
+    Problem,
+    compare_results,
+    load_graph,
+    load_map,
+    load_results,
+    run_study,
+    save_map,
+    save_scenario,
+)
 from agentsearch_gym.study.plan.evaluation import evaluation_study
 
 POLICIES = """
@@ -39,31 +49,31 @@ def table(folder, name):
         return {row["agent"]: row for row in csv.DictReader(stream)}
 
 
-def test_an_unsolved_problem_makes_every_score_a_bound(corridor, cli, tmp_path):
+def test_a_trial_that_is_cut_off_scores_0_and_the_step_limit_is_stated(corridor, cli, tmp_path):
     status, out, _ = cli("evaluate", "walks:east", *corridor, "-o", "out")
+    said = " ".join(out.split())
     assert status == 0
-    assert "at most 10 moves a trial" in " ".join(out.split())
-    assert "3 problems, at most 10 steps a trial" in (tmp_path / "out" / "report.md").read_text(encoding="utf-8")
-    east, flrta = (table(tmp_path / "out", "scores-1")[agent] for agent in ("walks:east", "flrta"))
-    for column, least in {"share solved": 2 / 3, "SPL": 2 / 3, "cost over optimal": (1 + 10 / 2 + 1) / 3}.items():
-        assert (float(east[column]), east[f"{column} bound"]) == (pytest.approx(least), "at least")
-        assert (float(flrta[column]), flrta[f"{column} bound"]) == (1, "")
-    paired = table(tmp_path / "out", "differences-1")["walks:east"]
-    assert [paired[key] for key in ("wins", "ties", "losses", "undecided")] == list("0210")
-    # Had it arrived at the limit, its SPL there would be 2 / 10.
-    assert (float(paired["SPL"]), paired["SPL bound"]) == (pytest.approx(-0.8 / 3), "at most")
-    assert (east["expansions a move"], flrta["verdict"]) == ("", "baseline")
-    assert float(east["µs a move"]) > 0
-    assert (tmp_path / "out" / "figures" / "curves-1.png").is_file()
+    assert "SPL 0.667 against 1.000, a difference of -0.333." in said
+    assert "walks:east leaves 33.3% of first trials unsolved." in said
+    assert "A trial scores 0 past its step limit, which is 10 moves." in said
+    assert not {"≥", "≤"} & set(out)
+    east = table(tmp_path / "out", "scores")["walks:east"]
+    assert [float(east[key]) for key in ("first trial: solved", "SPL: first trial")] == pytest.approx([2 / 3] * 2)
+    cost = "first trial: distance over optimal"
+    assert (float(east[cost]), east[f"{cost} bound"]) == (pytest.approx((10 / 2) ** (1 / 3)), "at least")
+    paired = table(tmp_path / "out", "comparisons")["walks:east"]
+    assert [paired[key] for key in ("wins", "ties", "losses", "verdict")] == [*"021", "untested"]
+    work = table(tmp_path / "out", "work")["walks:east"]
+    assert (work["expansions a move"], float(work["µs a move"]) > 0) == ("", True)
+    assert (tmp_path / "out" / "figures" / "curves.png").is_file()
 
 
 def test_a_run_that_raises_counts_as_unsolved_and_sets_the_status(corridor, cli, tmp_path):
     status, out, _ = cli("evaluate", "walks:raising", *corridor, "-o", "out")
     assert status == 1
-    assert "Of 6 runs: 1 failed" in out
+    assert "Of 6 runs, 1 failed, for walks:raising. Each scores 0." in " ".join(out.split())
     assert "in raising" in (tmp_path / "out" / "traceback.txt").read_text(encoding="utf-8")
-    row = table(tmp_path / "out", "scores-1")["walks:raising"]
-    assert (float(row["SPL"]), row["cost over optimal bound"]) == (pytest.approx(2 / 3), "at least")
+    assert float(table(tmp_path / "out", "scores")["walks:raising"]["SPL: first trial"]) == pytest.approx(2 / 3)
 
 
 def test_each_different_evaluation_has_a_folder_of_its_own(corridor, cli, tmp_path):
@@ -78,20 +88,17 @@ def test_by_default_only_agents_that_never_converge_have_a_step_limit(tmp_path):
     greedy, lrta = (runs.filter(agent=agent).sort("problem") for agent in ("greedy", "lrta"))
     assert greedy["map", "start_x", "trials"].equals(lrta["map", "start_x", "trials"])
     assert lrta["first_solved"].all()
-    scores = table(tmp_path, "scores-1")
-    truth = (lrta["first_cost"] / lrta["optimal_cost"]).mean()
-    assert (float(scores["lrta"]["cost over optimal"]), scores["lrta"]["cost over optimal bound"]) == (
-        pytest.approx(truth),
-        "",
-    )
+    scores, cost = table(tmp_path, "scores"), "first trial: distance over optimal"
+    truth = np.exp((lrta["first_cost"] / lrta["optimal_cost"]).log().mean())
+    assert (float(scores["lrta"][cost]), scores["lrta"][f"{cost} bound"]) == (pytest.approx(truth), "")
     in_limit = (lrta["first_moves"] <= greedy["max_episode_steps"]).mean()
-    assert float(scores["lrta"]["solved in limit"]) == pytest.approx(in_limit)
+    assert float(scores["lrta"]["first trial: solved in limit"]) == pytest.approx(in_limit)
     assert in_limit < 1
-    assert (scores["lrta"]["verdict"], scores["greedy"]["verdict"]) == ("worse", "worse")
+    assert compare_results(tmp_path).filter(stage="first")["verdict"].to_list() == ["worse", "worse"]
 
 
 def test_the_step_limit_can_be_lifted(cli, tmp_path):
-    assert "greedy" not in evaluation_study("lrta", max_episode_steps=-1)["agents"]
+    assert "greedy" not in evaluation_study("lrta", against="all", max_episode_steps=-1)["agents"]
     arguments = "--on", "maze-32", "-n", 3, "--against", "lrta", "--trials", 1, "-j", 0, "-o", tmp_path
     assert cli("evaluate", "random", "--max-steps", -1, *arguments)[0] == 0
     runs = load_results(tmp_path)
@@ -99,11 +106,15 @@ def test_the_step_limit_can_be_lifted(cli, tmp_path):
     assert runs.filter(agent="random")["first_moves"].max() > 10_000
 
 
+def test_there_are_three_rivals_unless_all_ten_are_asked_for():
+    assert evaluation_study("lrta")["agents"] == ["lrta", "flrta:lookahead=10", "dalss-lrta:lookahead=100", "pra"]
+    assert len(evaluation_study("lrta", against=["all", "ribs"])["agents"]) == 12
+
+
 def test_the_learned_scorer_is_a_rival_except_on_graphs():
-    assert "learned-lrta" in evaluation_study("lrta")["agents"]
-    assert not {"learned-lrta", "pra"} & {
-        *map(str, evaluation_study("lrta", ["suite-v1", "streets.graphml"])["agents"])
-    }
+    assert "learned-lrta" in evaluation_study("lrta", against="all")["agents"]
+    on_graphs = evaluation_study("lrta", ["suite-v1", "streets.graphml"], "all")
+    assert not {"learned-lrta", "pra"} & {*map(str, on_graphs["agents"])}
 
 
 def test_a_fair_report_on_unequal_terms_is_refused(tmp_path):
@@ -120,7 +131,7 @@ def test_compare_limits_the_steps_of_a_policy_alone(corridor, cli, policy):
         mine["step_limit"] >= 256 and theirs["step_limit"] is None for mine, theirs in zip(ours, lrta, strict=True)
     )
     assert {run["stop"] for run in ours} == {"max_trials"}
-    assert f"{policy}: makes no claim to converge" in cli(*arguments)[1]
+    assert f"{policy}: makes no claim to converge" in " ".join(cli(*arguments)[1].split())
 
 
 def test_an_agent_that_circles_in_spite_of_its_claim_does_so_only_once(corridor, cli, tmp_path):
@@ -139,4 +150,4 @@ def test_a_graph_needs_no_radius_and_listed_agents_can_be_seeds_of_one_recipe(cl
         np.save(file, np.full(load_graph("streets-4-0").size, seed))
     arguments = "--on", "streets-4-0", "-n", 2, "--trials", 1, "-j", 0, "-o", tmp_path / "out", "--seeds-of", "mine"
     assert cli("evaluate", *(f"lrta:heuristic={file}" for file in files), "--against", "lrta", *arguments)[0] == 0
-    assert list(table(tmp_path / "out", "scores-1")) == ["mine", "lrta"]
+    assert list(table(tmp_path / "out", "scores")) == ["mine", "lrta"]

@@ -1,5 +1,6 @@
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -23,15 +24,15 @@ from agentsearch_gym.study.statistics import (
 def test_a_cut_off_run_loses_only_to_one_that_finished_within_what_it_spent():
     ours = Sample.of([10, 10, 10, 10, 3, 5, 0.1 + 0.2, 0], [True, True, True, True, False, False, False, False])
     theirs = Sample.of([9, 10, 11, 5, 4, 5, 0.3, 0], [False, False, False, True, False, True, False, False])
-    assert Comparison.of(ours, theirs)[2:6] == (2, 2, 2, 2)
-    assert Comparison.of(ours, theirs).ratio.bound == "undecided"
+    assert Comparison.by_ratio(ours, theirs)[2:6] == (2, 2, 2, 2)
+    assert Comparison.by_ratio(ours, theirs).effect.bound == "undecided"
 
 
 def test_a_ratio_is_a_bound_on_the_side_that_was_cut_off():
     whole, short = Sample.of([2, 2]), Sample.of([4, 16], [False, True])
-    assert Comparison.of(short, whole).ratio == pytest.approx((4, None, None, "at least"))
-    assert Comparison.of(whole, short).ratio == pytest.approx((1 / 4, None, None, "at most"))
-    assert Comparison.of(short, short).ratio.shown(".1f") == ("undecided", "")
+    assert Comparison.by_ratio(short, whole).effect == pytest.approx((4, None, None, "at least"))
+    assert Comparison.by_ratio(whole, short).effect == pytest.approx((1 / 4, None, None, "at most"))
+    assert Comparison.by_ratio(short, short).effect.shown(".1f") == ("undecided", "")
     assert mean_of(short).shown(".1f") == ("≥\u00a010.0", "")
 
 
@@ -47,12 +48,13 @@ def test_cutting_runs_off_never_makes_a_claim_that_the_whole_runs_deny(rows, sla
         Sample.of(np.minimum(*pair), pair[0] > pair[1])
         for pair in ((ours, our_caps + slack), (theirs, their_caps + slack))
     ]
-    found, truth = Comparison.of(*capped), Comparison.of(Sample.of(ours), Sample.of(theirs))
+    found, truth = Comparison.by_ratio(*capped), Comparison.by_ratio(Sample.of(ours), Sample.of(theirs))
     assert np.all(np.array(found[2:5]) <= truth[2:5])
     pairs = [
         (statistic(capped[0]), statistic(Sample.of(ours))) for statistic in (mean_of, median_of, geometric_mean_of)
     ]
-    for shown, true in [*pairs, *zip(found[:2], truth[:2], strict=True)]:
+    medians = [median_of(one / other, even=1) for one, other in (capped, (Sample.of(ours), Sample.of(theirs)))]
+    for shown, true in [*pairs, medians, (found.effect, truth.effect)]:
         if shown.bound in ("", "at least"):
             assert shown.value <= true.value + 1e-9
         if shown.bound in ("", "at most"):
@@ -64,16 +66,43 @@ def test_cutting_runs_off_never_makes_a_claim_that_the_whole_runs_deny(rows, sla
     [
         ([5] * 20, False, "better"),
         ([30] * 20, True, "worse"),
-        ([5] * 20, True, "undecided"),
-        ([10] * 20, False, "same"),
+        ([5] * 20, True, "unclear"),
+        ([10] * 20, False, "unclear"),
         ([5, 20] * 10, False, "unclear"),
-        ([5] * 19 + [9], [False] * 19 + [True], "wins more often"),
-        ([10.01] * 20, False, "loses more often"),
+        ([5] * 19 + [9], [False] * 19 + [True], "unclear"),
+        ([10.01] * 20, False, "unclear"),
         ([5] * 5, False, "untested"),
     ],
 )
-def test_verdicts(ours, cut_off, verdict):
-    assert Comparison.of(Sample.of(ours, cut_off), Sample.of([10] * len(ours))).verdict == verdict
+def test_a_verdict_follows_from_the_interval_and_not_from_the_wins(ours, cut_off, verdict):
+    assert Comparison.by_ratio(Sample.of(ours, cut_off), Sample.of([10] * len(ours))).verdict == verdict
+
+
+def test_a_difference_is_that_of_the_two_means_and_higher_is_better():
+    ours, theirs = Sample.of([1, 1, 0.5, 0] * 50), Sample.of([0.2, 0.3, 0.5, 0.1] * 50)
+    found = Comparison.by_difference(ours, theirs)
+    assert found.effect.value == pytest.approx(mean_within(ours).value - mean_within(theirs).value)
+    assert found[1:] == ("better", 100, 50, 50, 0)
+    assert Comparison.by_difference(theirs, ours).verdict == "worse"
+
+
+def test_pooled_sets_weigh_the_same_whatever_their_sizes():
+    pooled = replace(Sample.of([1] * 90 + [0] * 10), sets=np.repeat([0, 1], [90, 10]))
+    assert mean_within(pooled).value == pytest.approx(0.5)
+    assert mean_within(pooled[80:]).value == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("counts", [(4, 4, 4), (50, 50, 50), (100, 20, 5)])
+def test_the_interval_of_pooled_sets_holds(counts):
+    """Two sets differ little, and in the third a few problems are lost outright."""
+    random = np.random.default_rng(0)
+    sets = [random.normal(0.05, 0.02, 500), random.normal(0, 0.1, 500), np.where(np.arange(500) < 75, -0.9, 0.03)]
+    truth, held = np.mean(sets), 0
+    for _ in range(200):
+        drawn = np.concatenate([random.choice(each, count) for each, count in zip(sets, counts, strict=True)])
+        found = mean_within(replace(Sample.of(drawn), sets=np.repeat(range(3), counts)), -1, 1)
+        held += found.low <= truth <= found.high
+    assert held >= 180
 
 
 @pytest.mark.parametrize(("count", "successes"), [(10, 0), (10, 10), (20, 3), (500, 499)])
@@ -93,7 +122,7 @@ def test_what_has_no_interval_or_no_value():
     assert mean_of(Sample.of(range(1000))) == Estimate(499.5)
     assert geometric_mean_of(Sample.of([2] * 9)) == Estimate(2)
     assert mean_of(Sample.of([])) is None
-    assert Comparison.of(Sample.of([1, 2]), Sample.of([0, 3])).ratio is None
+    assert Comparison.by_ratio(Sample.of([1, 2]), Sample.of([0, 3])).effect is None
 
 
 def coverage(statistic, values, count, draws=300):
@@ -168,4 +197,4 @@ def test_intervals_hold_over_three_seeds_that_differ_far_more_than_the_problems_
     values = np.exp(random.normal(size=(100, 1)) + random.normal(0, 0.3, (100, 400)))
     assert coverage_by_seeds(geometric_mean_of, values) >= 0.9
     lucky, steady = Sample.of(np.array([[0.5], [0.6], [2]]) * values[0]), Sample.of(values[0])
-    assert Comparison.of(lucky, steady).verdict == "unclear"
+    assert Comparison.by_ratio(lucky, steady).verdict == "unclear"

@@ -138,7 +138,7 @@ class Table:
 
 def in_parts(widths: Sequence[float], room: float) -> list[list[int]]:
     """Divide the columns, by their numbers, into parts that fit the room. Each part begins with the first column."""
-    parts = [[0]]
+    parts = [[0]] if widths else []
     for index in range(1, len(widths)):
         if len(parts[-1]) > 1 and sum(widths[each] for each in (*parts[-1], index)) > room:
             parts.append([0])

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -216,7 +216,7 @@ class StudyPlan:
         if chosen.vouched or settings.keep or settings.max_moves or by_chance or len(spaces) > 1:
             return False
         first, last = self.sets[0].problems[0], self.sets[0].problems[-1]
-        short = settings.for_env() | {"trials": 2, "max_episode_steps": 100}
+        short: dict[str, Any] = settings.for_env() | {"trials": 2, "max_episode_steps": 100}
         with chosen.agent.in_use() as loaded:
             policy = loaded.make(0)
             draws = not getattr(policy, "deterministic", True)

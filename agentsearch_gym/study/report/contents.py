@@ -6,7 +6,7 @@ from agentsearch_gym.study.document.page import Block, Document, Folded, Lead, S
 from agentsearch_gym.study.plan.study_file import Published
 from agentsearch_gym.study.report import comparisons, figures, growth, methods, published, tables, walks
 from agentsearch_gym.study.report.answer import Answer, answer_of
-from agentsearch_gym.study.report.cautions import cautions
+from agentsearch_gym.study.report.answer.cautions import cautions
 from agentsearch_gym.study.report.results import Agents, Results, baseline_named, labels_named
 from agentsearch_gym.study.store.joining import StudyResults
 
@@ -70,7 +70,7 @@ def _further_tables(results: Results, shown: set[str | None]) -> Iterator[Block]
     for group in results.sets:
         if "growth" not in shown and growth.applies_to(group):
             yield growth.answer(group).table
-    yield tables.ranking(results)
+    yield from tables.ranking(results)
     yield from tables.picks(results)
     for table in (tables.means, tables.medians, tables.outcomes, tables.work, tables.details):
         yield table(results)

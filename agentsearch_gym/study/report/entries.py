@@ -140,6 +140,11 @@ class Entry:
     def ended(self) -> Flags:
         return ~np.isnan(self.column("problem"))
 
+    @property
+    def all_seeds_ended(self) -> Flags:
+        """On which problems every seed has been run."""
+        return np.asarray(self.ended.all(axis=0))
+
     @cached_property
     def solved(self) -> Flags:
         return np.equal(self.column("first_solved"), 1)
@@ -238,7 +243,7 @@ class Entry:
 
     def played(self, sample: Sample) -> Sample:
         """Keep the problems on which every seed has been run."""
-        return sample[self.ended.all(axis=0)]
+        return sample[self.all_seeds_ended]
 
     def without(self, *keys: str) -> "Entry":
         """Return the entry under a name that leaves these parameters or settings out."""

@@ -94,7 +94,7 @@ def _by_size(stage: Stage, entry: Entry) -> tuple[Values, Sample]:
     """Return the cells in the local minimum of each corner that was played, in order, and the distances walked."""
     spent = stage.spent(entry)
     assert spent is not None
-    played = np.flatnonzero(entry.ended.all(axis=0))
+    played = np.flatnonzero(entry.all_seeds_ended)
     maps = dict(entry.series.runs.select("problem", "map").rows())
     names = [maps[number] for number in entry.problems.numbers[played]]
     sides = np.array([re.sub(r"\D", "", name) for name in names], float)  # The name of a `corner_trap` has its side.

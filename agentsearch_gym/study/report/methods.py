@@ -49,7 +49,7 @@ def in_brief(results: Results) -> str:
     for key in ("sensing_radius", "slip", BUDGET):
         value, *others = {each.series.settings[key] for each in results.entries}
         if not others and (value or key == "sensing_radius"):
-            words.append(setting_words(key, value))
+            words.append(setting_words(key, value).replace("radius", "sensing radius"))
     return f"Played: {', '.join(words)}."
 
 

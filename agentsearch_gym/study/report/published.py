@@ -50,7 +50,9 @@ def _means(results: Results, paper: Published) -> Iterator[_Mean]:
 def table(results: Results, paper: Published) -> Table:
     rows = []
     for each in _means(results, paper):
-        cells = layout.set_cell(results, each.group) | {Column("mean"): _MEANS[each.key], layout.AGENT: each.entry.name}
+        cells = layout.set_cell(results, each.group)
+        cells[Column("mean")] = _MEANS[each.key]
+        cells[layout.AGENT] = each.entry.name
         cells[Column("published", ",.10g")] = each.theirs
         cells[Column("ours", ",.1f")] = each.ours
         cells[Column("difference", "+.1%")] = each.gap

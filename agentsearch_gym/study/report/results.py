@@ -12,6 +12,7 @@ from agentsearch_gym.study.plan.configurations import find_labels
 from agentsearch_gym.study.report import gathering
 from agentsearch_gym.study.report.entries import Entry
 from agentsearch_gym.study.report.groups import Group, told_apart
+from agentsearch_gym.study.report.names import BUDGET
 from agentsearch_gym.study.report.stages import FIRST, LAST, Baseline, Stage
 from agentsearch_gym.study.store.joining import StudyResults
 from agentsearch_gym.study.store.stored import Series
@@ -142,8 +143,13 @@ class Results:
         return replace(self, sets=[*map(facing, self.sets)], pools=[*map(facing, self.pools)])
 
     def duels(self, stage: Stage) -> list[tuple[Entry, Entry]]:
-        """Return those of a stage's pairs that set a subject against the baseline."""
-        return [(each, other) for each, other in stage.pairs if each.label in self.subjects]
+        """Return those of a stage's pairs that set a subject against the baseline, with the same budget and slip."""
+        return [
+            (each, other)
+            for each, other in stage.pairs
+            if each.label in self.subjects
+            and all(each.series.settings[key] == other.series.settings[key] for key in (BUDGET, "slip"))
+        ]
 
 
 def baseline_named(name: str | None, series: Sequence[Series]) -> Baseline:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from agentsearch_gym.study.report.entries import Entry
 from agentsearch_gym.study.statistics import Comparison, Estimate, Sample, geometric_mean_of, mean_within
 from agentsearch_gym.study.store.stored import Series
@@ -192,9 +194,7 @@ def paired(entries: Sequence[Entry], measure: Callable[[Entry], Sample | None]) 
     samples = [sample for each in entries if (sample := measure(each)) is not None]
     if len(samples) < len(entries):
         return [Sample.of([])] * len(entries)
-    shared = entries[0].ended.all(axis=0)
-    for each in entries[1:]:
-        shared &= each.ended.all(axis=0)
+    shared = np.logical_and.reduce([each.all_seeds_ended for each in entries])
     return [sample[shared] for sample in samples]
 
 

@@ -42,7 +42,7 @@ def _of_entries(
     return rows
 
 
-def ranking(results: Results) -> Table:
+def ranking(results: Results) -> Iterator[Table]:
     """List the algorithms in order for each stage and budget, with the setting that got each its place."""
     rows = []
     for group in results.headlines:
@@ -60,7 +60,8 @@ def ranking(results: Results) -> Table:
                     cells[CPU] = layout.cpu_milliseconds(stage, each)
                     rows.append(cells)
     note = "A place holds the best algorithm that is left, and those that it does not clearly beat. CPU time is a mean."
-    return Table.of_rows("ranking", "The algorithms in order, each at its best setting", rows, note)
+    if rows:
+        yield Table.of_rows("ranking", "The algorithms in order, each at its best setting", rows, note)
 
 
 def picks(results: Results) -> Iterator[Table]:
@@ -69,7 +70,9 @@ def picks(results: Results) -> Iterator[Table]:
     for contest, stage in results.rounds(results.headlines):
         if not contest.entries[0].budget or not Ranking(stage).is_tested:
             continue
-        cells = layout.set_cell(results, contest) | {STAGE: layout.stage_name(stage), Column("with"): contest.terms}
+        cells = layout.set_cell(results, contest)
+        cells[STAGE] = layout.stage_name(stage)
+        cells[Column("with")] = contest.terms
         for kind, admits in _KINDS.items():
             order = Ranking(stage, [each for each in stage.entries if admits(each.series)])
             leaders = order.places[0] if order.places else order.best if len(order.best) == 1 else []
@@ -103,7 +106,7 @@ def scores(results: Results) -> Table:
 
 
 def _share(entry: Entry, runs: Flags) -> float | None:
-    share = mean_of(entry.played(entry.sample(1.0 * runs)))
+    share = mean_of(entry.played(entry.sample(runs.astype(float))))
     return share and share.value
 
 

@@ -38,7 +38,7 @@ class _Duel(NamedTuple):
 
 
 def _duels(results: Results, groups: Sequence[Group]) -> list[_Duel]:
-    found = []
+    found: list[_Duel] = []
     for group in groups:
         by_subject: dict[tuple[object, ...], _Duel] = {}
         for stage in results.main_stages(group):

@@ -4,7 +4,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
-from agentsearch_gym.study.document.table import Column, Name, Row, Table, Tagged
+from agentsearch_gym.study.document.table import Cell, Column, Name, Row, Table, Tagged
 from agentsearch_gym.study.report import layout, names
 from agentsearch_gym.study.report.answer import phrases
 from agentsearch_gym.study.report.entries import Entry
@@ -207,7 +207,7 @@ def _first_places(rounds: Sequence[Round]) -> Table:
             counts[each.stage.title] += ranking.place_of(entry) == 1
     columns = [layout.AGENT, *(Column(f"of {total:,}", ",d", title) for title, total in totals.items())]
     ordered = sorted(firsts, key=lambda name: -firsts[name].total())
-    rows = [[name, *(firsts[name][title] for title in totals)] for name in ordered]
+    rows: list[list[Cell]] = [[name, *(firsts[name][title] for title in totals)] for name in ordered]
     note = (
         "Each figure counts the rankings in which it has first place, alone or not. The table `ranking` has them all."
     )

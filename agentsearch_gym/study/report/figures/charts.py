@@ -207,7 +207,7 @@ def by_length(results: Results, contest: Group, stage: Stage, entries: Sequence[
         for each in drawable(stage, entries):
             figures = stage.figures(each, stage.measure)
             assert figures is not None
-            scores = [average(figures[part & each.ended.all(axis=0)], stage.measure) for part in parts]
+            scores = [average(figures[part & each.all_seeds_ended], stage.measure) for part in parts]
             lines.append(_line(results, contest, each, lengths, scores))
     return LineChart(
         title=title_of(results, contest, stage),

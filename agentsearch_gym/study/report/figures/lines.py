@@ -102,7 +102,8 @@ def _draw_line(axes: Axes, line: Line) -> None:
     is_bound = np.array([bool(each and each.bound) for each in line.ys])
     axes.plot(x, np.where(is_bound, np.nan, y), label=plain(line.label), **looks)
     if is_bound.any():
-        axes.plot(x, y, **looks | {"linestyle": ":", "markerfacecolor": "white", "markevery": is_bound, "zorder": 1.9})
+        hollow: Looks = {"linestyle": ":", "markerfacecolor": "white", "markevery": is_bound, "zorder": 1.9}
+        axes.plot(x, y, **looks | hollow)
         marks.arrows(axes, x[is_bound].tolist(), y[is_bound].tolist(), "y", AT_LEAST, color=looks["color"])
     low = np.array([each.low if each and not each.bound else None for each in line.ys], float)
     high = np.array([each.high if each and not each.bound else None for each in line.ys], float)
