@@ -41,6 +41,7 @@ nav:
       - write-your-own-agent.md
       - studies.md
       - reports.md
+      - pictures.md
       - learning.md
       - histories.md
       - abstractions.md

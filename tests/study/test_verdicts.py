@@ -37,7 +37,7 @@ def test_an_agent_that_ends_on_longer_paths_is_never_ahead_without_that_being_sa
     share = runs["final_cost"].sum() / runs["optimal_cost"].sum() - 1
     excess = f"{100 * share:.2g}% longer"
     assert f"To convergence: LSS-LRTA*(10), heuristic_weight=5 (ends on paths {excess}) is ahead of LRTA*." in said
-    assert by_agent(tables["summary"], "longer paths") == {HASTY: pytest.approx(share), "lrta": ""}
+    assert by_agent(tables["summary"], "longer paths") == {HASTY: excess.split()[0], "lrta": ""}
     assert by_agent(tables["means"], "final paths") == {"lrta": "optimal", HASTY: excess}
     assert by_agent(tables["comparisons"], "final paths", stage="total") == {HASTY: excess}
     printed = cli("compare", "-a", "lrta", "-a", HASTY)[1]

@@ -14,7 +14,6 @@ from agentsearch_gym.study.statistics import FEWEST_FOR_AN_INTERVAL
 from agentsearch_gym.study.store.joining import StudyResults
 from agentsearch_gym.study.store.stored import ProblemSetFacts
 
-_MOST_SETS_NAMED = 3
 _VERDICTS = (
     "Agents are compared problem by problem. A verdict is better or worse if the 95% interval of the comparison says "
     "so, unclear if it does not, and untested if there is no interval. Intervals allow for the draw of the maps, if "
@@ -39,13 +38,9 @@ _GAME_TIME = (
 def in_brief(results: Results) -> str:
     """Say in a line what was played."""
     groups = results.headlines
-    sets = []
-    for group in groups:
-        name = group.label
-        if group.is_pooled:
-            name = group.scenario.replace(ALL, SUITE, 1)
-        sets.append(f"{counted(group.problem_count, 'problem')} of {name}")
-    words = [listed(sets) if len(sets) <= _MOST_SETS_NAMED else f"{len(sets):,} sets of problems"]
+    names = [each.scenario.replace(ALL, SUITE, 1) if each.is_pooled else each.label for each in groups]
+    total = counted(sum(each.problem_count for each in groups), "problem")
+    words = [f"{total} of {names[0]}" if len(groups) == 1 else f"{total} in {len(groups):,} sets"]
     for key in ("sensing_radius", "slip", BUDGET):
         value, *others = {each.series.settings[key] for each in results.entries}
         if not others and (value or key == "sensing_radius"):

@@ -14,6 +14,7 @@ from agentsearch_gym.study.store.stored import Series
 
 FIRST, TOTAL, RECOVERY, LAST = "first", "total", "recovery", "last"
 
+_NOTABLE_EXCESS = 0.001  # A smaller one is left to the tables and the cautions.
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 
@@ -161,8 +162,10 @@ class Stage:
     def named(self, entry: Entry) -> str:
         """Name an entry for a sentence, with whatever would make it look better than it is."""
         flaws = []
-        if longer := self.longer(entry):
-            flaws.append(f"ends on paths {longer}")
+        if self.converges and entry.excess >= _NOTABLE_EXCESS:
+            flaws.append(f"ends on paths {entry.longer}")
+        if self.name == RECOVERY and entry.missed.any():
+            flaws.append(f"misses {entry.missed.sum():,} of {entry.missed.size:,} shortcuts")
         if entry.missing_runs:
             flaws.append(entry.missing_runs)
         return f"{entry.spoken} ({', '.join(flaws)})" if flaws else entry.spoken

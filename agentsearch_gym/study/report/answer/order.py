@@ -4,6 +4,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
+from agentsearch_gym.core.digits import written
 from agentsearch_gym.study.document.table import Cell, Column, Name, Row, Table, Tagged
 from agentsearch_gym.study.report import layout, names
 from agentsearch_gym.study.report.answer import phrases
@@ -59,10 +60,10 @@ def _overall(rankings: Sequence[Ranking]) -> list[str]:
     if not leaders:
         return []
     how_often = f"all {most:,}" if most == len(rankings) else f"{most:,} of {len(rankings):,}"
+    if len(leaders) > 1 and most < len(rankings):
+        return [f"No algorithm has first place in more than {how_often} rankings."]
     if len(leaders) > 1:
-        return [
-            f"No one algorithm leads: {listed(leaders, _MOST_NAMED)} each have first place in {how_often} rankings."
-        ]
+        return [f"{listed(leaders, _MOST_NAMED)} share first place in {how_often} rankings."]
     alone = sum(level == set(leaders) for level in firsts)
     shared = "" if alone == most else f", but shares it in {most - alone:,}"
     return [f"{leaders[0]} has first place in {how_often} rankings{shared}."]
@@ -77,7 +78,9 @@ class _Teller:
     def tell(self, ranking: Ranking) -> str:
         told = self._leaders(ranking) if ranking.places else self._scores(ranking)
         if ranking.open_rivals:
-            told += f" {self._names(ranking.stage, ranking.open_rivals)} might be ahead, had every run finished."
+            told += (
+                f" {self._names(ranking.stage, ranking.open_rivals)} cannot be ranked, with runs that did not finish."
+            )
         if ranking.planners:
             scores = listed([self._scored(ranking.stage, each) for each in ranking.planners], _MOST_NAMED)
             told += f" Not real-time, and so not ranked: {scores}."
@@ -148,7 +151,7 @@ def table(results: Results) -> Table:
                 excesses[name] = max(excesses[name], entry.excess)
     if any(excesses.values()):
         for name, excess in excesses.items():
-            rows[name][Column("longer paths", "+.1%")] = excess or ""
+            rows[name][Column("longer paths", "")] = f"{written(100 * excess, ',.0f')}%" if excess else ""
     ordered = sorted(rows, key=lambda name: statistics.fmean(positions[name] or [len(rows)]))
     title = layout.titled("The algorithms in order, each at its best setting" if by_algorithm else "In order", results)
     return Table.of_rows("summary", title, [rows[name] for name in ordered], _note(rounds))
@@ -188,7 +191,7 @@ def _note(rounds: Sequence[Round]) -> str:
     rankings = [Ranking(each.stage) for each in rounds]
     parts = list(dict.fromkeys(phrases.how_to_read(each.stage.measure) for each in rounds))
     if any(each.places for each in rankings):
-        parts.append("# is an algorithm's place. Those in one place are level: its best is not clearly ahead of them.")
+        parts.append("# gives the place. Level algorithms share one: these problems show no clear gap to its best.")
     if any(len(each.best) < len(each.ordered) for each in rankings):
         parts.append("Each is placed by its best setting on these same problems.")
     parts.append(names.meaning_of_signs([entry.series for each in rounds for entry in each.stage.entries]))
