@@ -44,6 +44,7 @@ class PlainBelief:
 
     def take_in(self, sensed):
         self.stand_on(sensed["position"])
+        self.acted_on = self.seen.copy()
         left, top = self.here - self.sensing_radius if self.sensing_radius else (self.PAD, self.PAD)
         part = self.seen[top:, left:][: len(sensed["window"]), : len(sensed["window"])]
         part[:] = np.where(sensed.get("visible", True), sensed["window"], part)
@@ -52,6 +53,7 @@ class PlainBelief:
         for scale, to_go in self.to_go.items() if arrived else ():
             np.minimum(to_go, self.walked - blocks(self.walked_at, scale, 0, 0, len(to_go), np.max), out=to_go)
         self.visits[:], self.walked_at[:], self.here = 0, -np.inf, None
+        self.seen = self.acted_on  # no move was chosen from the last observation
 
     def planes(self, scale, radius):
         (left, top), side = self.here // scale - radius, 2 * radius + 1
@@ -117,7 +119,8 @@ def test_a_trial_that_arrives_leaves_a_route_and_one_that_does_not_only_a_map():
     shown = planes([env.step(action)[0] for action in (EAST, EAST, EAST)][-1])
     assert shown[0, RECENCY, 5, 2:7] == pytest.approx([8 / 11, 8 / 10, 8 / 9, 1, 0])
     shown = planes(env.reset()[0])[0]
-    assert (shown[UNKNOWN, 5, 5:].tolist(), shown[ROUTE].any()) == ([0, 0, 0, 0, 0, 1], False)
+    # It chose moves on cells 0 to 2, and so knows the cells up to 3.
+    assert (shown[UNKNOWN, 5, 5:].tolist(), shown[ROUTE].any()) == ([0, 0, 0, 0, 1, 1], False)
     for action in (EAST, WEST, EAST, EAST, EAST, EAST):
         env.step(action)
     shown = planes(env.reset()[0])[0]

@@ -8,15 +8,18 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Observation
 from agentsearch_gym.envs.episodes import Flags, Reals, Records, Rows
-from agentsearch_gym.jit import kernel, new_record, prefetch, wide
+from agentsearch_gym.jit import kernel, new_record, prefetch, record_type, wide
 from agentsearch_gym.jit.threads import count_parts, share_out
 from agentsearch_gym.learning.aids import belief_view
 from agentsearch_gym.learning.aids.belief_view import HEADING_RATES, SCALES, Canvas, draw_block, draw_route
 from agentsearch_gym.learning.aids.features import Features, FeatureSettings, Sensed
 from agentsearch_gym.learning.aids.tiles import BLANK, MOST_VISITS, SIDE, Address, Tiles, has_room, to_read, to_write
 
-_WALK = new_record(x=0, y=0, goal_x=0, goal_y=0, steps=0, walked=0.0, has_looked=False, has_arrived=False)
-"""An agent's walk in this trial. The two flags last for the whole problem."""
+_WALK = new_record(x=0, y=0, goal_x=0, goal_y=0, steps=0, walked=0.0, edits=0, has_looked=False, has_arrived=False)
+"""An agent's walk in this trial. `edits` counts those of its latest observation. The flags last for the problem."""
+
+_EDIT = record_type(dx=np.int16, dy=np.int16, more_walls=np.int8, more_free=np.int8)
+"""What an observation did to the counts of one cell, which lies at (dx, dy) from the agent."""
 
 
 class Memory(NamedTuple):
@@ -24,19 +27,29 @@ class Memory(NamedTuple):
     canvas: Canvas  # the blocks in view, each drawn again when it changes
     walks: Records  # a _WALK for each agent
     headings: Reals  # [agent, rate, axis]: moving averages of this trial's moves
+    edits: Records  # [agent, number]: an _EDIT for each cell that its latest observation changed
     sensing_radius: int  # 0 if the window is the whole map
     line_of_sight: bool
     changing: bool  # whether cells that have been seen must be looked at again
 
 
 class BeliefEncoder:
-    """Keeps the beliefs of `count` agents, and shows them as features. It has the same methods as `WindowEncoder`."""
+    """Keeps the beliefs of `count` agents, and shows them as features. It has the methods of `WindowEncoder`."""
 
     def __init__(self, settings: FeatureSettings, count: int, threads: int | None = 1, changing: bool = True) -> None:
         self.settings, radius, line_of_sight = settings, settings.sensing_radius or 0, settings.line_of_sight
         canvas = Canvas.empty(count, settings.radius, all_known=not radius and not line_of_sight)
         walks, headings = np.full(count, _WALK, _WALK.dtype), np.zeros((count, len(HEADING_RATES), 2))
-        self.memory = Memory(Tiles.empty(count), canvas, walks, headings, radius, line_of_sight, changing)
+        self.memory = Memory(
+            tiles=Tiles.empty(count),
+            canvas=canvas,
+            walks=walks,
+            headings=headings,
+            edits=np.zeros((count, 0), _EDIT),
+            sensing_radius=radius,
+            line_of_sight=line_of_sight,
+            changing=changing,
+        )
         self._threads = threads
 
     def forget(self, rows: Rows) -> None:
@@ -48,10 +61,16 @@ class BeliefEncoder:
         """Begin another trial of the same problem. Where the last one `arrived`, its visits join the route."""
         _begin_trials(self.memory, rows, arrived)
 
+    def take_back(self, rows: Rows) -> None:
+        """Forget the cells that these agents' latest observations showed. Call `begin_trial` next."""
+        _take_back(self.memory, rows)
+
     def take_in(self, observations: Observation, rows: Rows) -> Flags:
         """Take an observation for each row, and tell whether that agent had stood there before in this trial."""
         sensed = self.settings.read(observations, len(rows))
         _, height, width = sensed.windows.shape
+        if self.memory.edits.shape[1] < height * width:
+            self.memory = self.memory._replace(edits=np.zeros((len(self.memory.walks), height * width), _EDIT))
         room = sum((height // scale // SIDE + 2) * (width // scale // SIDE + 2) for scale in SCALES)
         revisited, parts = np.empty(len(rows), bool), count_parts(len(rows), 500, self._threads)
 
@@ -89,6 +108,7 @@ def _take_in(memory: Memory, sensed: Sensed, rows: Rows, room: int, threads: int
         walk, x, y = memory.walks[row], sensed.positions[index, 0], sensed.positions[index, 1]
         revisited[index] = memory.tiles.counts[to_read(memory.tiles, row, 0, x, y)].visits > 0
         shows_nothing_new = revisited[index] or (walk.has_looked and memory.canvas.all_known)
+        walk.edits = 0
         if memory.changing or not shows_nothing_new:
             if not has_room(memory.tiles, row, room, threads):
                 return index
@@ -126,7 +146,27 @@ def _note_window(memory: Memory, row: int, window: NDArray[np.int8], visible: ND
         first, stop = _exposed(line, x - walk.x, y - walk.y, len(window)) if saw_last_window else (0, window.shape[1])
         for column in range(first, stop):
             if not memory.line_of_sight or visible[line, column]:
-                _note_cell(memory, row, left + column, top + line, window[line, column] != 0)
+                more_walls, more_free = _note_cell(memory, row, left + column, top + line, window[line, column] != 0)
+                if more_walls or more_free:
+                    edit = memory.edits[row, walk.edits]
+                    edit.dx, edit.dy = left + column - x, top + line - y
+                    edit.more_walls, edit.more_free = more_walls, more_free
+                    walk.edits += 1
+
+
+@kernel
+def _take_back(memory: Memory, rows: Rows) -> None:
+    for row in rows:
+        walk = memory.walks[row]
+        for edit in memory.edits[row, : walk.edits]:
+            x, y = walk.x + edit.dx, walk.y + edit.dy
+            for level, scale in enumerate(SCALES):
+                block = memory.tiles.counts[to_write(memory.tiles, row, level, x // scale, y // scale)]
+                block.walls = wide(block.walls) - edit.more_walls
+                block.free = wide(block.free) - edit.more_free
+        walk.edits = 0
+        if walk.steps == 1:  # the next trial's first window is this one again, and must be read in full
+            walk.has_looked = False
 
 
 @kernel
@@ -138,8 +178,11 @@ def _exposed(line: int, dx: int, dy: int, side: int) -> tuple[int, int]:
 
 
 @kernel
-def _note_cell(memory: Memory, row: int, x: int, y: int, is_wall: bool) -> None:
-    """Count a cell in its block at each scale, in place of whatever was seen there before."""
+def _note_cell(memory: Memory, row: int, x: int, y: int, is_wall: bool) -> tuple[int, int]:
+    """Count a cell in its block at each scale, in place of whatever was seen there before.
+
+    Return what this added to the counts of walls and of free cells.
+    """
     walk, tiles, more_walls, more_free = memory.walks[row], memory.tiles, 0, 0
     for level, scale in enumerate(SCALES):
         at = to_write(tiles, row, level, x // scale, y // scale)
@@ -147,11 +190,12 @@ def _note_cell(memory: Memory, row: int, x: int, y: int, is_wall: bool) -> None:
         if scale == 1:
             more_walls, more_free = wide(is_wall) - wide(block.walls), wide(not is_wall) - wide(block.free)
         if not (more_walls or more_free):
-            return
+            break
         block.walls, block.free = wide(block.walls) + more_walls, wide(block.free) + more_free
         away = max(abs(x // scale - walk.x // scale), abs(y // scale - walk.y // scale))
         if walk.steps and away <= memory.canvas.radius:  # `_scroll` draws the others
             _draw(memory, row, level, x // scale, y // scale, at)
+    return more_walls, more_free
 
 
 @kernel

@@ -74,12 +74,17 @@ class Aids:
 
         Where an episode is one trial, a belief is kept while the problem is the same. An episode of several trials is
         the whole of an agent's time on a problem, so it begins with nothing.
+
+        A kept belief leaves out the last observation of the trial before. No move is chosen from that one, so an
+        agent in play never gets it.
         """
         episodes = [self._base.episodes] if hasattr(self._base, "episodes") else self._base.get_attr("episodes")
         keys = np.concatenate([each.records["key"] for each in episodes])[rows]
         is_kept = (keys == self._keys[rows]) & (self.features.belief and not self.features.repeated_trials)
         self.encoder.forget(rows[~is_kept])
         if len(kept := rows[is_kept]):
+            assert isinstance(self.encoder, belief.BeliefEncoder)
+            self.encoder.take_back(kept)
             self.encoder.begin_trial(kept, self._arrived[kept])
         self._keys[rows], self._arrived[rows], self._distances[rows] = keys, False, self._open_distances(observations)
         self.encoder.take_in(observations, rows)

@@ -20,7 +20,7 @@ _COST_FEATURES = np.log(np.maximum(np.arange(DEAREST_CELL + 1), 1)) / np.log(DEA
 
 
 class WindowEncoder:
-    """Turns the observations of `count` agents into features. It has the same methods as `BeliefEncoder`.
+    """Turns the observations of `count` agents into features. `BeliefEncoder` has its methods too.
 
     Attributes:
         visits: A hash table for each agent, so that memory grows with the walk and not with the map.

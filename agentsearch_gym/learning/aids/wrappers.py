@@ -58,8 +58,9 @@ def with_aids(env: Any, **aids: float | None) -> "LearningAids | VectorLearningA
 
     The belief is kept while the problem stays the same, and is dropped by a new problem or a seed. On a single fixed
     problem it is therefore kept for good. Under doors or `changing`, each cell is as it was last seen.
-    An episode of several trials always begins with an empty one. With
-    `sensing_radius=None` it holds the whole map from the first move, at 12 bytes a cell. Otherwise its memory grows
+    What only a trial's last observation showed is not kept, since an agent's `act` never gets that one.
+    An episode of several trials always begins with an empty belief. With
+    `sensing_radius=None` it holds the whole map from the first move, at 18 bytes a cell. Otherwise its memory grows
     with what has been seen, and an observation takes the same time on any map. It holds no costs, so it refuses
     terrain.
 

@@ -111,7 +111,7 @@ def _feature_settings(env: GridEnv, aids: object) -> FeatureSettings:
 def _features(settings: FeatureSettings, steps: Steps, problem: NDArray[np.int64], changing: bool) -> Features:
     """Show the observations to the aids in their order, with all the problems side by side as in a batch."""
     ended = steps.terminated | steps.truncated
-    is_first, end_row = np.roll(ended, 1), len(ended) + np.cumsum(ended) - 1
+    is_first = np.roll(ended, 1)
     _, first_rows, counts = np.unique(problem, return_index=True, return_counts=True)
     encoder = rules.new_encoder(settings, len(counts), changing=changing)
     features: Features = np.empty((len(ended), *settings.shape), np.uint8 if settings.image else np.float32)
@@ -121,7 +121,5 @@ def _features(settings: FeatureSettings, steps: Steps, problem: NDArray[np.int64
         encoder.take_in({**wrappers.pick(steps.observations, rows), "new_trial": is_first[rows, None]}, agents)
         features[rows] = encoder.view(agents)
         if len(last := rows[ended[rows]]):
-            if not settings.repeated_trials:  # an episode of several trials does not show where each of them ends
-                encoder.take_in(wrappers.pick(steps.observations, end_row[last]), agents[ended[rows]])
             encoder.begin_trial(agents[ended[rows]], steps.terminated[last])
     return features
