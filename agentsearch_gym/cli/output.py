@@ -56,8 +56,9 @@ def job_progress() -> Iterator[Callable[["runner.Progress"], None]]:
                 update(completed=count.finished, total=count.total, description=failures)
 
             yield show
-    except KeyboardInterrupt:
-        say("Interrupted. What has finished is kept, and the same command resumes.")
+    except KeyboardInterrupt as interruption:
+        notes = getattr(interruption, "__notes__", [])
+        say(" ".join(["Interrupted. What has finished is kept, and the same command resumes.", *notes]))
         raise typer.Exit(INTERRUPTED) from None
 
 
@@ -77,7 +78,6 @@ def notices_on_stderr() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", InputWarning)
-            warnings.filterwarnings("ignore", "A worker was restarted")  # loky takes compiled code for a memory leak
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             yield
     finally:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.files import write_whole
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.study.jobs.folder import INPUTS, ResultsFolder, locked
-from agentsearch_gym.study.jobs.pools import Pool, open_pool
+from agentsearch_gym.study.jobs.pool import Pool
+from agentsearch_gym.study.jobs.pools import open_pool
 from agentsearch_gym.study.jobs.runner import Dispatcher, OnProgress, Outcomes, store_outcomes
 from agentsearch_gym.study.jobs.task import Outcome, Row
 from agentsearch_gym.study.plan.plan import StudyPlan
@@ -39,11 +40,13 @@ def run_study(
     """Play the runs of a study that its folder lacks, and store them there.
 
     A run that raises does not stop the others. It gets a row with an `error`, and is tried again by the next call.
+    Ctrl-C and SIGTERM have their usual effect, once the finished runs are stored and the workers are gone.
 
     Args:
         study: A TOML file, the name of a bundled study, or a dictionary with a file's keys.
         out: The folder for the results; by default results/NAME.
-        workers: How many local processes; by default one a core. With 0, everything runs in this process.
+        workers: How many local processes; by default one a core. With 0, everything runs in this process, as it
+            always does in a daemon process, such as a worker of `multiprocessing.Pool`.
         scheduler: The address of a Dask scheduler, to use in place of local processes.
         report: Whether to call `write_report` at the end.
         progress: Called with the numbers of runs finished, failed and in all.
@@ -62,8 +65,10 @@ def run_study(
                 raise
             raise InputError(f"{study}: {error}") from error.__cause__
         try:
-            with closing(open_pool(workers, scheduler, plan.package)) as pool, locked(path, KIND) as previous:
-                _run_plan(plan, path, previous, pool, progress)
+            with ExitStack() as lock:  # The report is written under the lock, but with no signal held.
+                with open_pool(workers, scheduler, plan.package) as pool:
+                    previous = lock.enter_context(locked(path, KIND))
+                    _run_plan(plan, path, previous, pool, progress)
                 if report:
                     from agentsearch_gym.study.report import write_report
 
@@ -118,7 +123,12 @@ def _run_plan(plan: StudyPlan, path: Path, previous: ResultsFolder | None, pool:
     keys = np.stack([plan.run_keys(number, version) for number, version in enumerate(versions.ids())])
     missing = _missing(keys, folder.succeeded())
     versions.mark(finished=False)
-    count = store_outcomes(_play(plan, keys, missing, pool, versions), folder, int(missing.sum()), progress)
+    try:
+        count = store_outcomes(_play(plan, keys, missing, pool, versions), folder, int(missing.sum()), progress)
+    except KeyboardInterrupt as interruption:
+        if any(each.settings.keep for each in plan.configurations):
+            interruption.add_note("Under keep, a map that was under way starts again from its first problem.")
+        raise
     versions.mark(finished=True)
     if count.failed and (failure := StoredStudy(folder).first_failure()):
         log.warning("Some runs failed, the first with: %.150s", failure[0])

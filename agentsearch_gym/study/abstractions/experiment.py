@@ -4,7 +4,6 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain, compress
@@ -179,7 +178,7 @@ class Experiment:
         notes = {"sources": self.sources, "editions": self.editions, "graphs": self.on_graphs}
         folder = ResultsFolder.describing(out, KIND, identity, TABLES, count, **notes)
         optima = ResultsFolder.describing(out / "optima", f"{KIND} optima", identity, OPTIMA_TABLES, len(self.maps))
-        with closing(pools.open_pool(workers, scheduler, package_digest())) as pool, folder.claim(), optima.claim():
+        with pools.open_pool(workers, scheduler, package_digest()) as pool, folder.claim(), optima.claim():
             runner.run_tasks([FindOptima(problems) for _, problems in self.maps], optima, pool, progress)
             for task, error, _ in optima.failures().head(1).rows():
                 raise InputError(f"{self.maps[task][0].name}: finding the optimal costs failed: {error}")

@@ -1,131 +1,79 @@
-"""Where batches run: in this process, in local processes, or on a Dask cluster."""
+"""Choosing where batches run: in this process, in local processes, or on a Dask cluster."""
 
 import logging
-import os
-import signal
-import threading
-import time
+import multiprocessing
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future
-from typing import TypeAlias, cast
+from contextlib import closing, contextmanager
 
 import loky
 
 from agentsearch_gym.errors import InputError, whole_number
+from agentsearch_gym.study.jobs.cluster import Cluster
 from agentsearch_gym.study.jobs.package import running_digest
-from agentsearch_gym.study.jobs.task import Outcome, run_batch
+from agentsearch_gym.study.jobs.pool import Pending, Pool
+from agentsearch_gym.study.jobs.processes import LocalProcesses
+from agentsearch_gym.study.jobs.signals import HeldSignals
+from agentsearch_gym.study.jobs.task import Outcome, each_outcome
 
 log = logging.getLogger(__name__)
 
-Pending: TypeAlias = Future[list[Outcome]]
-
 MOST_WORKERS = 1024
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-class Pool:
-    """Runs batches in this process, where a debugger works. Its subclasses run them elsewhere."""
+@contextmanager
+def open_pool(workers: int | None, scheduler: str | None, package: str) -> Iterator[Pool]:
+    """Open a pool, by default of a process for each core. With 0 workers, tasks run in this process.
 
-    deaths: tuple[type[BaseException], ...] = ()
-    """What a batch raises if its worker died."""
-    _workers = 1
-
-    def slots(self) -> int:
-        """Return how many batches should be under way at once."""
-        return self._workers
-
-    def submit(self, pickled_tasks: bytes, package: str) -> Pending:
-        """Start `run_batch` with these arguments."""
-        future: Pending = Future()
-        future.set_result(run_batch(pickled_tasks, package))
-        return future
-
-    def close(self) -> None:
-        """Abandon whatever is under way."""
+    Within the block, Ctrl-C and SIGTERM are held until a `Dispatcher` heeds them.
+    """
+    signals = HeldSignals()
+    with signals.holding(), closing(_new_pool(workers, scheduler, package, signals)) as pool:
+        yield pool
 
 
-def open_pool(workers: int | None, scheduler: str | None, package: str) -> Pool:
-    """Open a pool, by default of a process for each core. With 0 workers, tasks run in this process."""
+def _new_pool(workers: int | None, scheduler: str | None, package: str, signals: HeldSignals) -> Pool:
     if scheduler is not None:
         if workers is not None:
             raise InputError("give a number of local workers or a scheduler, not both")
-        return Cluster(scheduler)
+        return Cluster(scheduler, signals)
     workers = loky.cpu_count() if workers is None else whole_number("workers", workers, 0, MOST_WORKERS)
-    if workers == 0 and running_digest() != package:
+    if multiprocessing.current_process().daemon:  # It is a worker of the user's own pool, and may start no process.
+        return ThisProcess(signals)
+    if workers > 0:
+        return LocalProcesses(workers, signals)
+    if running_digest() != package:
         log.info("agentsearch-gym was edited after this process imported it, so a new process does the work.")
-        workers = 1
-    return Pool() if workers == 0 else LocalProcesses(workers)
+        return LocalProcesses(1, signals)
+    return ThisProcess(signals)
 
 
-class LocalProcesses(Pool):
-    """Each worker has an executor of its own, so that a crash takes down only the batch that it was running.
+class ThisProcess(Pool):
+    """Runs batches where a debugger works. A batch runs when it is waited for, so the last one is stored first."""
 
-    Loky's workers do not import the main script, which therefore needs no `__main__` guard.
-    """
-
-    deaths = (loky.process_executor.TerminatedWorkerError,)
-
-    def __init__(self, workers: int) -> None:
-        self._workers = workers
-        self._latest: dict[loky.ProcessPoolExecutor, Pending] = {}
-
-    def submit(self, pickled_tasks: bytes, package: str) -> Pending:
-        idle = next((executor for executor, batch in self._latest.items() if batch.done()), None)
-        env = _ONE_THREAD | dict(os.environ)
-        executor = idle or loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=env)
-        try:
-            self._latest[executor] = executor.submit(run_batch, pickled_tasks, package)
-        except self.deaths:
-            self._latest.pop(executor, None)
-            executor.shutdown()
-            return self.submit(pickled_tasks, package)
-        return self._latest[executor]
-
-    def close(self) -> None:
-        """Also wait for loky's queue threads. If Python exits while one frees its locks, loky warns of a leak."""
-        for executor in self._latest:
-            executor.shutdown(kill_workers=True)
-        for thread in (each for each in threading.enumerate() if each.name == "QueueFeederThread"):
-            thread.join(timeout=0.2)  # a thread of the user's own queue has the same name, and may not end
-
-
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":  # On other systems an orphan keeps its parent's id.
-        threading.Thread(target=watch, daemon=True).start()
-
-
-class Cluster(Pool):
-    """Dask itself moves a lost worker's batches to the others. Workers may come and go."""
-
-    def __init__(self, address: str) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise InputError("a scheduler needs Dask: pip install 'agentsearch-gym[cluster]'") from None
-        try:
-            self._client = distributed.Client(address, set_as_default=False)
-        except (OSError, ValueError, TypeError, RuntimeError) as error:
-            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-        self.deaths = (distributed.KilledWorker,)
-        self._executor = self._client.get_executor(pure=False)
-        self._threads, self._counted_at = 0, -float("inf")
-        if not self._client.nthreads():
-            log.info("The scheduler has no workers yet. Waiting for some.")
+    def __init__(self, signals: HeldSignals) -> None:
+        super().__init__(signals)
+        self._batches: dict[Pending, Iterator[Outcome]] = {}
 
     def slots(self) -> int:
-        if time.monotonic() - self._counted_at > 1:
-            self._threads, self._counted_at = sum(self._client.nthreads().values()), time.monotonic()
-        return 2 * max(1, self._threads)  # A second batch waits for each thread, to hide the network's delay.
+        return 1
 
     def submit(self, pickled_tasks: bytes, package: str) -> Pending:
-        return cast(Pending, self._executor.submit(run_batch, pickled_tasks, package))
+        batch: Pending = Future()
+        self._batches[batch] = each_outcome(pickled_tasks, package)
+        return batch
+
+    def wait(self, batches: Collection[Pending]) -> Collection[Pending]:
+        """Run the batch. A signal breaks off the task under way, and those before it are kept."""
+        (batch,) = batches
+        outcomes = []
+        with self.signals.released():
+            self.signals.raise_if_stopped()
+            for outcome in self._batches.pop(batch):
+                self.signals.raise_if_stopped()  # A task that caught the interruption may have gone another way.
+                outcomes.append(outcome)
+        batch.set_result(outcomes)
+        return batches
 
     def close(self) -> None:
-        self._client.close()
+        self._batches.clear()

@@ -5,7 +5,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, wait
+from concurrent.futures import CancelledError
 from itertools import islice
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from agentsearch_gym.study.jobs.folder import ResultsFolder
 from agentsearch_gym.study.jobs.package import package_digest
-from agentsearch_gym.study.jobs.pools import Pending, Pool
+from agentsearch_gym.study.jobs.pool import Pending, Pool
 from agentsearch_gym.study.jobs.task import Outcome, Rows, Task
 
 log = logging.getLogger(__name__)
@@ -90,6 +90,7 @@ class Dispatcher(Generic[Name]):
     """Keeps a pool busy. Batches grow while tasks prove quick, and shrink towards the end.
 
     Iterating over it runs the tasks, and yields the outcomes of those that have finished at least once a second.
+    After Ctrl-C or SIGTERM it yields those that have succeeded, and then raises what the signal's handler raised.
 
     Args:
         package: The hash of the source that the workers must run.
@@ -106,11 +107,16 @@ class Dispatcher(Generic[Name]):
         self.batch_size = 1
 
     def __iter__(self) -> Iterator[dict[Name, Outcome]]:
+        signals = self.pool.signals
         self._fill()
         while self.running:
             finished: dict[Name, Outcome] = {}
-            for future in wait(self.running, timeout=1, return_when=FIRST_COMPLETED).done:
+            for future in self.pool.wait(list(self.running)):
                 finished |= self._collect(future)
+            signals.heed()
+            if signals.stop:  # A task may have failed only because the signal also reached a process of its own.
+                yield {name: outcome for name, outcome in finished.items() if outcome.error is None}
+                raise signals.stop
             self._fill()  # Hand out more work before storing, so that no worker waits for the disk.
             yield finished
 

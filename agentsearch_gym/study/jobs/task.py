@@ -4,7 +4,7 @@ import pickle
 import time
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextvars import copy_context
 from typing import Any, NamedTuple, TypeAlias
 
@@ -57,21 +57,26 @@ def run_batch(pickled_tasks: bytes, package: str) -> list[Outcome]:
         pickled_tasks: A list of tasks.
         package: The hash of the source that the caller runs, which this worker must run too.
     """
+    return list(each_outcome(pickled_tasks, package))
+
+
+def each_outcome(pickled_tasks: bytes, package: str) -> Iterator[Outcome]:
+    """Yield the outcomes of `run_batch` one by one."""
     if package != running_digest():
         message = "a worker runs another version or edit of agentsearch-gym; install the same on all, and restart them"
         raise UnfitWorkerError(message)
-    outcomes, on_one_core = [], copy_context()
+    on_one_core = copy_context()
     on_one_core.run(usual_threads.set, 1)  # The other cores belong to other workers.
     tasks: list[Task] = pickle.loads(pickled_tasks)
     deadline = time.monotonic() + SECONDS_A_BATCH
     for task in tasks:
         try:
-            outcomes.append(Outcome(on_one_core.copy().run(task.compute)))
+            outcome = Outcome(on_one_core.copy().run(task.compute))
         except UnfitWorkerError:
             raise
         except (Exception, SystemExit) as error:
             line = " ".join(f"{type(error).__name__}: {error}".split())[:500]
-            outcomes.append(Outcome(task.rows_on_failure(line), line, traceback.format_exc()))
+            outcome = Outcome(task.rows_on_failure(line), line, traceback.format_exc())
+        yield outcome
         if time.monotonic() > deadline:
             break
-    return outcomes

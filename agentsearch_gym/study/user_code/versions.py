@@ -23,7 +23,7 @@ import polars as pl
 from agentsearch_gym.core.files import write_whole
 from agentsearch_gym.problems.formats.text_files import is_file
 from agentsearch_gym.study.jobs.folder import INPUTS, MANIFEST, ResultsFolder
-from agentsearch_gym.study.jobs.pools import Pool
+from agentsearch_gym.study.jobs.pool import Pool
 from agentsearch_gym.study.jobs.runner import Dispatcher
 from agentsearch_gym.study.plan.plan import Runs, StudyPlan
 from agentsearch_gym.study.playing import PlayRuns, rows_of

@@ -9,7 +9,7 @@ from agentsearch_gym import InputError
 from agentsearch_gym.jit import threads
 from agentsearch_gym.study.jobs import task
 from agentsearch_gym.study.jobs.folder import ResultsFolder
-from agentsearch_gym.study.jobs.pools import Pool
+from agentsearch_gym.study.jobs.pools import open_pool
 from agentsearch_gym.study.jobs.runner import Dispatcher, run_tasks
 
 ROWS = 5000
@@ -28,9 +28,14 @@ class Count(task.Task):
         return {"values": {"value": values}}
 
 
+def in_this_process():
+    return open_pool(0, None, task.running_digest())
+
+
 def run(path, count, **options):
-    with ResultsFolder.describing(path, "test", {}, {"values": {"value": int}}, count).claim() as folder:
-        return run_tasks([Count(number) for number in range(count)], folder, Pool(), **options), folder
+    folder = ResultsFolder.describing(path, "test", {}, {"values": {"value": int}}, count)
+    with in_this_process() as pool, folder.claim():
+        return run_tasks([Count(number) for number in range(count)], folder, pool, **options), folder
 
 
 @pytest.mark.parametrize("seconds", [0, 60])
@@ -58,7 +63,8 @@ class CountThreads(task.Task):
 
 def test_a_task_takes_one_thread_by_default_and_its_caller_keeps_them_all(monkeypatch):
     monkeypatch.setattr(threads, "_usable_cores", lambda: 4)
-    (outcomes,) = Dispatcher(Pool(), task.running_digest(), [0], lambda _: CountThreads())
+    with in_this_process() as pool:
+        (outcomes,) = Dispatcher(pool, task.running_digest(), [0], lambda _: CountThreads())
     assert outcomes[0].tables == {"threads": [{"count": 1}]}
     assert CountThreads().compute() == {"threads": [{"count": 4}]}
 
