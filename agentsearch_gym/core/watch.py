@@ -210,7 +210,8 @@ class Watch:
             self.begin_anew(agent, keeps_h=False)
         elif self.is_lost or (is_new_trial and began_elsewhere) or (self.is_outdated and state.moves >= due):
             self.begin_anew(agent, keeps_h=True)
-            if needs == OnSurprise.CAN_PUT_IT_OFF:
+            # Patience grows only once it has been used up, so it stays in proportion to the moves taken.
+            if needs == OnSurprise.CAN_PUT_IT_OFF and state.moves >= due:
                 self._patience += 1 + self._patience // 4
         state.idle_move, self.read = NOT_IDLE, counts.written
         state.next_thought = min(self._next_look, due) if self.is_outdated else self._next_look

@@ -33,6 +33,8 @@ VARIANTS = {
     **dict.fromkeys(["least-visited", "q-learning", "random"], ({},)),
 }
 MOST_MOVES = 200_000
+LONG_TRIAL = 2000
+WEST = 6
 world = cache(partial(random_world, largest=14))
 
 
@@ -148,3 +150,35 @@ def test_dstar_lites_route_always_costs_what_a_fresh_search_of_its_belief_gives(
                 assert cost == pytest.approx(case.believed_distance(here)), seed
                 dealt_with, compared = state.surprises, compared + 1
     assert compared > 40
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_nothing_grows_out_of_hand_over_thousands_of_slips_and_surprises(name):
+    """Two moves in three go astray, a cell in sight changes every few moves, and the goal is never entered.
+
+    Whatever grew by a share of itself at each of those would overflow long before the end.
+    """
+    random, walls, goal = np.random.default_rng(0), np.zeros((6, 9), bool), (8, 5)
+    env, agent = make(walls, (0, 0), goal, changing=True, slip=0.67).unwrapped, make_agent(name)
+    observation, _ = env.reset(seed=0)
+    agent.begin_trial(env.briefing)
+    for move in range(1, LONG_TRIAL):
+        action = agent.act(observation)
+        assert env.action_masks()[action] or not env.action_masks().any()
+        here = env.step(WEST if observation["position"][0] >= 6 else action)[0]["position"].tolist()
+        cell = random.integers((1, 0), (7, 6)).tolist()
+        if move % 3 == 0 and cell != here:
+            env.change(**{"blocked" if random.random() < 0.25 else "free": [cell]})
+        observation = env._move(-1)[0]
+    assert agent.watch.state.surprises > 200
+    counts = [value for value in vars(agent.watch).values() if isinstance(value, int)]
+    assert max(counts) < 3 * LONG_TRIAL
+    assert agent.memory_bytes() < 10**6
+
+
+def test_ribs_plays_on_after_hundreds_of_slips_in_the_compiled_loop():
+    walls = np.zeros((12, 12), bool)
+    walls[:-1, 6] = True
+    env = make(walls, (0, 0), (11, 0), slip=0.5, max_episode_steps=5000)
+    result = run_trials(env, make_agent("ribs"), max_trials=1, seed=0, compiled=True)
+    assert result.moves[0] > 1000
