@@ -27,8 +27,8 @@ def histories(
     from agentsearch_gym.core.registry import make_agent
     from agentsearch_gym.envs.by_space import has_batch
     from agentsearch_gym.envs.grid_env import GridEnv
-    from agentsearch_gym.learning.histories.datasets import write_dataset
     from agentsearch_gym.learning.histories.runs import play
+    from agentsearch_gym.learning.histories.writing import write_dataset
     from agentsearch_gym.problems.loader import MOST_PROBLEMS, Source
 
     whole_number("--problems", problems, highest=MOST_PROBLEMS)
@@ -41,5 +41,5 @@ def histories(
     env, player = GridEnv(scenario=chosen, **settings), make_agent(agent)  # type: ignore[arg-type]
     with output.progress_bar(total=len(chosen)) as show:
         runs = (play(env, player, n, seed, max_trials, lambda *_, n=n: show(completed=n)) for n in range(len(chosen)))
-        folder = write_dataset(dataset, env, settings, agent, runs)
+        folder = write_dataset(dataset, env, agent, runs)
     print(f"Wrote the histories of {len(chosen):,} problem{'s' * (len(chosen) > 1)} to {folder}")

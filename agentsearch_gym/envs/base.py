@@ -193,7 +193,8 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
     def _begin_episode(self, seed: int | None, options: Info) -> None:
         episodes = self.episodes
         keys = episodes.keys_in(options)
-        if seed is not None and keys is None and self._is_reseeded_by_a_collector(seed):
+        same_problem = bool(options.get("same_problem"))
+        if seed is not None and keys is None and not same_problem and self._is_reseeded_by_a_collector(seed):
             raise InputError(
                 "every reset is given a random seed, which draws a new problem, so trials_per_problem would play first "
                 "trials alone. Under Minari's DataCollector, call reset(options={'minari_autoseed': False})"
@@ -201,11 +202,11 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
         super().reset(seed=seed)
         self._episode_seed = seed
         if seed is not None:
-            episodes.seed(0, self.np_random)
+            episodes.seed(0, self.np_random, same_problem)
             episodes.generator = self.np_random
         if self.source.count > 1 or not self.can_converge:  # otherwise nothing is drawn, so no generator is made
             episodes.follow(self.np_random)
-        episodes.begin(ONE_ROW, np.array([self._steps_taken()]), keys, bool(options.get("same_problem")))
+        episodes.begin(ONE_ROW, np.array([self._steps_taken()]), keys, same_problem)
         if (episode := episodes.records[0])["is_new"]:
             self.problem = self.source.problem(int(episode["key"]))
             self.world, self._changed_problem = self._new_world(), None

@@ -79,11 +79,13 @@ class Episodes:
             self._streams[:] = generator.integers(2**63, size=len(self._streams))
             self.records["finished"], self.records["ran_to_limit"] = UNLIMITED, False
 
-    def seed(self, row: int, generator: np.random.Generator) -> None:
-        """Start one environment afresh, with no problem and a stream of its own."""
+    def seed(self, row: int, generator: np.random.Generator, same_problem: bool) -> None:
+        """Start one environment afresh, with a stream of its own, and with no problem unless it is to be the same."""
         self._streams[row] = generator.integers(2**63)
         episode = self.records[row]
-        episode.key, episode.chosen, episode.ran_to_limit = NO_KEY, NO_KEY, False
+        episode.chosen, episode.ran_to_limit = NO_KEY, False
+        episode.ended = True  # so that an episode which the seed breaks off is not counted
+        _change_problem.py_func(episode, episode.key if same_problem else NO_KEY)
 
     def begin(self, rows: Rows, steps: Ints, keys: Ints | None, same_problem: bool) -> None:
         """Begin the rows' next episodes. Where a record has `is_new`, the caller sets up the problem and clears it.

@@ -40,7 +40,7 @@ class GridEnv(SearchEnv):
     A `Dict`. `window` has 1 for blocked and is centred on the agent, or is the map itself with
     `sensing_radius=None`. `position` and `goal` are (x, y). With line of sight, `visible` marks what can be
     seen, and the rest of the window is 0. On terrain, `costs` has the cost of each free cell that is seen, and 0
-    for the others.
+    for the others. It is uint8, or int16 if both its sides are 32 or more.
 
     ## Rewards
     Minus the move's cost: its length, on terrain times the mean of its two cells' costs. An illegal move stays put
@@ -89,7 +89,8 @@ class GridEnv(SearchEnv):
     ## Options of `reset`
     - `problem`: the key of a problem, such as its index in the scenario. It stays until the next seed, or until
       another is chosen; None goes back to drawing.
-    - `same_problem`: if true, play the current problem again.
+    - `same_problem`: if true, play the current problem again, unless `problem` names one. Beside a seed, the problem
+      begins afresh, and the seed decides its slips and the later draws.
 
     ## Version history
     - v0: the first.
@@ -139,7 +140,7 @@ class GridEnv(SearchEnv):
         moves = [self.movement.move_of(action) for action in range(self.movement.connectivity)]
         self._set_up_episodes(source, settings, moves)
         self._masks, self._window = _action_masks(*moves), settings.window_shape(source.shape)
-        self._has_optional_parts = settings.terrain or settings.line_of_sight or settings.trials_per_episode > 1
+        self._has_optional_parts = settings.has_optional_parts
 
     @cached_property
     def observation_space(self) -> gym.spaces.Dict:  # type: ignore[override]

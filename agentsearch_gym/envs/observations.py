@@ -18,6 +18,7 @@ from agentsearch_gym.jit.threads import count_parts, share_out
 Bytes: TypeAlias = NDArray[np.int8 | np.uint8]
 
 _LONG_LINE = 64  # for lines of this many bytes or more, a plain loop is faster than copying word by word
+_LEAST_PICTURE = 32  # Minari takes a uint8 Box with sides this long for a photograph, and stores it as a lossy JPEG
 
 
 def observation_space(settings: Settings, largest: tuple[int, int]) -> spaces.Dict:
@@ -27,7 +28,7 @@ def observation_space(settings: Settings, largest: tuple[int, int]) -> spaces.Di
     cell = spaces.Box(0, np.maximum(np.array(largest[::-1]) - 1, 1), (2,), np.int64)
     parts: dict[str, spaces.Space[object]] = {"window": window, "position": cell, "goal": copy(cell)}
     if settings.terrain:
-        parts["costs"] = spaces.Box(0, DEAREST_CELL, window.shape, np.uint8)
+        parts["costs"] = spaces.Box(0, DEAREST_CELL, window.shape, cost_type(window.shape))
     if settings.line_of_sight:
         parts["visible"] = copy(window)
     if settings.trials_per_episode > 1:
@@ -35,8 +36,13 @@ def observation_space(settings: Settings, largest: tuple[int, int]) -> spaces.Di
     return spaces.Dict(parts)
 
 
+def cost_type(shape: tuple[int, ...]) -> type[np.uint8 | np.int16]:
+    """Return the type of the `costs` in a window of this shape, or in a batch of them."""
+    return np.int16 if min(shape[-2:]) >= _LEAST_PICTURE else np.uint8
+
+
 def add_optional_parts(shown: Observation, settings: Settings, steps: int | Ints, threads: int | None = 1) -> None:
-    """Apply line of sight and mark new trials, in one observation or a batch, given the steps of each trial."""
+    """Finish one observation or a batch: line of sight, the costs' type, and new trials, given each trial's steps."""
     if settings.line_of_sight:
         shown["visible"] = np.empty_like(shown["window"])
         windows, positions, visible = shown["window"], shown["position"], shown["visible"]
@@ -47,6 +53,8 @@ def add_optional_parts(shown: Observation, settings: Settings, steps: int | Ints
         share_out(lambda part: hide_unseen.entry(windows[part], positions[part], radius, visible[part]), count, parts)
         if settings.terrain:
             shown["costs"] *= shown["visible"].view(np.uint8)
+    if settings.terrain:
+        shown["costs"] = shown["costs"].astype(cost_type(shown["costs"].shape), copy=False)
     if settings.trials_per_episode > 1:
         shown["new_trial"] = np.array(steps == 0, np.int8)[..., None]
 

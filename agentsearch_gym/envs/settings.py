@@ -100,6 +100,11 @@ class Settings(EpisodeSettings):
         """Whether a cell may be seen otherwise than it was before."""
         return self.changing or self.doors
 
+    @property
+    def has_optional_parts(self) -> bool:
+        """Whether an observation has more than the window, the position and the goal."""
+        return self.terrain or self.line_of_sight or self.trials_per_episode > 1
+
     def briefing_on(self, problem: GridProblem) -> Briefing:
         """Return what an agent may know before its first move on a problem."""
         senses = self.movement, self.sensing_radius, self.line_of_sight

@@ -128,8 +128,9 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         if not mask.all():
             self.require_reset()
         rows = np.flatnonzero(mask)
-        self._seed(rows, seed)
-        self._begin_episodes(rows, keys, bool(options.get("same_problem")))
+        same_problem = bool(options.get("same_problem"))
+        self._seed(rows, seed, same_problem)
+        self._begin_episodes(rows, keys, same_problem)
         self._waiting, self._has_begun = np.flatnonzero(self._batch.episodes["ended"]), True
         observations, info = self._observe(self._everyone)
         return observations, _only_for(mask, info)
@@ -211,8 +212,8 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
             raise InputError(f"actions must be {count} whole numbers, not {given.dtype} values of shape {given.shape}")
         return np.ascontiguousarray(given, np.int64)
 
-    def _seed(self, rows: Rows, seed: Any) -> None:
-        """Start the rows' streams as `GridEnv.reset` would, and make those with a seed forget their problems."""
+    def _seed(self, rows: Rows, seed: Any, same_problem: bool) -> None:
+        """Start each row that has a seed afresh, as `GridEnv.reset` would."""
         seeds: Sequence[int | None] = [None] * self.num_envs
         if seed is not None:
             seeds = seed if np.ndim(seed) else range(whole_number("seed", seed, 0, 2**128), seed + self.num_envs)
@@ -224,7 +225,7 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
             super().reset(seed=seeds[0])  # for wrappers that draw from `np_random`
             self.episodes.generator = self.np_random
         for row, number in given.items():
-            self.episodes.seed(row, seeding.np_random(number)[0])
+            self.episodes.seed(row, seeding.np_random(number)[0], same_problem)
 
     def _begin_episodes(self, rows: Rows, keys: Ints | None = None, same_problem: bool = False) -> None:
         self.episodes.follow(self.np_random)
@@ -263,7 +264,7 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         observations, observed = room_to_observe(self.settings, count, self._window)
         parts = count_parts(count, self._window[0] * self._window[1] / 4, self.threads)
         share_out(lambda part: observe.entry(part.start, part.stop, batch, rows, observed), count, parts)
-        if self.settings.line_of_sight or self.settings.trials_per_episode > 1:
+        if self.settings.has_optional_parts:
             add_optional_parts(observations, self.settings, batch.walkers["steps"][rows], self.threads)
         info = {"action_mask": observed.masks, "distance": observed.distances, "is_success": np.zeros(count, bool)}
         return observations, info

@@ -166,9 +166,17 @@ def _as_flags(name: str, given: ArrayLike, allowed: str) -> NDArray[np.bool_]:
 def observed_costs(observation: Observation, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     """Check an observation's `costs`, which must have the shape of its window."""
     costs = np.asarray(observation.get("costs"))
-    if costs.shape != shape or not (costs.dtype == np.uint8 or np.isin(costs, range(DEAREST_CELL + 1)).all()):
+    if costs.shape != shape or not _are_costs(costs):
         raise InputError("on terrain an agent needs the environment's own `costs`: whole numbers, shaped as the window")
     return np.ascontiguousarray(costs, np.uint8)
+
+
+def _are_costs(values: NDArray[Any]) -> bool:
+    if values.dtype == np.uint8:
+        return True
+    if values.dtype.kind in "iu":  # this is far quicker than the general test, and wide windows need it at each move
+        return bool(values.min(initial=0) >= 0 and values.max(initial=0) <= DEAREST_CELL)
+    return bool(np.isin(values, range(DEAREST_CELL + 1)).all())
 
 
 @kernel

@@ -14,7 +14,9 @@ from agentsearch_gym.envs.episodes import UNLIMITED
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.trials.log import RUNNING, TrialLog, enter_move, enter_trial
 
-SAME_PROBLEM = {"same_problem": True}
+NEXT_TRIAL = {"same_problem": True, "minari_autoseed": False}
+"""The options of a reset between trials. A seed, which Minari's collector would add, begins a problem afresh."""
+
 _STEPS_A_YIELD = 4096
 
 
@@ -55,9 +57,11 @@ def play_plain(
             yield _emptied(moves)
             if state.stop != RUNNING:
                 break
-            observation, _ = env.reset(options=dict(SAME_PROBLEM))
+            observation, _ = env.reset(options=dict(NEXT_TRIAL))
             if base.world is not world:
-                raise InputError("a wrapper changed the problem between trials; its reset must pass `options` on")
+                raise InputError(
+                    "a wrapper changed the problem between trials; its reset must pass `options` on, and add no seed"
+                )
             agent.begin_trial(agent.briefing)
     finally:
         base.move_log = None

@@ -112,7 +112,8 @@ def _play(
 ) -> Trials:
     base = cast(SearchEnv, env.unwrapped)
     rewound = compiled and seed is None and base.rewind()
-    observation = None if rewound else env.reset(seed=seed, options=dict(plain_loop.SAME_PROBLEM))[0]
+    options = dict(plain_loop.NEXT_TRIAL) if seed is None else None
+    observation = None if rewound else env.reset(seed=seed, options=options)[0]
     briefing = base.briefing if compiled else base.briefing.as_observed(observation)
     agent.check_space(briefing.kind)
     step_limit, own_limit = step_limit_of(env, base), None

@@ -1,4 +1,5 @@
 import gymnasium as gym
+import networkx as nx
 import numpy as np
 import pytest
 from gymnasium.wrappers import TimeLimit
@@ -77,3 +78,38 @@ def test_a_seed_names_the_same_problems_for_good():
     env = gym.make(ROOMS)
     keys = [(env.reset(seed=seed), env.unwrapped.problem.map.name)[1] for seed in (0, None)]
     assert keys == ["rooms-32-train-4176860569285265093.map", "rooms-32-train-5359470440076175922.map"]
+
+
+@pytest.mark.parametrize("name", [ROOMS, "AgentSearch/Doors-v0"])
+def test_same_problem_beside_a_seed_begins_that_problem_afresh(name):
+    def walk(**reset):
+        env.reset(**reset)
+        return env.unwrapped.problem.map.name, [env.step(step % 8)[0]["position"].tolist() for step in range(40)]
+
+    env = gym.make(name, slip=0.5)
+    chosen = walk(seed=1, options={"problem": 7})
+    slipped_otherwise = walk(seed=2, options={"same_problem": True})
+    assert slipped_otherwise[0] == chosen[0]
+    assert slipped_otherwise[1] != chosen[1]
+    assert walk(seed=1, options={"same_problem": True}) == chosen
+    assert walk()[0] != chosen[0]
+
+
+def test_same_problem_beside_the_first_seed_draws_as_the_seed_alone_does():
+    envs = gym.make(ROOMS), gym.make(ROOMS)
+    envs[0].reset(seed=3)
+    envs[1].reset(seed=3, options={"same_problem": True})
+    assert envs[0].unwrapped.problem == envs[1].unwrapped.problem
+
+
+def test_same_problem_holds_beside_a_seed_on_a_graph():
+    env = gym.make("AgentSearch/Graph-v0", graph=nx.path_graph(30), scenario=[(0, goal) for goal in range(1, 30)])
+    goal = env.reset(seed=0)[0]["goal"]
+    assert all(env.reset(seed=seed, options={"same_problem": True})[0]["goal"] == goal for seed in range(1, 5))
+
+
+def test_the_seed_of_run_trials_draws_its_problem():
+    env, drawn = gym.make(ROOMS), gym.make(ROOMS)
+    env.reset(seed=0)
+    drawn.reset(seed=1)
+    assert run_trials(env, make_agent("lrta"), max_trials=1, seed=1).problem == drawn.unwrapped.problem

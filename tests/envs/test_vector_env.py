@@ -208,3 +208,21 @@ def test_bad_input_is_named_and_moves_nobody():
         env.step([2, 2])
     with pytest.raises(InputError, match="SameStep"):
         gym.make_vec(IDS[0], 2, autoreset_mode="same_step")
+
+
+@pytest.mark.parametrize("mask", [{}, {"reset_mask": np.array([True, False, True, False])}], ids=["all", "some"])
+def test_same_problem_holds_beside_a_seed(mask):
+    native, sync = twins("AgentSearch/Rooms-v0", size=8, slip=0.2, trials_per_problem=2, max_episode_steps=9)
+    assert_in_step(native, sync, steps=5, seed=0)
+    before = native.call("problem")
+    native.reset(seed=50, options={"same_problem": True, **mask})
+    assert native.call("problem") == before
+    assert_in_step(native, sync, seed=60, options={"same_problem": True})
+
+
+@pytest.mark.parametrize(("radius", "kind"), [(15, np.uint8), (16, np.int16), (None, np.int16)])
+def test_costs_in_a_window_as_large_as_a_picture_are_not_bytes(radius, kind):
+    native, sync = twins("AgentSearch/Terrain-v0", "SameStep", sensing_radius=radius, max_episode_steps=2)
+    assert_in_step(native, sync, steps=3, seed=0)
+    assert native.reset()[0]["costs"].dtype == native.single_observation_space["costs"].dtype == kind
+    assert sync.envs[0].reset()[0]["costs"].dtype == kind

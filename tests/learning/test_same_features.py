@@ -26,6 +26,7 @@ class Lesson:
 
     def __init__(self, family, settings, aids, repeated):
         self.problem, self.settings, self.aids, self.repeated = generate_problem(family, 20), settings, aids, repeated
+        self.scenario = [self.problem]  # of the environments that it makes, which play the first problem
         features = aids | {"repeated_trials": repeated}
         self.terrain = family == "terrain"
         teacher = "lrta" if self.terrain else "q-learning"  # neither stops before the last trial
@@ -35,11 +36,11 @@ class Lesson:
     def training_settings(self):
         trials = TRIALS if self.repeated else 1
         limit = trials * self.settings["max_episode_steps"]
-        return self.settings | {"scenario": [self.problem], "trials_per_episode": trials, "max_episode_steps": limit}
+        return self.settings | {"scenario": self.scenario, "trials_per_episode": trials, "max_episode_steps": limit}
 
     def in_training(self):
         env, shown = with_aids(GridEnv(**self.training_settings()), **self.aids), []
-        features, _ = env.reset(seed=0)
+        features, _ = env.reset(seed=0, options={"problem": 0})
         for action in self.histories.actions:
             shown.append(features)
             features, _, terminated, truncated, _ = env.step(action)
@@ -50,7 +51,8 @@ class Lesson:
     def in_vector_training(self):
         envs = gym.make_vec("AgentSearch/Grid-v0", 1, autoreset_mode="SameStep", **self.training_settings())
         envs = with_aids(envs, **self.aids)
-        return [envs.reset(seed=0)[0][0], *(envs.step([action])[0][0] for action in self.histories.actions[:-1])]
+        first, _ = envs.reset(seed=0, options={"problem": 0})
+        return [first[0], *(envs.step([action])[0][0] for action in self.histories.actions[:-1])]
 
     def pupil(self, shown):
         def repeat_the_moves(features, new_problem):
@@ -73,10 +75,10 @@ class Lesson:
         return shown
 
     def in_a_loop_of_ones_own(self):
-        env, shown = GridEnv(scenario=[self.problem], **self.settings), []
+        env, shown = GridEnv(scenario=self.scenario, **self.settings), []
         agent = self.pupil(shown)
         for trial, actions in enumerate(self.trials):
-            observation, _ = env.reset(seed=None if trial else 0)
+            observation, _ = env.reset(seed=None if trial else 0, options={"problem": 0})
             agent.begin_trial(env.briefing)
             for _ in actions:
                 observation, _, terminated, _, _ = env.step(agent.act(observation))
@@ -122,3 +124,16 @@ def test_a_reset_without_a_move_leaves_the_belief_as_it_was(senses):
     env = with_aids(GridEnv(scenario=[generate_problem("rooms", 20)], **senses), belief=True)
     first, _ = env.reset()
     assert np.array_equal(env.reset()[0], first)
+
+
+@pytest.mark.parametrize("line_of_sight", [False, True])
+@pytest.mark.parametrize("aids", KINDS, ids=str)
+def test_the_padding_of_a_small_map_among_larger_ones_is_not_seen(aids, line_of_sight):
+    settings = {"sensing_radius": None, "line_of_sight": line_of_sight, "max_episode_steps": 500}
+    lesson = Lesson("random", settings, aids, repeated=False)
+    alone, problems = lesson.histories.features, [lesson.problem, generate_problem("rooms", 24)]
+    together = record_histories(problems, "q-learning", TRIALS, features=aids, **settings)
+    assert np.array_equal(together.features[together.problem == 0], alone)
+    lesson.scenario = problems
+    for way in lesson.in_training, lesson.in_vector_training, lesson.in_a_loop_of_ones_own:
+        assert np.array_equal(way(), alone), way.__name__

@@ -14,6 +14,7 @@ from agentsearch_gym import InputError, generate_problem, make_agent, run_trials
 from agentsearch_gym.learning.aids.wrappers import with_aids
 from agentsearch_gym.learning.policies.batched import run_batch_trials
 from agentsearch_gym.learning.policies.policy import FunctionPolicy, SavedPolicy
+from tests.worlds import DATA
 
 PLAIN, TERRAIN = generate_problem("rooms", 8), generate_problem("terrain", 8)
 
@@ -66,3 +67,17 @@ def test_a_function_plays_on_terrain_only_if_it_says_so():
         run_batch_trials([TERRAIN], make_agent(lambda observation: 0))
     wary = FunctionPolicy(lambda seen: int(seen["costs"][4, 5] < seen["costs"][5, 6]) * 2, terrain=True)
     assert run_trials(env_on(TERRAIN), wary, max_trials=1).moves[0]
+
+
+def test_a_policy_that_was_stored_when_all_costs_were_bytes_plays_the_same():
+    """It has random weights on the costs of a whole 32×32 map, and none on anything else."""
+    policy, settings = (
+        make_agent(DATA / "policy-format-1-terrain.zip"),
+        {"sensing_radius": None, "max_episode_steps": 1},
+    )
+    envs = (
+        gym.make("AgentSearch/Grid-v0", scenario=[generate_problem("terrain", 32, key)], **settings)
+        for key in range(20)
+    )
+    moves = [run_trials(env, policy, max_trials=1, record=True).recorded_moves[0] for env in envs]
+    assert "".join(map(str, moves)) == "27342402762230227332"

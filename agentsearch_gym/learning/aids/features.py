@@ -114,6 +114,22 @@ class FeatureSettings(NamedTuple):
         planes = (True, self.line_of_sight, self.visits, self.visits and self.repeated_trials, self.terrain)
         return (sum(map(bool, planes)) * (2 * self.radius + 1) ** 2 + 4 + bool(self.repeated_trials),)
 
+    @property
+    def can_see_padding(self) -> bool:
+        """Whether these features would tell the padding of a map among larger ones from the space beyond any map."""
+        return self.line_of_sight and self.sensing_radius is None
+
+    @staticmethod
+    def without_padding(observations: Observation, shapes: NDArray[np.int64]) -> Observation:
+        """Show the padding in a batch as walls that are out of sight, given each map's height and width."""
+        _, height, width = observations["window"].shape
+        is_below = np.arange(height) >= shapes[:, :1]
+        is_beside = np.arange(width) >= shapes[:, 1:]
+        is_padding = is_below[:, :, None] | is_beside[:, None, :]
+        window = np.where(is_padding, 1, observations["window"])
+        visible = np.where(is_padding, 0, observations["visible"])
+        return {**observations, "window": window, "visible": visible}
+
     def read(self, observations: Observation, count: int) -> Sensed:
         """Check that a batch of `count` observations fits these settings, since kernels trust what they are given."""
         windows = np.ascontiguousarray(observations["window"], np.int8)

@@ -64,6 +64,8 @@ class Aids:
         self._diagonal_cost = settings.movement.diagonal_cost
         self._distances, self._arrived = np.zeros(count), np.zeros(count, bool)
         self._keys = np.full(count, NO_KEY)
+        self._shapes = np.zeros((count, 2), np.int64)  # of the maps, if the features could see their padding
+        self._sources = provenance.attribute_of_each(env, "source") if self.features.can_see_padding else []
 
     def forget(self, rows: Rows) -> None:
         """Treat the rows' next problems as new even if they are the same ones, as a reset with a seed demands."""
@@ -87,7 +89,10 @@ class Aids:
             self.encoder.take_back(kept)
             self.encoder.begin_trial(kept, self._arrived[kept])
         self._keys[rows], self._arrived[rows], self._distances[rows] = keys, False, self._open_distances(observations)
-        self.encoder.take_in(observations, rows)
+        if self.features.can_see_padding:
+            for row in rows[~is_kept].tolist():
+                self._shapes[row] = self._sources[row].problem(int(self._keys[row])).map.shape
+        self._take_in(observations, rows)
 
     def follow(self, observations: Observation, rows: Rows, rewards: Reals, arrived: Flags) -> Reals:
         """Take in a move, and return its reward. `arrived` marks the moves that reached the goal."""
@@ -99,10 +104,15 @@ class Aids:
             self._arrived[rows[put_back]] = False
             # Being put back on the start earns nothing. The last cell of a cut-off trial is not observed.
             after = np.where(put_back, np.where(arrived, 0, before), after)
-        revisited = self.encoder.take_in(observations, rows)
+        revisited = self._take_in(observations, rows)
         progress = before - weights["discount"] * after
         shaped = rewards + weights["shaping"] * progress - weights["revisit_penalty"] * revisited
         return weights["scale"] * shaped + weights["goal_bonus"] * arrived
+
+    def _take_in(self, observations: Observation, rows: Rows) -> Flags:
+        if self.features.can_see_padding:
+            observations = self.features.without_padding(observations, self._shapes[rows])
+        return self.encoder.take_in(observations, rows)
 
     def _open_distances(self, observations: Observation) -> Reals:
         dx, dy = np.abs(observations["goal"] - observations["position"]).T

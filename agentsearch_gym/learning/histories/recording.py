@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.core.agent import Agent
+from agentsearch_gym.core.agent import Agent, Observation
 from agentsearch_gym.core.registry import make_agent
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.envs.vector_env import MOST_BYTES
 from agentsearch_gym.errors import InputError, unknown_name, whole_number
 from agentsearch_gym.learning.aids import rules, wrappers
 from agentsearch_gym.learning.aids.features import Features, FeatureSettings
-from agentsearch_gym.learning.histories.datasets import write_dataset
 from agentsearch_gym.learning.histories.runs import Run, Steps, bytes_a_row, play, replay
+from agentsearch_gym.learning.histories.writing import write_dataset
 from agentsearch_gym.learning.policies.policy import features_for
 from agentsearch_gym.problems.scenario import ScenarioSource
 
@@ -42,10 +42,15 @@ class Histories(Steps):
     problem: NDArray[np.int64]
     trial: NDArray[np.int64]
     features: Features | None
-    _origin: tuple[GridEnv, dict[str, Any], str, list[Run]]
+    _origin: tuple[GridEnv, str, list[Run]]
 
     def to_minari(self, dataset_id: str) -> None:
-        """Write a new Minari dataset, such as "mine/flrta-v0", with an episode for each trial and without features."""
+        """Write a new Minari dataset, such as "mine/flrta-v0", with an episode for each trial and without features.
+
+        Raises:
+            InputError: If the id is wrong or taken.
+            OSError: If the dataset could not be written whole. Nothing is then left behind.
+        """
         write_dataset(dataset_id, *self._origin)
 
 
@@ -96,8 +101,8 @@ def record_histories(
     trial = np.repeat(np.concatenate([np.arange(len(run.lengths)) for run in runs]), lengths)
     observations = {key: part[: len(trial)] for key, part in steps.observations.items()}
     columns = vars(replace(steps, observations=observations, action_masks=steps.action_masks[: len(trial)]))
-    encoded = _features(wanted, steps, problem, env.settings.may_change) if wanted else None
-    return Histories(**columns, problem=problem, trial=trial, features=encoded, _origin=(env, settings, name, runs))
+    encoded = _features(wanted, steps, problem, env) if wanted else None
+    return Histories(**columns, problem=problem, trial=trial, features=encoded, _origin=(env, name, runs))
 
 
 def _feature_settings(env: GridEnv, aids: object) -> FeatureSettings:
@@ -108,17 +113,21 @@ def _feature_settings(env: GridEnv, aids: object) -> FeatureSettings:
     return features_for([env.settings.briefing_on(env.source.problem(0))], **aids)
 
 
-def _features(settings: FeatureSettings, steps: Steps, problem: NDArray[np.int64], changing: bool) -> Features:
+def _features(settings: FeatureSettings, steps: Steps, problem: NDArray[np.int64], env: GridEnv) -> Features:
     """Show the observations to the aids in their order, with all the problems side by side as in a batch."""
     ended = steps.terminated | steps.truncated
     is_first = np.roll(ended, 1)
-    _, first_rows, counts = np.unique(problem, return_index=True, return_counts=True)
-    encoder = rules.new_encoder(settings, len(counts), changing=changing)
+    keys, first_rows, counts = np.unique(problem, return_index=True, return_counts=True)
+    encoder = rules.new_encoder(settings, len(counts), changing=env.settings.may_change)
+    shapes = np.array([env.source.problem(key).map.shape for key in keys.tolist()])
     features: Features = np.empty((len(ended), *settings.shape), np.uint8 if settings.image else np.float32)
     for step in range(counts.max(initial=0)):
         agents = np.flatnonzero(counts > step)
         rows = first_rows[agents] + step
-        encoder.take_in({**wrappers.pick(steps.observations, rows), "new_trial": is_first[rows, None]}, agents)
+        shown: Observation = {**wrappers.pick(steps.observations, rows), "new_trial": is_first[rows, None]}
+        if settings.can_see_padding:
+            shown = settings.without_padding(shown, shapes[agents])
+        encoder.take_in(shown, agents)
         features[rows] = encoder.view(agents)
         if len(last := rows[ended[rows]]):
             encoder.begin_trial(agents[ended[rows]], steps.terminated[last])

@@ -140,6 +140,7 @@ class Policy(Agent):
         self._encoder = new_encoder(features, len(briefings), changing=briefings[0].changing) if features else None
         self._everyone, self._in_view = np.arange(len(briefings)), briefings[0].in_view
         self._has_moved = self._is_new_trial = self._arrived = False
+        self._shapes = np.array([briefing.extent for briefing in briefings])
 
     def begin_batch_trial(self, arrived: Flags) -> None:
         """Begin a trial of every problem. `arrived` marks those whose last trial reached the goal."""
@@ -153,6 +154,8 @@ class Policy(Agent):
             observations = {**observations, "new_trial": np.full((len(rows), 1), self._is_new_trial, np.int8)}
         inputs: Observation | Features = observations
         if self._encoder:
+            if self._encoder.settings.can_see_padding:
+                observations = FeatureSettings.without_padding(observations, self._shapes[rows])
             self._encoder.take_in(observations, rows)
             inputs = self._encoder.view(rows)
         fresh = not self._has_moved or (self._is_new_trial and not self.repeated_trials)

@@ -81,7 +81,7 @@ def _moves(env: gym.Env[Any, int], agent: Agent, seed: int | None) -> Iterator[t
             before, mask, action = shown, info["action_mask"], agent.act(aids.sensed if aids else shown)
             shown, reward, terminated, truncated, info = env.step(action)
             ended = terminated or truncated
-            if ended or "trial_solved" in info:
+            if ended or base.world.walker.steps == 0:  # it is back on the start for the episode's next trial
                 agent.end_trial(info.get("trial_solved", terminated))
                 if not ended:
                     agent.begin_trial(base.briefing)
