@@ -23,6 +23,12 @@ CLEAN = "0,1,0\n0,0,1\n"
         ("a.tsv", "0\t1\t0\n0\t0\t1\n"),
         ("a.txt", "# the yard\n0.0e+00 1.0e+00 0.0e+00\n 0.0e+00  0.0e+00 1.0e+00\n"),
         ("a.txt", CLEAN),
+        ("a.csv", "sep=,\n" + CLEAN),
+        ("a.csv", "\ufeffsep=;\r\n0,0;1,0;0,0\r\n0;0;1\r\n"),
+        ("a.csv", '"sep=,",,\n' + CLEAN),
+        ("a.csv", "SEP=;;;\n0;1;0\n0;0;1\n"),
+        ("a.csv", "sep=\t\n0\t1\t0\n0\t0\t1\n"),
+        ("a.txt", "sep=|\n0|1,0|0\n0|0|1\n||\n"),
         ("a.csv", "type octile\nheight 2\nwidth 3\nmap\n.@.\n..@\n"),
     ],
 )
@@ -44,6 +50,10 @@ def test_a_csv_however_it_is_saved(tmp_path, name, text):
         ("#N/A,1,0\n" + CLEAN, "line 1: the cell at x = 0 is '#n/a'"),
         ("001\n000\n", "put commas between"),
         ("\n", "no numbers"),
+        ("sep=;\n", "no numbers"),
+        ("sep=;\n0;1\n0\n", "line 3: this row has 1 cells"),
+        ("sep=;\n0,1\n1,0\n", "line 2: this row has no ';', which the sep= line names"),
+        ("sep=,\n0;1\n1;0\n", "line 2: this row has no ',', which the sep= line names"),
     ],
 )
 def test_a_bad_csv_gets_one_line(tmp_path, text, cause):

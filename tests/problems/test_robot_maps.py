@@ -35,6 +35,7 @@ def test_the_free_cells_of_navigation2s_maps(robots, name, free):
         (USUAL.replace("0.196", "25e-2"), "###..."),
         (USUAL.replace("0.196", "0.2"), "####.."),  # 204 is occupied by exactly 0.2, which is not below it
         (NEGATED, "..####"),
+        (NEGATED.replace(": ", ":\xa0"), "..####"),
         (USUAL.replace("negate: 0", "negate: True"), "..####"),
         (USUAL.replace("negate: 0", "negate: 'false'"), "#####."),
         (USUAL + "mode: Scale\n", "#####."),
@@ -96,9 +97,10 @@ def test_two_files_that_name_a_picture_must_agree(tmp_path):
     [
         (USUAL.replace("negate", "negated"), "'negate' is missing"),
         (USUAL.replace("negate: 0", "negate: maybe"), "negate must be"),
-        (USUAL.replace("0.196", "25"), "free_thresh must be a number from 0 to 1"),
+        (USUAL.replace("0.196", "25"), "free_thresh must be a number from 0 to 1, such as 0.196,"),
+        (USUAL.replace("0.65", "65"), "occupied_thresh must be a number from 0 to 1, such as 0.65,"),
         (USUAL.replace("0.196", "0,196"), "free_thresh must be a number"),
-        (USUAL.replace("0.196", "0.7"), "must not be above"),
+        (USUAL.replace("0.196", "0.7"), "must not be above.*try 0.196"),
         (USUAL + "negate: 1\n", "line 7: 'negate' is given twice"),
         (USUAL + "mode: binary\n", "trinary, scale or raw"),
         (USUAL.replace("0, 0]", "0"), "line 4: not valid YAML"),

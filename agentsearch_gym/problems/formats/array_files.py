@@ -18,6 +18,8 @@ LARGEST_CSV = 64 * 2**20  # characters
 _LONGEST_ROW = 64 * LARGEST_SIDE  # characters
 # A line that is neither blank nor a comment. A comment needs its blank, since #N/A is a spreadsheet's cell.
 _ROW = re.compile(r"^[^\S\n]*+(?!#+\s)\S.*", re.MULTILINE)
+# The first line by which Excel is told the delimiter. A program that saves it again may quote it, or add empty cells.
+_SEP_LINE = re.compile(r'\s*"?sep=(?P<delimiter>[^\w\n".+-])"?(?:(?P=delimiter)|[,; \t])*$', re.I | re.MULTILINE)
 _NO_LABELS = "save the numbers alone, with no header or index"
 
 
@@ -27,8 +29,11 @@ def read_array(file: Path) -> NDArray[np.generic]:
 
 
 def begins_with_numbers(file: Path) -> bool:
-    """Tell whether the first row of a text holds several numbers, and nothing else."""
-    row = _ROW.search(beginning(file))
+    """Tell whether the first row of a text holds several numbers and nothing else, or is Excel's `sep=` line."""
+    text = beginning(file)
+    if _SEP_LINE.match(text):
+        return True
+    row = _ROW.search(text)
     return bool(row and re.fullmatch(r'[-+.,;"\seE0-9]+', row[0]) and re.search(r'[0-9][."]?[,;\s]+["0-9]', row[0]))
 
 
@@ -51,15 +56,19 @@ def _read_npy(file: Path) -> NDArray[np.generic]:
 
 
 def _read_csv(file: Path) -> NDArray[np.float64]:
-    text = read_text(file, LARGEST_CSV, "a CSV may hold at most 64 MiB; save it as a .npy").rstrip(",; \t\n")
-    lines = list(islice(_ROW.finditer(text), LARGEST_SIDE + 1))
+    text = read_text(file, LARGEST_CSV, "a CSV may hold at most 64 MiB; save it as a .npy")
+    declared, start = "", 0
+    if sep_line := _SEP_LINE.match(text):
+        declared, start = sep_line["delimiter"], sep_line.end()
+    text = text.rstrip(f"{declared},; \t\n")
+    lines = list(islice(_ROW.finditer(text, start), LARGEST_SIDE + 1))
     if len(lines) > LARGEST_SIDE or any(line.end() - line.start() > _LONGEST_ROW for line in lines):
         raise InputError(f"{file}: a map must be 1 to {LARGEST_SIDE:,} cells a side, and this one has more")
     rows: list[NDArray[np.float64]] = []
     delimiter = ""
     for number, line in with_line_numbers(text, lines):
         where = f"{file}, line {number}"
-        delimiter = delimiter or next((each for each in ";\t," if each in line.strip()), " ")
+        delimiter = delimiter or _delimiter_of(line, declared, where)
         row = _numbers(line, delimiter, where)
         if not rows:
             check_shape((1, len(row)), str(file))
@@ -73,10 +82,20 @@ def _read_csv(file: Path) -> NDArray[np.float64]:
     return np.stack(rows)
 
 
+def _delimiter_of(first_row: str, declared: str, where: str) -> str:
+    """Return the delimiter that a `sep=` line has `declared`, or else the one that the first row shows."""
+    shown = next((each for each in ";\t," if each in first_row.strip()), "")
+    if declared and shown and declared not in first_row:
+        raise InputError(
+            f"{where}: this row has no {declared!r}, which the sep= line names; correct or remove that line"
+        )
+    return declared or shown or " "
+
+
 def _numbers(line: str, delimiter: str, where: str) -> NDArray[np.float64]:
-    """Read one row. Where semicolons or tabs separate the cells, a comma is a decimal comma."""
+    """Read one row. Unless commas or blanks separate the cells, a comma is a decimal comma."""
     line = line.lower().replace("true", "1").replace("false", "0").rstrip(f"{delimiter} \t")
-    if delimiter in ";\t":
+    if delimiter not in ", ":
         line = line.replace(",", ".")
     try:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))

@@ -1,6 +1,8 @@
 """The maps of ROS: a .yaml that names a picture, and says which of its shades are free.
 
 The rules are those of navigation2's map server. A cell that it would call unknown, or partly occupied, is blocked.
+Its map saver writes unknown space as the grey 205, which is free under the `free_thresh` of 0.25 that the saver writes
+by default. Messages therefore suggest 0.196, under which that grey stays unknown.
 """
 
 import os
@@ -17,6 +19,7 @@ from agentsearch_gym.problems.formats.map_file import ROBOT_SUFFIXES, unknown_ki
 from agentsearch_gym.problems.formats.text_files import as_number, excerpt, is_file, read_text
 
 LARGEST_FILE = 2**16  # characters; a real one has some 150
+_SUGGESTED = {"negate": 0, "free_thresh": 0.196, "occupied_thresh": 0.65}
 _TRUTH = dict.fromkeys(("1", "true", "yes", "y", "on"), True) | dict.fromkeys(("0", "false", "no", "n", "off"), False)
 
 
@@ -81,8 +84,10 @@ def _may_name(file: Path, picture: Path) -> bool:
 def _keys_of(file: Path) -> dict[str, str]:
     """Return the single values at the top level, as they are written. No object is built from them."""
     text = read_text(file, LARGEST_FILE, "a ROS map's .yaml may hold at most 64 KiB")
+    text = text.expandtabs()  # ROS allows tabs, and PyYAML does not.
+    text = text.replace(":\xa0", ": ")  # Text that is copied from a web page may have no-break spaces.
     try:
-        root = next(yaml.compose_all(text.expandtabs(), yaml.SafeLoader), None)  # ROS allows tabs, and PyYAML does not
+        root = next(yaml.compose_all(text, yaml.SafeLoader), None)
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
@@ -106,15 +111,19 @@ def _occupancy(file: Path, keys: dict[str, str]) -> Occupancy:
         raise InputError(f"{file}: mode must be trinary, scale or raw, not {excerpt(mode)}")
     if mode == "raw":
         return Occupancy(True, False, 0)
-    for key, usual in (("negate", 0), ("free_thresh", 0.196)):
+    for key in ("negate", "free_thresh"):
         if key not in keys:
-            raise InputError(f"{file}: the key {key!r} is missing; add a line such as '{key}: {usual}'")
+            raise InputError(f"{file}: the key {key!r} is missing; add a line such as '{key}: {_SUGGESTED[key]}'")
     if (negate := _TRUTH.get(keys["negate"].lower())) is None:
         raise InputError(f"{file}: negate must be 0, 1, false or true, not {excerpt(keys['negate'])}")
     free, occupied = as_number(keys["free_thresh"]), as_number(keys.get("occupied_thresh", 1))
     for key, value in (("free_thresh", free), ("occupied_thresh", occupied)):
         if not 0 <= value <= 1:
-            raise InputError(f"{file}: {key} must be a number from 0 to 1, such as 0.25, not {excerpt(keys[key])}")
+            wanted = f"a number from 0 to 1, such as {_SUGGESTED[key]}"
+            raise InputError(f"{file}: {key} must be {wanted}, not {excerpt(keys[key])}")
     if free > occupied:  # versions of ROS disagree on the shades between them
-        raise InputError(f"{file}: free_thresh ({free:g}) must not be above occupied_thresh ({occupied:g})")
+        raise InputError(
+            f"{file}: free_thresh ({free:g}) must not be above occupied_thresh ({occupied:g}); "
+            f"try {_SUGGESTED['free_thresh']} and {_SUGGESTED['occupied_thresh']}"
+        )
     return Occupancy(False, negate, free)
