@@ -29,6 +29,7 @@ from agentsearch_gym.study.playing import PlayRuns
 from agentsearch_gym.study.store.columns import stored_tables
 from agentsearch_gym.study.store.keys import AgentRecord, digest_of
 from agentsearch_gym.study.store.stored import KIND
+from agentsearch_gym.study.user_code.module_values import refuse_changed_values
 
 MOST_RUNS = 10_000_000
 _COPIES_IN_PROBE_BATCH = 15
@@ -70,6 +71,7 @@ class StudyPlan:
             raise InputError(f"this makes {len(self):,} runs, over {MOST_RUNS:,}; give buckets or a sample")
         self.columns = stored_tables([name for each in self.configurations for name in each.counters], bool(then))
         self._samples = [each.problems[0] for each in self.sets]  # A set's problems are all in one space.
+        refuse_changed_values(self.configurations, self._samples[0])
         self._check_spaces()
         self.records = [self._record(each) for each in self.configurations]
         self.batched = [each.is_policy and self._may_batch(each) for each in self.configurations]

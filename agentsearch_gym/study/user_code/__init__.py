@@ -5,7 +5,8 @@ This folder keeps five promises, which hold for any agent that runs code of the 
 1. **Any worker can play the agent**, even one that shares no disk. Its modules and small data files travel with each
    task (`portable`), and an agent from a script or notebook is pickled (`script_agents`).
 2. **What is played is what is on disk now**, and never a module that a notebook or a long-lived worker imported
-   before an edit (`user_modules`).
+   before an edit (`user_modules`). If the user's process has given the module other values, the study is refused
+   (`module_values`, `snapshots`).
 3. **The user's process is left as it was.** Its modules, classes, import path, current folder and random generators
    are the same after a study as before (`portable`, `user_modules`, `script_agents`).
 4. **A run does not depend on the other runs**, except under `keep`. The shared generators are seeded from the problem

@@ -128,10 +128,15 @@ class PortableAgent:
         named = frozenset(watching.name_of(Path(text), Path(code.origin)) for text in texts)
         return cls(entry_point, given, code, script, inputs, named, str(Path.cwd()), uuid.uuid4().hex, is_ours)
 
+    @property
+    def functions(self) -> list[str]:
+        """Those of its parameters that name a function, as `module:function`."""
+        return [value for value in self.parameters.values() if _names_a_function(value)]
+
     @cached_property
     def runs_users_code(self) -> bool:
         """Whether it may run code of the user's. A saved policy may, since it can name the user's classes."""
-        takes_code = self.entry_point == registry.SAVED_POLICY or any(map(_names_a_function, self.parameters.values()))
+        takes_code = self.entry_point == registry.SAVED_POLICY or bool(self.functions)
         return takes_code or not self.is_ours
 
     @property
