@@ -4,6 +4,7 @@ Nothing that this module imports needs PyTorch.
 """
 
 from agentsearch_gym.learning.aids.wrappers import with_aids as with_aids
+from agentsearch_gym.learning.histories.collecting import SameInfoKeys as SameInfoKeys
 from agentsearch_gym.learning.histories.recording import Histories as Histories
 from agentsearch_gym.learning.histories.recording import record_histories as record_histories
 from agentsearch_gym.learning.policies.batched import run_batch_trials as run_batch_trials

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from agentsearch_gym import InputError, make_agent, run_trials
-from agentsearch_gym.envs.wrappers import SameInfoKeys
-from agentsearch_gym.learning import with_aids
+from agentsearch_gym.learning import SameInfoKeys, with_aids
 
 minari = pytest.importorskip("minari")
 pytest.importorskip("jax")  # the collector's `step` needs it

@@ -1,4 +1,4 @@
-"""Wrappers that suit the environments to other libraries."""
+"""What Minari's `DataCollector` needs of an environment. Collected datasets name the class, so it keeps its path."""
 
 import math
 from typing import Any, SupportsFloat
