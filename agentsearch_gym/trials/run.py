@@ -31,6 +31,9 @@ under doors or slips."""
 MOVES_SHUT_OUT = 100_000
 """A run that no limit would end has stalled once a change to the map has kept it from the goal for this many moves."""
 
+SLIPS_A_TRIAL = 1000
+"""An agent that must begin anew at each slip may never arrive, so it gets the steps in which this many are expected."""
+
 AUTO = "auto"
 """The word that asks for `usual_step_limit`, in place of a number of steps."""
 
@@ -59,7 +62,8 @@ def run_trials(
     An agent that makes no claim to converge, such as a policy, plays `max_trials` trials, or 10. If the environment
     has no step limit, each of them is cut off at `usual_step_limit`. Under doors or slips nothing converges, so every
     agent plays that many trials. If a change has put the goal out of reach and no limit ends the run, it stops as
-    "stalled" after about 100,000 moves.
+    "stalled" after about 100,000 moves. RIBS begins anew at each slip and may never arrive, so if the environment has
+    no step limit, its trials are cut off after 1,000 / `slip` moves.
 
     Args:
         env: One of this package's environments, under any wrappers.
@@ -117,8 +121,8 @@ def _play(
     briefing = base.briefing if compiled else base.briefing.as_observed(observation)
     agent.check_space(briefing.kind)
     step_limit, own_limit = step_limit_of(env, base), None
-    if step_limit is None and not agent.converges:
-        step_limit = own_limit = usual_step_limit(base.problem, base.movement)
+    if step_limit is None:
+        step_limit = own_limit = _limit_needed_by(agent, base)
     # Without any limit, nothing else would stop an agent that walks in circles.
     log.state.stops_circles |= step_limit is None and log.state.moves_left == UNLIMITED
     began, cpu_began, agent.setup_seconds = running_seconds(), running_cpu_seconds(), 0.0
@@ -182,6 +186,15 @@ def _play(
     )
     agent._has_counted |= bool(result.generated.any())
     return result
+
+
+def _limit_needed_by(agent: Agent, base: SearchEnv) -> int | None:
+    """Return a step limit for an agent that might walk for ever in this environment, and None for any other."""
+    if not agent.converges:
+        return usual_step_limit(base.problem, base.movement)
+    if isinstance(agent, CompiledAgent) and agent.retraces_its_moves and base.luck.slip:
+        return math.ceil(min(SLIPS_A_TRIAL / base.luck.slip, UNLIMITED))
+    return None
 
 
 def wrappers_of(env: AnyEnv) -> list[AnyEnv]:

@@ -176,9 +176,10 @@ def test_nothing_grows_out_of_hand_over_thousands_of_slips_and_surprises(name):
     assert agent.memory_bytes() < 10**6
 
 
-def test_ribs_plays_on_after_hundreds_of_slips_in_the_compiled_loop():
-    walls = np.zeros((12, 12), bool)
+@pytest.mark.parametrize("compiled", [True, False])
+def test_ribs_is_cut_off_after_about_a_thousand_slips_where_nothing_else_would_end_its_trial(compiled):
+    walls = np.zeros((40, 12), bool)
     walls[:-1, 6] = True
-    env = make(walls, (0, 0), (11, 0), slip=0.5, max_episode_steps=5000)
-    result = run_trials(env, make_agent("ribs"), max_trials=1, seed=0, compiled=True)
-    assert result.moves[0] > 1000
+    env = make(walls, (0, 0), (11, 0), slip=0.5)
+    result = run_trials(env, make_agent("ribs"), max_trials=2, max_moves=10**4, seed=0, compiled=compiled)
+    assert (result.moves.tolist(), result.stop) == ([2000, 2000], "max_trials")
