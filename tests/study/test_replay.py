@@ -1,6 +1,7 @@
 """Any row of a study can be played again."""
 
 import json
+import pickletools
 import shutil
 import sys
 from contextlib import chdir
@@ -11,6 +12,15 @@ import pytest
 from PIL import Image
 
 from agentsearch_gym import load_map, load_results, run_study, save_map
+
+SCRIPT = "def act(seen): return len(seen['position'])"
+# What each version of Python compiles that function to.
+BYTECODES = {
+    (3, 11): "97007401000000000000000000007c00640119000000000000000000a6010000ab0100000000000000005300",
+    (3, 12): "9700740100000000000000007c00640119000000ab010000000000005300",
+    (3, 13): "95005b010000000000000000550053010500000035010000000000002400",
+    (3, 14): "80005c010000000000000000560052002c1a0000000000000000000034010000000000002300",
+}
 
 
 @pytest.fixture
@@ -88,6 +98,44 @@ def test_a_notebooks_agent_is_replayed_without_the_notebook(last_row, corridor, 
         exec("def act(seen): return 2", vars(main))
         last_row(corridor('agents = "__main__:act"\ntrials = 1'))
     assert "distance 9.00 in all" in cli("replay", "out", 0)[1]
+
+
+@pytest.fixture
+def scripts_study(last_row, corridor, monkeypatch):
+    """Store a script's agent, and return a function that changes the Python that the manifest names."""
+    monkeypatch.setitem(sys.modules, "__main__", main := ModuleType("__main__"))
+    exec(SCRIPT, vars(main))
+    last_row(corridor('agents = ["__main__:act", "lrta"]\ntrials = 1'))
+    manifest = json.loads(Path("out/manifest.json").read_text())
+    assert manifest["notes"].pop("python") == "{}.{}".format(*sys.version_info)
+
+    def note(**python):
+        Path("out/manifest.json").write_text(json.dumps(manifest | {"notes": manifest["notes"] | python}))
+
+    return note
+
+
+def test_a_scripts_agent_is_refused_under_another_python(scripts_study, cli):
+    scripts_study(python="3.10")
+    status, _, errors = cli("replay", "out", 0)
+    assert (status, "needs Python 3.10" in " ".join(errors.split())) == (2, True)
+    assert cli("replay", "out", 8)[0] == 0
+
+
+@pytest.mark.parametrize("python", BYTECODES)
+def test_without_a_recorded_version_only_this_pythons_bytecode_is_run(scripts_study, cli, python):
+    scripts_study()
+    (file,) = Path("out/inputs").glob("*.pickle")
+    ours, theirs = sys.modules["__main__"].act.__code__.co_code, bytes.fromhex(BYTECODES[python])
+    pickled = pickletools.optimize(file.read_bytes())
+    unframed = pickled[:2] + pickled[11:]  # A frame states its length, which is about to change.
+    assert bytes([len(ours)]) + ours in unframed
+    file.write_bytes(unframed.replace(bytes([len(ours)]) + ours, bytes([len(theirs)]) + theirs))
+    status, printed, errors = cli("replay", "out", 0)
+    if python == sys.version_info[:2]:
+        assert "distance 9.00 in all" in printed
+    else:
+        assert (status, "the version of Python that ran the study" in " ".join(errors.split())) == (2, True)
 
 
 def test_a_row_of_format_1_is_replayed(tmp_path, cli):

@@ -29,6 +29,7 @@ from agentsearch_gym.study.playing import PlayRuns
 from agentsearch_gym.study.store.columns import stored_tables
 from agentsearch_gym.study.store.keys import AgentRecord, digest_of
 from agentsearch_gym.study.store.stored import KIND
+from agentsearch_gym.study.user_code.bytecode import THIS_PYTHON
 from agentsearch_gym.study.user_code.module_values import refuse_changed_values
 
 MOST_RUNS = 10_000_000
@@ -142,7 +143,8 @@ class StudyPlan:
         keys = self.file.keys.model_dump(include=set(ProblemKeys.model_fields))
         homes = [str(each.agent.home) for each in self.configurations]
         origin = {"folder": str(self.file.folder), "working folder": str(Path.cwd()), "keys": keys, "homes": homes}
-        return ResultsFolder.describing(path, KIND, identity, self.columns, len(self), **self.notes, origin=origin)
+        notes = self.notes | {"origin": origin, "python": THIS_PYTHON}
+        return ResultsFolder.describing(path, KIND, identity, self.columns, len(self), **notes)
 
     def inputs(self) -> dict[str, bytes]:
         """Return the files that the manifest names."""

@@ -149,7 +149,8 @@ class StoredStudy:
 
     def script(self, digest: str) -> ScriptAgent:
         """Return the stored pickle of an agent that a script or notebook defined."""
-        return ScriptAgent(digest, frozenset(), (self.folder.root / INPUTS / f"{digest}.pickle").read_bytes())
+        pickled = (self.folder.root / INPUTS / f"{digest}.pickle").read_bytes()
+        return ScriptAgent(digest, modules=frozenset(), pickled=pickled, python=self.folder.notes.get("python"))
 
     def _problems_in(self, file: Path) -> pl.DataFrame:
         if not file.is_file() or hashlib.sha256(content := file.read_bytes()).hexdigest() != file.stem:

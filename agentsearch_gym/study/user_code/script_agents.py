@@ -11,6 +11,7 @@ import cloudpickle
 
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.study.jobs.task import UnfitWorkerError
+from agentsearch_gym.study.user_code.bytecode import THIS_PYTHON, can_run
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,13 @@ class ScriptAgent:
     Attributes:
         digest: A hash that is the same in any process, and after an edit to anything that the agent does not use.
         modules: The modules that it refers to.
+        python: The version of Python that pickled it, or None if that was not recorded.
     """
 
     digest: str
     modules: frozenset[str]
     pickled: bytes = field(repr=False)
+    python: str | None = THIS_PYTHON
     unpickler: type[pickle.Unpickler] = pickle.Unpickler
 
     @classmethod
@@ -40,6 +43,11 @@ class ScriptAgent:
 
     def load(self) -> object:
         """Return a copy of what the script defined."""
+        if not can_run(self.pickled, self.python):
+            needed = f"Python {self.python}" if self.python else "the version of Python that ran the study"
+            raise UnfitWorkerError(
+                f"this agent is from a script or notebook, so its code needs {needed}, and this is Python {THIS_PYTHON}"
+            )
         try:
             return self.unpickler(io.BytesIO(self.pickled)).load()
         except (AttributeError, ImportError) as error:
