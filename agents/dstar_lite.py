@@ -235,6 +235,7 @@ class DStarLite(tk.HeuristicAgent[DStarMemory]):
     spaces = tk.ALL_SPACES
     real_time = agent_centered = False
     counters = ("requeued",)
+    keeps_count_of = ()  # it learns distances of its own, whose changes are not counted
     on_surprise = tk.OnSurprise.REPAIRS
     act_kernel = act
 

@@ -97,6 +97,7 @@ class QLearning(tk.CompiledAgent[QMemory]):
     paper = "Watkins and Dayan (1992), Q-learning"
     guarantee = "With its defaults it reaches a reachable goal, and its paths tend to an optimal one."
     converges = False
+    keeps_count_of = ("learned",)
     real_time = agent_centered = True
     on_surprise = tk.OnSurprise.REPAIRS
     act_kernel = act

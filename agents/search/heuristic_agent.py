@@ -48,6 +48,7 @@ class HeuristicAgent(CompiledAgent[M]):
 
     heuristic: EstimateSource = None
     heuristic_weight = 1.0
+    keeps_count_of: tuple[str, ...] = ("learned", "g_updates")  # the toolkit counts both
 
     def __init__(self, heuristic: EstimateSource = None, heuristic_weight: float = 1) -> None:
         weight = self.heuristic_weight = checked_weight("heuristic_weight", heuristic_weight, 0, _HEAVIEST_WEIGHT)

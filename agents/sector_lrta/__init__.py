@@ -193,6 +193,7 @@ class SectorLRTAStar(heuristic_agent.BudgetedAgent, tk.CompiledAgent[SectorMemor
     )
     optimal = real_time = True
     agent_centered = False
+    keeps_count_of = ("learned",)
     on_surprise = tk.OnSurprise.CARRIES_ON
     act_kernel = act
     review_kernel = review

@@ -147,7 +147,7 @@ def _print_trials(agent: str, result: "asg.Trials", every_trial: bool) -> None:
     where = [f"{agent} on {problem.map.name}", options.cost_words(problem)]
     console().print(f"{', '.join(filter(None, where))}, from {problem.start} to {problem.goal}\n")
     rows = [
-        [number, *(trial[key] for key in _COLUMNS), "" if trial["reached"] else "cut off"]
+        [number, *(trial.get(key) for key in _COLUMNS), "" if trial["reached"] else "cut off"]
         for number, trial in enumerate(_per_trial(result), 1)
     ]
     columns = [Column("trial", ",d"), *(Column(*each) for each in _COLUMNS.values()), Column("", "")]

@@ -76,6 +76,8 @@ class Agent(ABC):
     """Whether it thinks only about cells within a bounded distance of itself."""
     counters: ClassVar[tuple[str, ...]] = ()
     """The names of counters of its own. Each is a number in `tally`, and reaches the results."""
+    keeps_count_of: tuple[str, ...] = ()
+    """Which of "learned" and "g_updates" it counts in `tally`. Any other has no figure while it stays at 0."""
     spaces: ClassVar[tuple[str, ...]] = (GRID,)
     """Which of "grid", "terrain" and "graph" it serves. A subclass with rules of its own must say so again."""
     on_surprise: ClassVar[OnSurprise] = OnSurprise.BEGINS_ANEW

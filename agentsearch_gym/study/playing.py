@@ -119,4 +119,4 @@ def _measures(result: Trials, after: Trials | None = None) -> Row:
         summary["recovered"] = after.converged and not missed
     summary |= {"first_moves": int(result.moves[0]), "first_revisits": float(result.revisits[0])}
     summary["revisits"] = (summary["total_moves"] + result.trials) / result.total_cells - 1
-    return summary | {"learned": float(result.learned.sum()), "g_updates": int(result.g_updates.sum())}
+    return summary

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.problem import BaseProblem, Luck, Movement
 from agentsearch_gym.errors import InputError
 
+LEARNING_COUNTS = ("learned", "g_updates")
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Trials:
@@ -33,8 +35,8 @@ class Trials:
         peak_expansions: The most expansions spent on one move.
         peak_work: The most work spent on one move.
         cells: The number of different cells stood on.
-        learned: The sum of the rises in h.
-        g_updates: How often a node's g changed.
+        learned: The sum of the rises in h. It is None if the agent does not count them.
+        g_updates: How often a node's g changed. It is None if the agent does not count that.
         total_cells: The number of different cells stood on in all the trials together.
         first_seconds: The time that the first trial took, with the agent's preparation and without compiling.
         seconds: The same for all the trials together.
@@ -50,6 +52,8 @@ class Trials:
         memory_bytes: In a study, what `Agent.memory_bytes` gave at the end of the run. `run_trials` leaves it None,
             since weighing can take as long as a short run.
         counted_before: Whether the agent counted its work in an earlier run.
+        keeps_count_of: Which of `learned` and `g_updates` the agent counts: those that it declares, and those that
+            have risen above 0 in this run or an earlier one.
         luck: What decided the first trial's doors and slips. It is None if the map was changed during the run.
     """
 
@@ -68,8 +72,8 @@ class Trials:
     peak_expansions: NDArray[np.int64]
     peak_work: NDArray[np.int64]
     cells: NDArray[np.int64]
-    learned: NDArray[np.float64]
-    g_updates: NDArray[np.int64]
+    learned: NDArray[np.float64] | None
+    g_updates: NDArray[np.int64] | None
     total_cells: int
     first_seconds: float
     seconds: float
@@ -83,11 +87,17 @@ class Trials:
     cpu_seconds: float | None = None
     memory_bytes: int | None = None
     counted_before: bool = False
+    keeps_count_of: tuple[str, ...] = ()
     luck: Luck | None = field(default_factory=Luck)
 
     def __post_init__(self) -> None:
         if self.work is None:
             object.__setattr__(self, "waits", None)
+        kept = tuple(name for name in LEARNING_COUNTS if name in self.keeps_count_of or np.any(getattr(self, name)))
+        object.__setattr__(self, "keeps_count_of", kept)
+        for name in LEARNING_COUNTS:
+            if name not in kept:
+                object.__setattr__(self, name, None)
 
     @cached_property
     def optimal_cost(self) -> float:
@@ -142,20 +152,20 @@ class Trials:
             "optimal_cost": self.optimal_cost,
             "first_solved": bool(reached[0]),
             "first_cost": float(costs[0]),
-            "first_expansions": int(self.expansions[0]),
             "first_seconds": self.first_seconds,
             "final_cost": self.final_cost,
             "final_optimal": bool(reached[-1]) and math.isclose(self.final_cost, self.optimal_cost, rel_tol=1e-13),
             "total_cost": self.total_cost,
             "total_moves": int(self.moves.sum()),
-            "total_expansions": int(self.expansions.sum()),
-            "peak_expansions": int(self.peak_expansions.max()),
+            "peak_expansions": None if counts["expansions"] is None else int(self.peak_expansions.max()),
             "seconds": self.seconds,
             "setup_seconds": self.setup_seconds,
             "first_cpu_seconds": self.first_cpu_seconds,
             "cpu_seconds": self.cpu_seconds,
             "memory_bytes": self.memory_bytes,
             "peak_work": None if counts["work"] is None else int(self.peak_work.max()),
+            "learned": None if self.learned is None else float(self.learned.sum()),
+            "g_updates": None if self.g_updates is None else int(self.g_updates.sum()),
         }
         for name, values in counts.items():
             row[f"first_{name}"] = None if values is None else values[0].item()
@@ -163,10 +173,10 @@ class Trials:
         return row
 
     def curve(self) -> dict[str, NDArray[Any]]:
-        """Return the figures of each trial, by column. Counts of work that the agent did not keep are left out."""
-        walked = {name: getattr(self, name) for name in ("moves", "expansions", "learned", "revisits", "reached")}
-        kept = {name: values for name, values in self._counts().items() if values is not None}
-        return {"cost": self.costs} | walked | kept
+        """Return the figures of each trial, by column. Counts that the agent did not keep are left out."""
+        walked = {"cost": self.costs, "moves": self.moves, "revisits": self.revisits, "reached": self.reached}
+        counts = self._counts() | {"learned": self.learned}
+        return walked | {name: values for name, values in counts.items() if values is not None}
 
     def _counts(self) -> dict[str, NDArray[Any] | None]:
         """Return each trial's counts of work and the agent's own counters, or None for those that it did not keep.
@@ -175,7 +185,8 @@ class Trials:
         """
         counted = self.work is not None and (self.generated.any() or not self.expansions.any())
         timed = counted and self.work_per_move is not None
-        columns = {name: getattr(self, name) if counted else None for name in ("generated", "updates", "work")}
+        columns: dict[str, NDArray[Any] | None] = {"expansions": None if self.work is None else self.expansions}
+        columns |= {name: getattr(self, name) if counted else None for name in ("generated", "updates", "work")}
         columns |= {"waits": self.waits if timed else None, "game_time": self.game_times if timed else None}
         return columns | self.counters
 

@@ -180,11 +180,13 @@ def _play(
         first_cpu_seconds=first_cpu_seconds,
         cpu_seconds=cpu_seconds,
         counted_before=agent._has_counted,
+        keeps_count_of=agent.keeps_count_of,
         memory_bytes=None,
         luck=luck if base.present_problem is first_problem else None,
         **{name: rows[name].copy() for name in TRIAL.names or ()},
     )
     agent._has_counted |= bool(result.generated.any())
+    agent.keeps_count_of = result.keeps_count_of
     return result
 
 

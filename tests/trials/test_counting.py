@@ -92,6 +92,29 @@ def test_an_agent_that_counts_nothing_has_no_work_unless_it_never_moved():
     assert run_trials(lane(length=1), make_agent("lrta"), work_per_move=1).summary()["total_game_time"] == 0
 
 
+def test_counts_that_an_agent_does_not_keep_have_no_figure():
+    result = run_trials(lane(), East())
+    assert result.learned is result.g_updates is None
+    names = "learned", "g_updates", "first_expansions", "total_expansions", "peak_expansions"
+    assert [result.summary()[name] for name in names] == [None] * 5
+    assert list(result.curve()) == ["cost", "moves", "revisits", "reached"]
+
+
+@pytest.mark.parametrize(("name", "learned"), [("lrta", 0), ("lss-lrta", 0), ("dstar-lite", None), ("greedy", None)])
+def test_nothing_learned_is_zero_only_for_an_agent_that_counts_it(name, learned):
+    assert run_trials(lane(), make_agent(name)).summary()["learned"] == learned
+
+
+def test_an_agent_that_has_counted_its_learning_once_has_a_figure_from_then_on():
+    def learn(agent, x):
+        agent.tally.learned += x not in agent.table
+        agent.table[x] = 1
+
+    env, agent = lane(), East(learn)
+    first, later = run_trials(env, agent), run_trials(env, agent)
+    assert (first.learned.tolist(), later.learned.tolist(), later.g_updates) == ([5], [0], None)
+
+
 def test_a_later_run_along_a_known_path_truly_takes_no_work():
     env, agent = trap(), make_agent("tbaa")
     run_trials(env, agent)

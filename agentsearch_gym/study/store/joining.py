@@ -18,6 +18,7 @@ from agentsearch_gym.study.plan.information import pooled_information
 from agentsearch_gym.study.store.columns import Value
 from agentsearch_gym.study.store.older_formats import open_study
 from agentsearch_gym.study.store.stored import ProblemSetFacts, Series, StoredStudy
+from agentsearch_gym.trials.result import LEARNING_COUNTS
 
 Folders: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -83,7 +84,7 @@ def read_folders(paths: Folders) -> StudyResults:
     sets, series = {each.name: each for each in studies[0].sets}, studies[0].series()
     for added in studies[1:]:
         series = _join(sets, series, added)
-    series = _with_parameters(with_recipes(series))
+    series = _with_parameters(with_recipes([_with_true_zeros(each) for each in series]))
     versions = list(dict.fromkeys(each.package_version for each in folders))
     runs = pl.concat(each.runs for each in series)
     return StudyResults(series, folders[0].notes, list(sets.values()), versions, runs)
@@ -187,6 +188,19 @@ def _merged(group: list[Series], problems: pl.DataFrame, first: int) -> Series:
     joined = pl.concat(curves, how="diagonal").with_columns(renumbered).drop("number")
     information = pooled_information([each.information for each in group])
     return replace(group[0], information=information, planned=len(problems), runs=runs, curves=joined)
+
+
+def _with_true_zeros(series: Series) -> Series:
+    """One run cannot tell an agent that learned nothing from one that does not count it, but the agent's others can."""
+    runs, curves = series.runs, series.curves
+    for name in LEARNING_COUNTS:
+        if runs[name].is_null().all():
+            continue
+        filled = pl.col(name).fill_null(0)
+        runs = runs.with_columns(pl.when(pl.col("error").is_null()).then(filled))
+        if name in curves.collect_schema():
+            curves = curves.with_columns(filled)
+    return replace(series, runs=runs, curves=curves)
 
 
 def with_recipes(series: list[Series]) -> list[Series]:
