@@ -208,7 +208,7 @@ def _mentions(code: CodeType) -> Iterator[str]:
 
 def _as_bytes(plain: object) -> bytes:
     if isinstance(plain, bytes | bytearray):
-        return b"%d:%b" % (len(plain), plain)
+        return f"{len(plain)}:".encode() + plain
     text = hex(plain) if type(plain) is int else repr(plain)  # Python refuses to write a huge integer in decimal.
     return f"{text},".encode()
 
