@@ -189,7 +189,7 @@ def _effort(entry: Entry, words: str) -> Row:
     moves = entry.column("first_moves")
     moved = moves > 0
     time = median_of(Sample.of(1e6 * entry.column("first_seconds")[moved] / moves[moved]))
-    expansions = entry.column("first_expansions")[moved].sum()  # none for a policy, which does not search
+    expansions = np.nansum(entry.column("first_expansions")[moved])  # none for a policy, which does not search
     return {
         Column(f"{words} a move", ",.1f"): float(expansions / moves[moved].sum()) if expansions else None,
         Column(f"peak {words}", ",d"): tables.peak(entry, "expansions") if expansions else None,
