@@ -8,10 +8,11 @@ from contextlib import chdir
 from pathlib import Path
 from types import ModuleType
 
+import polars as pl
 import pytest
 from PIL import Image
 
-from agentsearch_gym import load_map, load_results, run_study, save_map
+from agentsearch_gym import load_curves, load_map, load_results, run_study, save_map
 
 SCRIPT = "def act(seen): return len(seen['position'])"
 # What each version of Python compiles that function to.
@@ -136,6 +137,16 @@ def test_without_a_recorded_version_only_this_pythons_bytecode_is_run(scripts_st
         assert "distance 9.00 in all" in printed
     else:
         assert (status, "the version of Python that ran the study" in " ".join(errors.split())) == (2, True)
+
+
+def test_a_folder_that_version_0_3_wrote_under_python_3_12_opens_whole(tmp_path, cli):
+    folder = shutil.copytree(Path(__file__).parent / "stored/format-3-python-3.12", tmp_path / "old")
+    runs = load_results(folder).select("agent", "total_cost", "total_expansions", pl.col("learned").round(1)).rows()
+    assert runs == [("lss-lrta", 80, 190, 585.5), ("__main__:act", 80, 0, 0)]
+    assert load_curves(folder)["moves"].to_list() == [40] * 4
+    assert cli("report", folder)[0] == 0
+    assert "distance 80.00 in all" in cli("replay", folder, 0)[1]
+    assert cli("replay", folder, 1)[0] == (0 if sys.version_info[:2] == (3, 12) else 2)
 
 
 def test_a_row_of_format_1_is_replayed(tmp_path, cli):
