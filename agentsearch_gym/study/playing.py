@@ -131,4 +131,4 @@ def _measures(result: Trials, after: Trials | None = None) -> Row:
         moves = result.recorded_moves[: result.moves[0]].tobytes().hex()
         summary[WALK] = f"{result.luck.seed} {result.luck.played} {moves}"
     summary["revisits"] = (summary["total_moves"] + result.trials) / result.total_cells - 1
-    return summary | {"learned": float(result.learned.sum()), "g_updates": int(result.g_updates.sum())}
+    return summary
