@@ -129,7 +129,9 @@ def _play(
     began, cpu_began, agent.setup_seconds = running_seconds(), running_cpu_seconds(), 0.0
     agent.begin_trial(briefing, **{"keep": True} if keep else {})  # a user's override may have no `keep`
     preparing = max(0.0, running_seconds() - began - agent.setup_seconds)
-    cpu_preparing = min(running_cpu_seconds() - cpu_began, preparing)  # the cap leaves `setup_seconds` out here too
+    cpu_preparing = running_cpu_seconds() - cpu_began
+    if agent.setup_seconds:  # This leaves them out here too. Otherwise it would only lose the ticks of a coarse clock.
+        cpu_preparing = min(cpu_preparing, preparing)
     if compiled:
         assert isinstance(agent, CompiledAgent)
         play = compiled_loop.play_compiled(agent, base.world, log, step_limit, record)
