@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -15,6 +16,12 @@ settings.load_profile("seeded")
 os.environ["AGENTSEARCH_DATA_URL"] = "no-downloads-in-tests:"  # not an address, so no connection is ever tried
 os.environ["OMP_NUM_THREADS"] = "1"  # each core has a worker already, and PyTorch's threads spin while they wait
 gc.set_threshold(50_000)  # compiling leaves millions of objects, which the default would visit over and over
+
+
+@pytest.fixture(autouse=True)
+def heed_ctrl_c():
+    """A shell's background job starts with SIGINT ignored, and every child process would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

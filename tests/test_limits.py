@@ -64,7 +64,9 @@ def test_absurd_input_is_refused_under_a_cap_on_memory(tmp_path, monkeypatch):
         "compare -n 1000000000000": "at most 1,000,000",
     }
     command = [sys.executable, "-c", UNDER_A_CAP, *expected]
-    errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr.splitlines()
+    errors = subprocess.run(
+        command, cwd=tmp_path, capture_output=True, text=True, check=True, timeout=300
+    ).stderr.splitlines()
     for line, cause in zip([line for line in errors if "Compiling" not in line], expected.values(), strict=True):
         assert cause in line
 

@@ -244,7 +244,9 @@ for name in ("flrta", "lss-lrta"):
         unit.goal = (0, 4)
         print([unit.step((0, y)) for y in (2, 3, 4, 3)], len(loads.buffer))
 """
-    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    printed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True, timeout=300
+    ).stdout
     assert printed.splitlines() == 2 * ["[(0, 3), (0, 4), (0, 4), (0, 4)] 0"]
 
 

@@ -146,16 +146,16 @@ def test_a_wheel_holds_every_file_and_runs_outside_the_checkout(tmp_path):
         ROOT, copy, symlinks=True, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
     )
     install = ["-m", "pip", "install", "--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target"]
-    subprocess.run([sys.executable, *install, site, copy], check=True)
+    subprocess.run([sys.executable, *install, site, copy], check=True, timeout=300)
     assert sorted(each.name for each in site.iterdir() if each.suffix != ".dist-info") == [PACKAGE, "bin"]
     assert [place for _, place in source_files() if not (site / PACKAGE / place).is_file()] == []
     script = "import agentsearch_gym.cli as cli; print(cli.__file__); cli.main(['compare', '-a', 'lrta'])"
     environment = os.environ | {"PYTHONPATH": str(site)}
-    out = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)
+    out = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True, timeout=300)
     assert out.startswith(str(site))
     assert "dungeon-96.map" in out
 
 
 def test_compare_does_without_matplotlib_which_is_slow_to_load():
     code = "import sys, agentsearch_gym.cli.comparison; sys.exit('matplotlib' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+    assert subprocess.run([sys.executable, "-c", code], check=False, timeout=300).returncode == 0

@@ -82,7 +82,7 @@ def test_an_installed_package_adds_agents_and_a_broken_one_hides_none(tmp_path):
     def agentsearch(*arguments):
         environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
         return subprocess.check_output(
-            [sys.executable, "-m", "agentsearch_gym", *arguments], env=environment, text=True
+            [sys.executable, "-m", "agentsearch_gym", *arguments], env=environment, text=True, timeout=300
         )
 
     listing = agentsearch("agents")

@@ -34,7 +34,7 @@ def test_the_command_needs_no_pytorch_and_its_seed_fixes_the_weights(tmp_path, m
     monkeypatch.setattr(training, "POPULATION", 4)
     monkeypatch.setattr(training, "DUNGEONS", 1)
     command = [sys.executable, "-c", SHORT_TRAINING, "train", "learned-lrta", "--seed", "3", "-o", tmp_path / "my own"]
-    *_, spec = shlex.split(subprocess.check_output(command, text=True))
+    *_, spec = shlex.split(subprocess.check_output(command, text=True, timeout=300))
     assert spec == f"learned-lrta:weights={tmp_path / 'my own.toml'}"
     same, other = (next(training.train_weights(seed)).weights for seed in (3, 4))
     assert make_agent(spec).weights.tolist() == list(same.values()) != list(other.values())

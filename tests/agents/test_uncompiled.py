@@ -23,7 +23,7 @@ for name in sorted(agent_entry_points().keys() - {"policy", "neural"}):  # these
 
 def test_every_agent_takes_the_same_moves_uncompiled(capsys):
     command = [sys.executable, "-W", "error::RuntimeWarning", "-c", SCRIPT]
-    plain = subprocess.check_output(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, text=True)
+    plain = subprocess.check_output(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, text=True, timeout=300)
     assert "flrta" in plain
     exec(SCRIPT, {})  # in this process, which has loaded most of the kernels already
     assert plain == capsys.readouterr().out

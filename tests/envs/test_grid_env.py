@@ -237,4 +237,4 @@ def test_the_id_with_its_module_needs_no_import_and_loads_only_the_core():
         "import sys, gymnasium as gym; gym.make('agentsearch_gym:AgentSearch/Rooms-v0').reset(seed=0);"
         f"print(sorted({heavy} & sys.modules.keys()))"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=300).strip() == "[]"

@@ -107,4 +107,4 @@ def test_a_batch_that_has_used_threads_works_on_both_sides_of_a_fork():
     child.start()
     assert ours.poll(60)
     assert data_equivalence(ours.recv(), play(envs)[-1], exact=True)
-    child.join()
+    child.join(60)

@@ -184,7 +184,9 @@ for count, settings in [(10**12, {}), (10**5, {"size": 1024}), (10**4, {"sensing
     except agentsearch_gym.InputError as error:
         print(error)
 """
-    lines = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    lines = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True, timeout=300
+    ).stdout
     assert "num_envs must be at most" in lines
     assert lines.count("the limit is 8 GiB") == 2
 

@@ -106,7 +106,7 @@ def python(tmp_path):
         for folder in list(tmp_path.rglob("__pycache__")):  # Python misses an edit of equal length within a second
             shutil.rmtree(folder)
         command = [sys.executable, "-c", f"import json\n{script}"]
-        return json.loads(subprocess.check_output(command, cwd=tmp_path, env=os.environ | variables))
+        return json.loads(subprocess.check_output(command, cwd=tmp_path, env=os.environ | variables, timeout=300))
 
     return python
 

@@ -55,12 +55,8 @@ def test_ctrl_c_waits_for_the_helper_and_leaves_it_fit_for_more():
         time.sleep(0.05)
         finished.append(True)
 
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores the signal
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            run_together([interrupted, slow], 2)
-    finally:
-        signal.signal(signal.SIGINT, usual)
+    with pytest.raises(KeyboardInterrupt):
+        run_together([interrupted, slow], 2)
     assert finished
     assert sorted(run_together([both.wait, both.wait], 2)) == [0, 1]
 

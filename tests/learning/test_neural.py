@@ -93,4 +93,4 @@ import gymnasium as gym
 from agentsearch_gym import make_agent, run_trials
 print(run_trials(gym.make("AgentSearch/Rooms-v0"), make_agent("neural"), max_trials=1, seed=0).reached)
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[ True]"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=300).strip() == "[ True]"

@@ -190,7 +190,7 @@ for command in (["train"], ["run", "-a", "policy.zip"]):
         print(stopped.code)
 """
     script = f"import os, agentsearch_gym; os.chdir({str(tmp_path)!r}){script}"
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True, timeout=300)
     assert done.stdout.split() == ["2", "2"]
     assert done.stderr.count("pip install 'agentsearch-gym[learn]'") == 2
 

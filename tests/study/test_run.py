@@ -107,7 +107,7 @@ def test_a_study_stopped_in_mid_run_resumes(corridor, tmp_path, untimed, snapsho
                 run_here(study, out)
             if how == "Ctrl-C":
                 os.killpg(process.pid, signal.SIGINT)
-                assert process.communicate()[1].splitlines() == [
+                assert process.communicate(timeout=120)[1].splitlines() == [
                     "Interrupted. What has finished is kept, and the same command resumes."
                 ]
                 assert process.returncode == 130
@@ -161,7 +161,9 @@ def test_a_compiled_agent_in_a_script_is_refused_clearly(corridor):
     script = corridor('agents = "__main__:RTAAStar"').with_name("script.py")
     source = inspect.getsource(sys.modules[type(make_agent("rtaa")).__module__])
     script.write_text(f"{source}\nimport agentsearch_gym\nagentsearch_gym.run_study('mine.toml', workers=1)")
-    ended = subprocess.run([sys.executable, script], cwd=script.parent, capture_output=True, text=True, check=False)
+    ended = subprocess.run(
+        [sys.executable, script], cwd=script.parent, capture_output=True, text=True, check=False, timeout=300
+    )
     assert ended.stderr.strip().endswith("out of the script or notebook, into a module")
 
 
@@ -174,6 +176,8 @@ def test_a_script_needs_no_main_guard_and_may_hold_its_agent(corridor):
         + "asg.register_agent('named', 'walker:Walker')\n"
         + "print(asg.load_results(asg.run_study('mine.toml', workers=1, report=False))['total_cost'].to_list())\n"
     )
-    printed = subprocess.run([sys.executable, "script.py"], cwd=home, capture_output=True, text=True, check=True)
+    printed = subprocess.run(
+        [sys.executable, "script.py"], cwd=home, capture_output=True, text=True, check=True, timeout=300
+    )
     assert printed.stdout == f"{[9.0, 8.0, 7.0, 6.0, 5.0, 4.0, 3.0, 2.0] * 2}\n"
     assert Path(home, "results/mine/manifest.json").exists()

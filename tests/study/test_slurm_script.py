@@ -50,7 +50,7 @@ def test_a_study_runs_over_tls_and_a_client_without_the_jobs_key_is_turned_away(
     settings = {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}", "SLURM_JOB_ID": str(port - 20_000)}
     own = str(tmp_path / "own.pem")
     make_key = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=other"]
-    subprocess.run([*make_key, "-keyout", own, "-out", own], check=True, capture_output=True)
+    subprocess.run([*make_key, "-keyout", own, "-out", own], check=True, capture_output=True, timeout=300)
 
     job = subprocess.Popen(["bash", "job.sh"], cwd=home, env=os.environ | settings, start_new_session=True)
     try:

@@ -399,7 +399,7 @@ def test_a_scripts_agent_is_the_same_in_the_next_process_and_an_edit_to_the_pack
     def script(text, hash_seed):
         (home / "script.py").write_text(text)
         settings = {"PYTHONPATH": str(package.parent), "PYTHONHASHSEED": hash_seed}
-        subprocess.run([sys.executable, "script.py"], cwd=home, env=os.environ | settings, check=True)
+        subprocess.run([sys.executable, "script.py"], cwd=home, env=os.environ | settings, check=True, timeout=300)
         return load_results(home / "out")
 
     first = script(NOTEBOOK + run, "1")

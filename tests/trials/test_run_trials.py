@@ -206,9 +206,12 @@ except KeyboardInterrupt:
     print("interrupted", env.unwrapped.world.walker.trial)
 """
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as child:
-        child.stdout.readline()
-        child.send_signal(signal.SIGINT)
-        assert child.communicate(timeout=120)[0] == "interrupted 1\n"
+        try:
+            child.stdout.readline()
+            child.send_signal(signal.SIGINT)
+            assert child.communicate(timeout=120)[0] == "interrupted 1\n"
+        finally:
+            child.kill()
 
 
 @pytest.mark.properties

@@ -25,6 +25,6 @@ for source, ends, variants in [
 
 def test_hierarchies_are_the_same_without_the_compiler():
     command = [sys.executable, "-c", PLAIN_PYTHON + "print(found)"]
-    plain = subprocess.check_output(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, text=True)
+    plain = subprocess.check_output(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, text=True, timeout=300)
     exec(PLAIN_PYTHON, compiled := {})
     assert plain.strip() == repr(compiled["found"])
