@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.files import write_whole
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.study.jobs.folder import INPUTS, ResultsFolder, locked
+from agentsearch_gym.study.jobs.forking import check_polars_answers
 from agentsearch_gym.study.jobs.pool import Pool
 from agentsearch_gym.study.jobs.pools import open_pool
 from agentsearch_gym.study.jobs.runner import Dispatcher, OnProgress, Outcomes, store_outcomes
@@ -54,6 +55,7 @@ def run_study(
     Returns:
         The folder, for `load_results`, `load_curves` and `write_report`.
     """
+    check_polars_answers()
     file = StudyFile.read(study)
     path = Path("results", file.name) if out is None else Path(out).expanduser()
     circling: list[str] = []
