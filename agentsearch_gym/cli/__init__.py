@@ -33,7 +33,7 @@ def _top(
         print(__version__)
         raise typer.Exit
     stopping = context.ensure_object(Stopping)
-    context.with_resource(stopping.reported())
+    context.with_resource(stopping.around_command())
     if context.invoked_subcommand in _SAVE_WHEN_STOPPED:
         stopping.listen_for(signal.SIGTERM)
 
@@ -50,11 +50,12 @@ def main(arguments: list[str] | None = None) -> None:
         stopping.listen_for(signal.SIGINT)
         status = _run_command(arguments, stopping)
     except KeyboardInterrupt:  # The command had not begun.
-        output.say("Interrupted.")
         status = output.INTERRUPTED
     finally:
         stopping.end(owns_process=arguments is None)
-    sys.exit(stopping.status(status))
+    if status == output.INTERRUPTED:
+        status = stopping.report()
+    sys.exit(status)
 
 
 def _run_command(arguments: list[str] | None, stopping: Stopping) -> int:

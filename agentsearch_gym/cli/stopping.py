@@ -25,6 +25,7 @@ class Stopping:
         self._signal: int | None = None
         self._raised: KeyboardInterrupt | None = None
         self._has_ended = False
+        self._command_has_spoken = False
         self._usual_handlers = ExitStack()
 
     def listen_for(self, number: int) -> None:
@@ -33,26 +34,27 @@ class Stopping:
             handle(number, self._interrupt)
 
     @contextmanager
-    def reported(self) -> Iterator[None]:
-        """End an interrupted command with a line, unless it has said what it kept and has chosen its status."""
+    def around_command(self) -> Iterator[None]:
+        """Note how the command ends. One that chooses its own status has said what it kept."""
         try:
             yield
-        except (typer.Exit, OSError):  # A disk that filled as the last results were stored must be named.
+        except typer.Exit:
+            self._command_has_spoken = True
             raise
-        except BaseException as error:
-            # An import or a compilation that is interrupted may raise some other error.
-            if self._signal is None and not isinstance(error, KeyboardInterrupt):
+        except OSError:  # A disk that filled as the last results were stored must be named.
+            raise
+        except BaseException:  # An import or a compilation that is interrupted may raise an error of any kind.
+            if self._signal is None:
                 raise
-            output.say("Interrupted.")
             raise typer.Exit(output.INTERRUPTED) from None
         finally:
             self._has_ended = True
 
-    def status(self, of_command: int) -> int:
-        """Return the status to exit with, which for an interrupted command tells the signal."""
-        if self._signal is not None and of_command == output.INTERRUPTED:
-            return 128 + self._signal
-        return of_command
+    def report(self) -> int:
+        """Say that the command was interrupted, unless it has done so, and return the status that tells the signal."""
+        if not self._command_has_spoken:
+            output.say("Interrupted.")
+        return 128 + (self._signal or signal.SIGINT)
 
     def end(self, owns_process: bool) -> None:
         """Make ready for Python's exit, or give the signals back to the program that called the command."""

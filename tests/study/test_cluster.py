@@ -95,3 +95,9 @@ def test_a_scheduler_that_does_not_answer_is_named(corridor, tmp_path):
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="cannot reach a Dask scheduler"):
             run_study(corridor(), tmp_path / "out", scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+
+
+def test_a_study_runs_inside_a_dask_worker(cluster, corridor, tmp_path):
+    with distributed.Client(cluster, set_as_default=False) as client:
+        out = client.submit(run_study, corridor(), tmp_path / "out", report=False).result(timeout=120)
+    assert load_results(out)["total_cost"].to_list() == [9, 8, 7, 6, 5, 4, 3, 2]

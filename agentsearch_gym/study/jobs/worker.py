@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 import cloudpickle
+import polars  # noqa: F401  # Importing it sets a handler for SIGINT, so that must come before `serve` ignores it.
 import psutil
 
 from agentsearch_gym.study.jobs.signals import STOP_SIGNALS, handle
