@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import networkx as nx
 import pytest
 import yaml
 
@@ -27,7 +28,6 @@ LAYERS += [
     "agents",
     "testing",
     "learning.aids",
-    "envs.sb3",
     "learning",
     "study",
     "study.abstractions",
@@ -45,13 +45,14 @@ def source_files():
                 yield (path := Path(directory, name)), prefix + path.relative_to(folder).as_posix()
 
 
-def imported_parts(path):
+def imported_names(path):
+    """Yield what a file imports from the package, even within a function or under TYPE_CHECKING."""
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom):
             names = [f"{node.module}.{alias.name}" for alias in node.names]
         else:
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        yield from (part_of(name.removeprefix(f"{PACKAGE}.")) for name in names if name.startswith(f"{PACKAGE}."))
+        yield from (name.removeprefix(f"{PACKAGE}.") for name in names if name.startswith(f"{PACKAGE}."))
 
 
 def part_of(module):
@@ -63,10 +64,24 @@ def test_imports_point_one_way():
     for path, place in source_files():
         if path.suffix == ".py" and not place.startswith("__"):
             part = part_of(place.removesuffix(".py").replace("/", "."))
-            for other in set(imported_parts(path)):
+            for other in set(map(part_of, imported_names(path))):
                 if LAYERS.index(other) > LAYERS.index(part) or (other == "agents" and part not in MAY_IMPORT_AGENTS):
                     wrong.append(f"{place} imports {other}")
     assert wrong == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    modules = {
+        place.removesuffix(".py").removesuffix("/__init__").replace("/", "."): path
+        for path, place in source_files()
+        if path.suffix == ".py"
+    }
+    imports = nx.DiGraph()
+    for module, path in modules.items():
+        for name in imported_names(path):
+            imports.add_edge(module, name if name in modules else name.rpartition(".")[0])
+    assert imports.number_of_edges() > len(modules)
+    assert [sorted(circle) for circle in nx.strongly_connected_components(imports) if len(circle) > 1] == []
 
 
 ASKS_FOR_THE_SPACE = re.compile(
