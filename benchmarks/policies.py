@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from ratios import Ratio, show
 
 from agentsearch_gym import Agent, Problem, Trials, load_scenario, make_agent, run_trials
+from agentsearch_gym.envs.aids.belief_view import LAYERS, RECENCY, ROUTE, VECTORS, VISITS
 from agentsearch_gym.envs.episodes import Rows
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.grid.moves import DX, DY
 from agentsearch_gym.learning import NeuralPolicy, Policy, run_batch_trials
-from agentsearch_gym.learning.aids.belief_view import LAYERS, RECENCY, ROUTE, VECTORS, VISITS
 from agentsearch_gym.learning.policies.models import load_model, one_thread
 from agentsearch_gym.study.statistics import Estimate, Sample, mean_within
 

@@ -27,7 +27,6 @@ LAYERS += [
     "navigator",
     "agents",
     "testing",
-    "learning.aids",
     "learning",
     "study",
     "study.abstractions",

@@ -52,7 +52,7 @@ def train(
     if _SCORER in (environments or []):
         _train_scorer(context)
         return
-    from agentsearch_gym.learning.policies.policy import needing_the_learn_extra
+    from agentsearch_gym.learning.extra import needing_the_learn_extra
 
     with needing_the_learn_extra():
         from agentsearch_gym.learning.policies.models import check_device

@@ -14,10 +14,11 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from agentsearch_gym.core.reprs import counted
+from agentsearch_gym.envs.aids import features
+from agentsearch_gym.envs.aids.vector_wrapper import VectorLearningAids
 from agentsearch_gym.envs.base import Info
 from agentsearch_gym.envs.provenance import TrainingMaps, note_steps
 from agentsearch_gym.errors import InputError, whole_number
-from agentsearch_gym.learning.aids import features, wrappers
 
 
 def make_sb3_env(
@@ -40,8 +41,13 @@ def make_sb3_env(
     whole_number("num_envs", num_envs, lowest=len(names))
     batches = []
     for index, name in enumerate(names):
-        batch = gym.make_vec(name, (num_envs + index) // len(names), autoreset_mode="SameStep", **settings)
-        batches.append(batch if aids is False else wrappers.with_aids(batch, **({} if aids is True else aids)))
+        share = (num_envs + index) // len(names)  # these sum to num_envs, and differ by at most one
+        batch = gym.make_vec(name, share, autoreset_mode="SameStep", **settings)
+        if aids is True:
+            batch = VectorLearningAids(batch)
+        elif aids is not False:
+            batch = VectorLearningAids(batch, **aids)
+        batches.append(batch)
     return SB3VecEnv(*batches)
 
 

@@ -8,10 +8,10 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 
+from agentsearch_gym.envs.aids.belief_view import LAYERS, RECENCY, ROUTE, SCALES, UNKNOWN, VECTORS, VISITS
+from agentsearch_gym.envs.aids.features import FeatureSettings
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.moves import DX, DY
-from agentsearch_gym.learning.aids.belief_view import LAYERS, RECENCY, ROUTE, SCALES, UNKNOWN, VECTORS, VISITS
-from agentsearch_gym.learning.aids.features import FeatureSettings
 
 _REACH = ((5, 5, 3, 4, 4), (5, 5, 4, 0, 2), (3, 3, 3, 0, 0))
 """By scale and layer: how many blocks the network reads each way, or 0 for none. Saved policies depend on this."""

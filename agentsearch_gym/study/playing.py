@@ -13,7 +13,8 @@ from agentsearch_gym.core.problem import BaseProblem
 from agentsearch_gym.envs.base import SearchEnv
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.learning.policies.batched import run_batch_trials
-from agentsearch_gym.learning.policies.policy import FunctionPolicy, Policy
+from agentsearch_gym.learning.policies.function import FunctionPolicy
+from agentsearch_gym.learning.policies.policy import Policy
 from agentsearch_gym.study.jobs.task import Outcome, Row, Tables, Task
 from agentsearch_gym.study.plan.run_settings import RunSettings
 from agentsearch_gym.study.plan.walls import Change

@@ -6,9 +6,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from agentsearch_gym import InputError, Problem, generate_problem, make_agent, run_trials
+from agentsearch_gym.envs.aids.belief_view import LAYERS, RECENCY, ROUTE, SCALES, UNKNOWN, VECTORS, VISITS
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.learning import Expert, run_batch_trials, with_aids
-from agentsearch_gym.learning.aids.belief_view import LAYERS, RECENCY, ROUTE, SCALES, UNKNOWN, VECTORS, VISITS
 
 SENSES = [{}, {"sensing_radius": 2, "line_of_sight": True}, {"sensing_radius": None, "connectivity": 4}]
 PROBLEMS = [generate_problem("rooms", 40, key) for key in range(2)]

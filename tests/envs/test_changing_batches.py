@@ -9,9 +9,9 @@ from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 
 from agentsearch_gym import GridMap, InputError, Problem, generate_problem, make_agent, run_trials
+from agentsearch_gym.envs.aids.belief_view import LAYERS, SCALES, VECTORS
 from agentsearch_gym.envs.by_space import env_for
 from agentsearch_gym.learning import Expert, run_batch_trials, with_aids
-from agentsearch_gym.learning.aids.belief_view import LAYERS, SCALES, VECTORS
 from tests.envs.test_belief import PlainBelief
 from tests.envs.test_vector_env import MIXED, assert_in_step, twins
 from tests.learning.test_policies import scrambled

@@ -7,9 +7,9 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 
 from agentsearch_gym import InputError, Problem, load_map
+from agentsearch_gym.envs.aids.features import FeatureSettings
+from agentsearch_gym.envs.aids.window import WindowEncoder
 from agentsearch_gym.learning import with_aids
-from agentsearch_gym.learning.aids.features import FeatureSettings
-from agentsearch_gym.learning.aids.window import WindowEncoder
 from tests.worlds import make
 
 NORTH, EAST, WEST = 0, 2, 6

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from agentsearch_gym import InputError, generate_problem, load_results, make_agent, run_study, run_trials
+from agentsearch_gym.envs.aids.features import LABEL
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.grid.moves import make_movement
 from agentsearch_gym.learning import run_batch_trials, with_aids
-from agentsearch_gym.learning.aids.features import LABEL
 from agentsearch_gym.problems.generators.suite import suite_problems
 from agentsearch_gym.problems.generators.workshop import Workshop
 from agentsearch_gym.study.user_code.portable import PortableAgent
@@ -194,7 +194,7 @@ def test_models_that_cannot_be_given_their_input_are_refused(tmp_path):
     getattr(newer.observation_space, LABEL)["format"] = 3
     for cause, env in {
         "format 3, and this version reads 2": newer,
-        "wrap it in a function": gym.wrappers.FlattenObservation(gym.make(ROOMS)),
+        "wrap it in a function": gym.wrappers.NormalizeObservation(gym.wrappers.FlattenObservation(gym.make(ROOMS))),
         "VecNormalize": VecNormalize(make_sb3_env(ROOMS, 2)),
     }.items():
         A2C("MlpPolicy", env, seed=0).learn(1).save(tmp_path / "model")

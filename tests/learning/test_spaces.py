@@ -13,7 +13,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 from agentsearch_gym import InputError, generate_problem, make_agent, run_trials
 from agentsearch_gym.learning.aids.wrappers import with_aids
 from agentsearch_gym.learning.policies.batched import run_batch_trials
-from agentsearch_gym.learning.policies.policy import FunctionPolicy, SavedPolicy
+from agentsearch_gym.learning.policies.function import FunctionPolicy
+from agentsearch_gym.learning.policies.saved import SavedPolicy
 from tests.worlds import DATA
 
 PLAIN, TERRAIN = generate_problem("rooms", 8), generate_problem("terrain", 8)

@@ -1,1 +1,1 @@
-"""What helps a policy to learn: features, a belief and a shaped reward, added to an environment by `with_aids`."""
+"""The wrappers that give an environment the learning aids, whose rules are in `envs.aids`."""

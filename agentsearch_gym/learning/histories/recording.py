@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.agent import Agent, Observation
 from agentsearch_gym.core.registry import make_agent
 from agentsearch_gym.core.reprs import counted
+from agentsearch_gym.envs.aids.features import Features, FeatureSettings
+from agentsearch_gym.envs.aids.rules import new_encoder
+from agentsearch_gym.envs.aids.vector_wrapper import pick
 from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.envs.vector_env import MOST_BYTES
 from agentsearch_gym.errors import InputError, unknown_name, whole_number
-from agentsearch_gym.learning.aids import rules, wrappers
-from agentsearch_gym.learning.aids.features import Features, FeatureSettings
 from agentsearch_gym.learning.histories.runs import Run, Steps, bytes_a_row, play, replay
 from agentsearch_gym.learning.histories.writing import write_dataset
-from agentsearch_gym.learning.policies.policy import features_for
+from agentsearch_gym.learning.policies.senses import features_for
 from agentsearch_gym.problems.scenario import ScenarioSource
 
 _FEATURE_OPTIONS = ("radius", "visits", "belief", "image", "repeated_trials")
@@ -123,13 +124,13 @@ def _features(settings: FeatureSettings, steps: Steps, problem: NDArray[np.int64
     ended = steps.terminated | steps.truncated
     is_first = np.roll(ended, 1)
     keys, first_rows, counts = np.unique(problem, return_index=True, return_counts=True)
-    encoder = rules.new_encoder(settings, len(counts), changing=env.settings.may_change)
+    encoder = new_encoder(settings, len(counts), changing=env.settings.may_change)
     shapes = np.array([env.source.problem(key).map.shape for key in keys.tolist()])
     features: Features = np.empty((len(ended), *settings.shape), np.uint8 if settings.image else np.float32)
     for step in range(counts.max(initial=0)):
         agents = np.flatnonzero(counts > step)
         rows = first_rows[agents] + step
-        shown: Observation = {**wrappers.pick(steps.observations, rows), "new_trial": is_first[rows, None]}
+        shown: Observation = {**pick(steps.observations, rows), "new_trial": is_first[rows, None]}
         if settings.can_see_padding:
             shown = settings.without_padding(shown, shapes[agents])
         encoder.take_in(shown, agents)

@@ -8,10 +8,10 @@ import numpy as np
 from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.problem import BaseProblem, Luck
 from agentsearch_gym.envs import by_space, episodes, vector_env
+from agentsearch_gym.envs.aids.vector_wrapper import pick
 from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.jit import running_cpu_seconds, running_seconds
-from agentsearch_gym.learning.aids.wrappers import pick
 from agentsearch_gym.learning.policies.policy import WORK, Policy
 from agentsearch_gym.problems.problem import Problem
 from agentsearch_gym.trials import Trials, log, run_trials

@@ -21,8 +21,8 @@ from numpy.typing import NDArray
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
+from agentsearch_gym.envs.aids.features import LABEL
 from agentsearch_gym.envs.provenance import MAPS_LABEL
-from agentsearch_gym.learning.aids.features import LABEL
 
 # The classes that a file may name: those in each of these modules that derive from the class beside it.
 _STOCK: dict[str, type] = {

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.envs import episodes, provenance
+from agentsearch_gym.envs.aids.belief_view import LAYERS, ROUTE, SCALES, VECTORS, VISITS
+from agentsearch_gym.envs.aids.features import FeatureSettings
 from agentsearch_gym.jit import kernel
-from agentsearch_gym.learning.aids.belief_view import LAYERS, ROUTE, SCALES, VECTORS, VISITS
-from agentsearch_gym.learning.aids.features import FeatureSettings
-from agentsearch_gym.learning.policies.policy import Policy, check_senses, features_for
+from agentsearch_gym.learning.policies.policy import Policy
+from agentsearch_gym.learning.policies.senses import check_senses, features_for
 
 Floats: TypeAlias = NDArray[np.float32]
 Tensors: TypeAlias = Mapping[str, Floats]  # but for the tables `order`, `actions` and `neighbours`, which hold indices

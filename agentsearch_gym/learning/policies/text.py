@@ -1,4 +1,4 @@
-"""An observation as text, for language models. docs/learning.md describes it."""
+"""An observation as text and a reply as a move, for language models. docs/learning.md describes it."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,51 +6,104 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.briefing import BaseBriefing, Observation
 from agentsearch_gym.grid.moves import MOVE_NAMES
 
+_LONGEST_QUOTE = 80  # characters
 
-def as_text(observation: Observation, mask: NDArray[np.bool_], briefing: BaseBriefing) -> tuple[str, list[str]]:
-    """Return the observation in words, with the legal moves, and the name of each action."""
+
+def move_names(observation: Observation, mask: NDArray[np.bool_]) -> list[str]:
+    """Name each action: on a grid by its compass point, and on a graph by the node that it leads to."""
     if "window" in observation:
-        lines, names = _grid_lines(observation, briefing), list(MOVE_NAMES[:: len(MOVE_NAMES) // len(mask)])
+        stride = len(MOVE_NAMES) // len(mask)  # four actions stand for every second move
+        return list(MOVE_NAMES[::stride])
+    return [str(node) for node in observation["targets"][mask]]
+
+
+def as_text(observation: Observation, mask: NDArray[np.bool_], briefing: BaseBriefing) -> str:
+    """Return the observation in words, with the legal moves."""
+    lines = []
+    if observation.get("new_trial"):
+        lines.append("A new trial begins.")
+    if "window" in observation:
+        lines += _grid_lines(observation, briefing)
     else:
-        lines, names = _graph_lines(observation, mask), [str(node) for node in observation["targets"][mask]]
-    news = ["A new trial begins."] if observation.get("new_trial") else []
+        lines += _graph_lines(observation, mask)
+    names = move_names(observation, mask)
     legal = ", ".join(names[action] for action in np.flatnonzero(mask))
-    return "\n".join([*news, *lines, f"Reply with one of these moves, and nothing else: {legal}"]), names
+    lines.append(f"Reply with one of these moves, and nothing else: {legal}")
+    return "\n".join(lines)
+
+
+def action_named(reply: object, names: list[str]) -> int | None:
+    """Return the action that a reply names, or None if it names none. `names` are from `move_names`."""
+    if not isinstance(reply, str):
+        return None
+    name = reply.strip().upper()
+    return names.index(name) if name in names else None
 
 
 def quoted(reply: object) -> str:
     """Show the start of a reply on one line, with its control characters escaped."""
     if not isinstance(reply, str):
         return f"of type {type(reply).__name__}"
-    return repr(reply[:80]) + "…" * (len(reply) > 80)
+    if len(reply) > _LONGEST_QUOTE:
+        return f"{reply[:_LONGEST_QUOTE]!r}…"
+    return repr(reply)
 
 
 def _grid_lines(observation: Observation, briefing: BaseBriefing) -> list[str]:
-    (x, y), (goal_x, goal_y) = observation["position"].tolist(), observation["goal"].tolist()
-    key, cells = "A you, G goal, # wall, . free", np.full(observation["window"].shape, ".", object)
-    if "costs" in observation:
-        key = "A you, G goal, # wall, a number the cost of a cell"
-        cells = observation["costs"].astype(str).astype(object)
-    cells[observation["window"] != 0] = "#"
+    x, y = observation["position"].tolist()
+    goal_x, goal_y = observation["goal"].tolist()
+    across = f"{abs(goal_x - x)} {'west' if goal_x < x else 'east'}"
+    down = f"{abs(goal_y - y)} {'north' if goal_y < y else 'south'}"
+    return [
+        f"You are at ({x}, {y}). The goal is at ({goal_x}, {goal_y}): {across}, {down}.",
+        f"North is up. Key: {_key(observation)}.",
+        *_drawn_window(observation, briefing),
+    ]
+
+
+def _key(observation: Observation) -> str:
+    """Say what each symbol in the drawn window means."""
+    meanings = ["A you", "G goal", "# wall"]
+    meanings.append("a number the cost of a cell" if "costs" in observation else ". free")
     if "visible" in observation:
-        key, cells = f"{key}, ? unseen", np.where(observation["visible"], cells, "?")
-    if radius := briefing.sensing_radius:
+        meanings.append("? unseen")
+    return ", ".join(meanings)
+
+
+def _drawn_window(observation: Observation, briefing: BaseBriefing) -> list[str]:
+    """Draw the window with a line for each row, and mark the agent and the goal in it."""
+    cells = _symbols(observation)
+    x, y = observation["position"].tolist()
+    goal_x, goal_y = observation["goal"].tolist()
+    radius = briefing.sensing_radius
+    if radius:
         left, top = x - radius, y - radius
     else:  # the window is the whole map, perhaps with padding
-        left, top, cells = 0, 0, cells[: briefing.extent[0], : briefing.extent[1]]
+        left, top = 0, 0
+        cells = cells[: briefing.extent[0], : briefing.extent[1]]
     for mark, row, column in (("G", goal_y - top, goal_x - left), ("A", y - top, x - left)):
         if 0 <= row < len(cells) and 0 <= column < len(cells[0]):
             cells[row, column] = mark + cells[row, column].strip(".?")  # a cost stays beside its mark
     width = max(map(len, cells.flat))
-    across = f"{abs(goal_x - x)} {'west' if goal_x < x else 'east'}"
-    down = f"{abs(goal_y - y)} {'north' if goal_y < y else 'south'}"
-    where = f"You are at ({x}, {y}). The goal is at ({goal_x}, {goal_y}): {across}, {down}."
-    return [where, f"North is up. Key: {key}.", *(" ".join(cell.rjust(width) for cell in row) for row in cells)]
+    return [" ".join(cell.rjust(width) for cell in row) for row in cells]
+
+
+def _symbols(observation: Observation) -> NDArray[np.object_]:
+    """Return the text for each cell of the window."""
+    cells = np.full(observation["window"].shape, ".", object)
+    if "costs" in observation:
+        cells[:] = observation["costs"].astype(str)
+    cells[observation["window"] != 0] = "#"
+    if "visible" in observation:
+        cells[observation["visible"] == 0] = "?"
+    return cells
 
 
 def _graph_lines(observation: Observation, mask: NDArray[np.bool_]) -> list[str]:
-    edges = zip(*(observation[key][mask] for key in ("targets", "costs", "estimates")), strict=True)
-    return [
-        f"You are at node {observation['node'].item()}. The goal is node {observation['goal'].item()}.",
-        *(f"Node {node}: {cost:g} from here, and at least {rest:g} from the goal." for node, cost, rest in edges),
-    ]
+    lines = [f"You are at node {observation['node'].item()}. The goal is node {observation['goal'].item()}."]
+    for edge in np.flatnonzero(mask):
+        node = observation["targets"][edge]
+        cost = observation["costs"][edge]
+        estimate = observation["estimates"][edge]
+        lines.append(f"Node {node}: {cost:g} from here, and at least {estimate:g} from the goal.")
+    return lines

@@ -35,10 +35,11 @@ from torch import Tensor
 from torch.optim import AdamW
 
 from agentsearch_gym.envs import provenance, sb3
+from agentsearch_gym.envs.aids.vector_wrapper import VectorLearningAids
 from agentsearch_gym.jit.threads import count_parts, run_together
-from agentsearch_gym.learning.aids.wrappers import VectorLearningAids, with_aids
+from agentsearch_gym.learning.aids.wrappers import with_aids
 from agentsearch_gym.learning.network import BeliefNetwork, BeliefPolicy
-from agentsearch_gym.learning.policies import batched, models, policy
+from agentsearch_gym.learning.policies import batched, models, saved
 from agentsearch_gym.learning.training.checkpoints import Progress, Score, score
 from agentsearch_gym.learning.training.expert import Expert
 from agentsearch_gym.problems.generators.crops import Crops
@@ -150,7 +151,7 @@ def choose_play(model: MaskablePPO, ids: list[str] | None = None, **settings: An
     world = {key: settings[key] for key in settings.keys() - {"size", "scenario"}}
     scores = {}
     for way, deterministic in (("likeliest", True), ("drawn", False)):
-        results = batched.run_batch_trials(problems, policy.SavedPolicy(model, deterministic), trials=1, **world)
+        results = batched.run_batch_trials(problems, saved.SavedPolicy(model, deterministic), trials=1, **world)
         spls = [score(each.reached[0], each.costs[0], each.optimal_cost)[1] for each in results]
         scores[way] = float(np.mean(spls))
     model.policy.draws = model.policy_kwargs["draws"] = scores["drawn"] > scores["likeliest"]  # type: ignore[assignment]

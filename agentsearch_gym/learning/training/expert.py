@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from agentsearch_gym.core import estimate, paths, space
 from agentsearch_gym.core.paths import KnownMoves, PathSearch
 from agentsearch_gym.core.reprs import counted
+from agentsearch_gym.envs.aids import tiles
+from agentsearch_gym.envs.aids.belief import BeliefEncoder, Memory
+from agentsearch_gym.envs.aids.vector_wrapper import VectorLearningAids
 from agentsearch_gym.envs.episodes import Flags, Ints, Reals, Records
 from agentsearch_gym.envs.map_stores import count_searchers
 from agentsearch_gym.envs.vector_env import GridVectorEnv, check_memory
@@ -17,8 +20,6 @@ from agentsearch_gym.grid.lattice import MARGIN, Lattice, move_cost, neighbour
 from agentsearch_gym.grid.map import find_legal_moves
 from agentsearch_gym.jit import Record, kernel, unsigned, wide
 from agentsearch_gym.jit.threads import check_threads, share_out
-from agentsearch_gym.learning.aids import tiles, wrappers
-from agentsearch_gym.learning.aids.belief import BeliefEncoder, Memory
 
 
 class Advice(NamedTuple):
@@ -108,7 +109,7 @@ class Expert:
 
 def _beliefs_in(envs: object) -> BeliefEncoder:
     while envs is not None:
-        if isinstance(envs, wrappers.VectorLearningAids) and isinstance(envs.aids.encoder, BeliefEncoder):
+        if isinstance(envs, VectorLearningAids) and isinstance(envs.aids.encoder, BeliefEncoder):
             return envs.aids.encoder
         envs = getattr(envs, "env", None)
     raise InputError('knows="belief" needs environments under with_aids(envs, belief=True)')

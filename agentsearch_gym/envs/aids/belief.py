@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Observation
+from agentsearch_gym.envs.aids import belief_view
+from agentsearch_gym.envs.aids.belief_view import HEADING_RATES, SCALES, Canvas, draw_block, draw_route
+from agentsearch_gym.envs.aids.features import Features, FeatureSettings, Sensed
+from agentsearch_gym.envs.aids.tiles import BLANK, MOST_VISITS, SIDE, Address, Tiles, has_room, to_read, to_write
 from agentsearch_gym.envs.episodes import Flags, Reals, Records, Rows
 from agentsearch_gym.jit import kernel, new_record, prefetch, record_type, wide
 from agentsearch_gym.jit.threads import count_parts, share_out
-from agentsearch_gym.learning.aids import belief_view
-from agentsearch_gym.learning.aids.belief_view import HEADING_RATES, SCALES, Canvas, draw_block, draw_route
-from agentsearch_gym.learning.aids.features import Features, FeatureSettings, Sensed
-from agentsearch_gym.learning.aids.tiles import BLANK, MOST_VISITS, SIDE, Address, Tiles, has_room, to_read, to_write
 
 _WALK = new_record(x=0, y=0, goal_x=0, goal_y=0, steps=0, walked=0.0, edits=0, has_looked=False, has_arrived=False)
 """An agent's walk in this trial. `edits` counts those of its latest observation. The flags last for the problem."""

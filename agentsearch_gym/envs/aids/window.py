@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Observation
+from agentsearch_gym.envs.aids.features import Features, FeatureSettings, Sensed
+from agentsearch_gym.envs.aids.tiles import MOST_VISITS, CellTable, cell_code, rehash, slot_of
 from agentsearch_gym.envs.episodes import Flags, Ints, Rows
 from agentsearch_gym.grid.map import DEAREST_CELL
 from agentsearch_gym.jit import kernel, record_type, unsigned
 from agentsearch_gym.jit.threads import count_parts, share_out
-from agentsearch_gym.learning.aids.features import Features, FeatureSettings, Sensed
-from agentsearch_gym.learning.aids.tiles import MOST_VISITS, CellTable, cell_code, rehash, slot_of
 
 _SLOT = record_type(cell=np.uint32, now=np.uint16, earlier=np.uint16)
 """A cell's code, or 0 if the slot is empty; then its visits in this trial, and in the problem's earlier trials."""

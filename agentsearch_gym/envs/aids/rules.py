@@ -2,18 +2,20 @@
 
 import math
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
 from agentsearch_gym.core.agent import Observation
 from agentsearch_gym.envs import provenance, vector_env
+from agentsearch_gym.envs.aids import belief, features, window
 from agentsearch_gym.envs.episodes import NO_KEY, Flags, Reals, Rows
 from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.errors import InputError, unknown_name
 from agentsearch_gym.jit.threads import check_threads
-from agentsearch_gym.learning.aids import belief, features, window
+
+Encoder: TypeAlias = belief.BeliefEncoder | window.WindowEncoder
 
 _FEATURE_AIDS = ("radius", "visits", "belief", "image")
 _USUAL_WEIGHTS = {"shaping": 1.0, "discount": 1.0, "revisit_penalty": 2.0, "goal_bonus": 1.0, "scale": 0.05}
@@ -22,7 +24,7 @@ _COPIES_OF_THE_FEATURES = 5  # the batched space's arrays, and two observations 
 
 def new_encoder(
     settings: features.FeatureSettings, count: int, threads: int | None = 1, changing: bool = True
-) -> belief.BeliefEncoder | window.WindowEncoder:
+) -> Encoder:
     """Make what works out these features for `count` agents, unless they would take too much memory.
 
     A belief is quicker to keep if the caller knows that the world is not `changing`.

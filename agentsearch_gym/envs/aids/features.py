@@ -11,10 +11,10 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Observation
+from agentsearch_gym.envs.aids.belief_view import image_shape, view_size
 from agentsearch_gym.errors import InputError, true_or_false, whole_number
 from agentsearch_gym.grid.briefing import observed_costs
 from agentsearch_gym.grid.sensing import LARGEST_RADIUS
-from agentsearch_gym.learning.aids.belief_view import image_shape, view_size
 
 FORMAT = 2
 """The version of the label that describes the features in a saved policy. Without the belief it is still 1."""
