@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.agents.abstraction.plane import FRACTION_BITS, Plane, least_rate
-from agentsearch_gym.core.occupancy import Counted, parts_of
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.graph.network import Network
 from agentsearch_gym.grid.lattice import MARGIN, Lattice, position_of
@@ -147,13 +146,6 @@ class Graph(NamedTuple):
     def __reduce__(self) -> tuple[object, ...]:
         """Leave the spare room out of a pickle, and add it again on loading."""
         return _with_spare_room, (tuple(self.trimmed()), len(self.parent), len(self.steps))
-
-
-@parts_of.register
-def _parts_of_graph(graph: Graph) -> list[object]:
-    """A hierarchy fills the map, so it occupies its arrays whole, apart from their spare room."""
-    lengths = graph.lengths_for(int(graph.used.nodes), int(graph.used.slots))
-    return [Counted(values[: lengths.get(name)].nbytes) for name, values in graph.arrays().items()]
 
 
 def _with_spare_room(fields: tuple[Any, ...], nodes: int, slots: int) -> Graph:

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.core.estimate import WeightedDistance
-from agentsearch_gym.core.occupancy import Counted, parts_of
 from agentsearch_gym.core.paths import NO_PATH, PathSearch, a_star, cost_to
 from agentsearch_gym.core.space import NO_MOVES, lazy_zeros, with_move, without_move_if
 from agentsearch_gym.core.tally import new_tally
@@ -47,13 +46,6 @@ class Clusters(NamedTuple):
         nodes, distances = lazy_zeros(count * slots, _NODE), lazy_zeros(count * slots**2, np.int64)
         by_slot = nodes.reshape(count, slots), distances.reshape(count, slots, slots)
         return cls(grid, side, across, lazy_zeros(count, _CLUSTER), *by_slot)
-
-
-@parts_of.register
-def _parts_of_clusters(graph: Clusters) -> list[object]:
-    """A cluster occupies its nodes, and a distance for each pair of them."""
-    counts = graph.clusters["nodes"].astype(np.int64)
-    return [graph.clusters, Counted(int(counts.sum() * _NODE.itemsize + counts @ counts * graph.distances.itemsize))]
 
 
 @lru_cache(maxsize=2)

@@ -57,10 +57,6 @@ class AnyView(Sensed, Protocol):
         """The set of legal moves from its cell."""
 
 
-class ZeroPages(mmap.mmap):
-    """Memory whose pages are zero, and take no room, until they are written to."""
-
-
 def lazy_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
     """Make an array of which only the pages that get used cost time or memory.
 
@@ -69,7 +65,7 @@ def lazy_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
     size = length * np.dtype(dtype).itemsize
     if size < 2**23:
         return np.zeros(length, dtype)
-    return np.frombuffer(ZeroPages(-1, size, access=mmap.ACCESS_COPY), dtype)
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
 
 
 @generic

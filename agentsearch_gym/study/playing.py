@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
-from typing import TypeAlias, cast
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -26,7 +26,14 @@ from agentsearch_gym.trials import Trials, run_trials
 ShowProgress: TypeAlias = Callable[[int, int], object]  # It is told the trials and moves of the run under way.
 
 
-@dataclass(frozen=True)
+class _Run(NamedTuple):
+    """One agent's play on one problem."""
+
+    stages: list[Trials]  # its trials and then, if there was a change, the trials after that
+    memory_bytes: int | None  # the size of the agent's memory at the end
+
+
+@dataclass(frozen=True, kw_only=True)
 class PlayRuns(Task):
     """The task of playing some problems with one agent, under one choice of the settings.
 
@@ -49,34 +56,46 @@ class PlayRuns(Task):
 
     def compute(self, progress: ShowProgress | None = None) -> dict[str, list[Row]]:
         """Return a row and a curve for each wanted problem, the user's files that were read, and any notices."""
+        notices: list[Row] = []
         with self.agent.in_use() as loaded:
-            problems = list(self.problems.values())
-            agent, notices = loaded.make(problem_key(problems[0])), list[Row]()
+            first_problem = next(iter(self.problems.values()))
+            agent = loaded.make(problem_key(first_problem))
             if isinstance(agent, FunctionPolicy):  # Each run has a new agent, and the study passes on one notice.
                 agent.notify = lambda text: notices.append({"text": text})
-            results = self._play(agent, problems, progress)
-        played = dict(zip(self.problems, results, strict=True))
-        rows = [self._describe(self.problems[number]) | _measures(*played[number]) for number in self.wanted]
-        curves = [_curve(played[number]) for number in self.wanted]
-        return {"runs": rows, "curves": curves, "files": [dict(loaded.watch.files)], "notices": notices}
+            runs = self._play_batch(agent) if self.batched else self._play_in_turn(agent, progress)
+        played = dict(zip(self.problems, runs, strict=True))
+        return {
+            "runs": [self._describe(number) | _measures(played[number]) for number in self.wanted],
+            "curves": [_curve(played[number]) for number in self.wanted],
+            "files": [dict(loaded.watch.files)],
+            "notices": notices,
+        }
 
     def rows_on_failure(self, error: str) -> Tables:
         failure = {"converged": False, "first_solved": False, "final_optimal": False, "stop": "failed", "error": error}
-        return {"runs": [self._describe(self.problems[number]) | failure for number in self.wanted]}
+        return {"runs": [self._describe(number) | failure for number in self.wanted]}
 
-    def _play(self, agent: Agent, problems: list[BaseProblem], progress: ShowProgress | None) -> list[list[Trials]]:
-        settings, change = self.settings, self.change
-        if self.batched:
-            how = {"trials": settings.trials, "record": self.keeps_walks, **settings.for_env()}
-            results = run_batch_trials(problems, agent, **how)
-            return [[replace(result, work_per_move=settings.work_per_move)] for result in results]
-        agent = agent.apart() if isinstance(agent, Policy) else agent
-        envs = (settings.env_for(each, bool(change)) for each in problems)
-        runs = (play_run(env, agent, settings, change, progress, record=self.keeps_walks) for env in envs)
-        return [[replace(each, memory_bytes=agent.memory_bytes()) for each in run] for run in runs]  # as each run ends
+    def _play_batch(self, agent: Agent) -> list[_Run]:
+        settings = self.settings
+        problems = list(self.problems.values())
+        results = run_batch_trials(
+            problems, agent, trials=settings.trials, record=self.keeps_walks, **settings.for_env()
+        )
+        return [_Run([replace(result, work_per_move=settings.work_per_move)], memory_bytes=None) for result in results]
 
-    def _describe(self, problem: BaseProblem) -> Row:
-        return {"agent": self.label, **self.settings.on(problem).columns()}
+    def _play_in_turn(self, agent: Agent, progress: ShowProgress | None) -> list[_Run]:
+        if isinstance(agent, Policy):
+            agent = agent.apart()
+        runs = []
+        for problem in self.problems.values():
+            env = self.settings.env_for(problem, changing=self.change is not None)
+            stages = play_run(env, agent, self.settings, self.change, progress, record=self.keeps_walks)
+            runs.append(_Run(stages, memory_bytes=agent.memory_bytes()))
+        return runs
+
+    def _describe(self, number: int) -> Row:
+        """Return the columns that say who played the problem of this number, and under what settings."""
+        return {"agent": self.label, **self.settings.on(self.problems[number]).columns()}
 
 
 def play_run(
@@ -91,14 +110,16 @@ def play_run(
     play = partial(run_trials, env, agent, progress=progress, record=record, **settings.for_run_trials())
     if not change:
         return [play()]
-    grid, (then, left, top, right, bottom) = cast(GridEnv, env), change
-    wall = [(x, y) for x in range(left, right + 1) for y in range(top, bottom + 1)]
-    at_first, later = ([], wall) if then == "block" else (wall, [])
+    grid = cast(GridEnv, env)
     grid.reset()
-    grid.change(blocked=at_first)
-    if not (before := play()).converged:
+    grid.change(blocked=change.cells() if change.then == "shortcut" else [])
+    before = play()
+    if not before.converged:
         return [before]
-    grid.change(blocked=later, free=at_first)
+    if change.then == "block":
+        grid.change(blocked=change.cells())
+    else:
+        grid.change(free=change.cells())
     return [before, play()]
 
 
@@ -110,26 +131,39 @@ def rows_of(outcome: Outcome, table: str) -> list[Row]:
 def each_run(outcome: Outcome) -> list[Outcome]:
     """Split the outcome of a `PlayRuns` into an outcome for each of its runs."""
     pairs = zip_longest(rows_of(outcome, "runs"), rows_of(outcome, "curves"), fillvalue=Row())
-    return [outcome._replace(tables={"runs": [row], "curves": curve}) for row, curve in pairs]
+    return [Outcome({"runs": [row], "curves": curve}, outcome.error, outcome.traceback) for row, curve in pairs]
 
 
-def _curve(stages: list[Trials]) -> Row:
-    """The trials after a change are numbered on from those before it."""
-    curves = [each.curve() for each in stages]
-    columns = {key: np.concatenate([each[key] for each in curves]) for key in set(curves[0]).intersection(*curves)}
+def _curve(run: _Run) -> Row:
+    """Return a run's figures for each trial. The trials after a change are numbered on from those before it."""
+    columns = run.stages[0].curve()
+    for stage in run.stages[1:]:
+        later = stage.curve()
+        columns = {name: np.concatenate([columns[name], later[name]]) for name in columns if name in later}
     return {"trial": np.arange(1, len(columns["cost"]) + 1)} | columns
 
 
-def _measures(result: Trials, after: Trials | None = None) -> Row:
-    """A trial visits its start and one place for each move, and every visit to a place but the first is a revisit."""
-    summary = result.summary()
-    if after:  # An agent that misses a shortcut converges again at once, on the path that it had. That is no recovery.
-        missed = after.optimal_cost < result.optimal_cost and after.final_cost >= result.final_cost
-        summary |= {RECOVERY[key]: value for key, value in after.summary().items() if key in RECOVERY}
-        summary["recovered"] = after.converged and not missed
-    summary |= {"first_moves": int(result.moves[0]), "first_revisits": float(result.revisits[0])}
+def _measures(run: _Run) -> Row:
+    """Return the columns that say how a run went."""
+    result = run.stages[0]
+    row = result.summary()
+    row["memory_bytes"] = run.memory_bytes
+    row["first_moves"] = int(result.moves[0])
+    # A trial visits its start and one place for each move, and every visit to a place but the first is a revisit.
+    row["first_revisits"] = (row["first_moves"] + 1) / int(result.cells[0]) - 1
+    row["revisits"] = (row["total_moves"] + result.trials) / result.total_cells - 1
     if result.recorded_moves is not None and result.luck is not None:
         moves = result.recorded_moves[: result.moves[0]].tobytes().hex()
-        summary[WALK] = f"{result.luck.seed} {result.luck.played} {moves}"
-    summary["revisits"] = (summary["total_moves"] + result.trials) / result.total_cells - 1
-    return summary
+        row[WALK] = f"{result.luck.seed} {result.luck.played} {moves}"
+    if len(run.stages) > 1:
+        row |= _recovery(*run.stages)
+    return row
+
+
+def _recovery(before: Trials, after: Trials) -> Row:
+    """Return the columns about the trials after a change."""
+    row = {RECOVERY[name]: value for name, value in after.summary().items() if name in RECOVERY}
+    # An agent that misses a shortcut converges again at once, on the path that it had. That is no recovery.
+    missed_a_shortcut = after.optimal_cost < before.optimal_cost and after.final_cost >= before.final_cost
+    row["recovered"] = after.converged and not missed_a_shortcut
+    return row

@@ -51,7 +51,7 @@ class Trials:
         cpu_seconds: `seconds` in processor time. Both are of the playing thread, so waiting for a busy machine does
             not stretch them.
         memory_bytes: In a study, what `Agent.memory_bytes` gave at the end of the run. `run_trials` leaves it None,
-            since weighing can take as long as a short run.
+            since weighing a large dict can take as long as the run.
         counted_before: Whether the agent counted its work in an earlier run.
         keeps_count_of: Which of `learned` and `g_updates` the agent counts: those that it declares, and those that
             have risen above 0 in this run or an earlier one.
@@ -96,7 +96,7 @@ class Trials:
     def __post_init__(self) -> None:
         if self.work is None:
             object.__setattr__(self, "waits", None)
-        kept = tuple(name for name in LEARNING_COUNTS if name in self.keeps_count_of or np.any(getattr(self, name)))
+        kept = tuple(name for name in LEARNING_COUNTS if name in self.keeps_count_of or _has_any(getattr(self, name)))
         object.__setattr__(self, "keeps_count_of", kept)
         for name in LEARNING_COUNTS:
             if name not in kept:
@@ -121,13 +121,15 @@ class Trials:
         if self.problem.is_weighted or self.movement is None:
             return math.fsum(self.costs)
         diagonals = int(self.diagonals.sum())
-        return (int(self.moves.sum()) - diagonals) + diagonals * self.movement.diagonal_cost
+        straights = int(self.moves.sum()) - diagonals
+        return straights + diagonals * self.movement.diagonal_cost
 
-    @property
+    @cached_property
     def work(self) -> NDArray[np.int64] | None:
         """Each trial's expansions and updates. It is None if the agent has moved and never counted anything."""
         work = self.expansions + self.updates
-        return work if work.any() or self.counted_before or not self.moves.any() else None
+        keeps_count = self.counted_before or _has_any(work)
+        return work if keeps_count or not _has_any(self.moves) else None
 
     @property
     def game_times(self) -> NDArray[np.float64] | None:
@@ -146,18 +148,20 @@ class Trials:
 
     def summary(self) -> dict[str, Any]:
         """Return the run as one row of plain values."""
-        costs, reached, counts = self.costs, self.reached, self._counts()
+        counts = self._counts
+        reached = self.reached
+        is_optimal = math.isclose(self.final_cost, self.optimal_cost, rel_tol=1e-13)
         row = {
             "converged": self.converged,
             "stop": self.stop,
             "trials": self.trials,
-            "cut_off_trials": int(np.count_nonzero(~reached)),
+            "cut_off_trials": self.trials - int(np.count_nonzero(reached)),
             "optimal_cost": self.optimal_cost,
             "first_solved": bool(reached[0]),
-            "first_cost": float(costs[0]),
+            "first_cost": float(self.costs[0]),
             "first_seconds": self.first_seconds,
             "final_cost": self.final_cost,
-            "final_optimal": bool(reached[-1]) and math.isclose(self.final_cost, self.optimal_cost, rel_tol=1e-13),
+            "final_optimal": bool(reached[-1]) and is_optimal,
             "total_cost": self.total_cost,
             "total_moves": int(self.moves.sum()),
             "peak_expansions": None if counts["expansions"] is None else int(self.peak_expansions.max()),
@@ -171,27 +175,32 @@ class Trials:
             "g_updates": None if self.g_updates is None else int(self.g_updates.sum()),
         }
         for name, values in counts.items():
-            row[f"first_{name}"] = None if values is None else values[0].item()
+            row[f"first_{name}"] = None if values is None else values.item(0)
             row[f"total_{name}"] = None if values is None else values.sum().item()
         return row
 
     def curve(self) -> dict[str, NDArray[Any]]:
         """Return the figures of each trial, by column. Counts that the agent did not keep are left out."""
         walked = {"cost": self.costs, "moves": self.moves, "revisits": self.revisits, "reached": self.reached}
-        counts = self._counts() | {"learned": self.learned}
+        counts = self._counts | {"learned": self.learned}
         return walked | {name: values for name, values in counts.items() if values is not None}
 
+    @cached_property
     def _counts(self) -> dict[str, NDArray[Any] | None]:
-        """Return each trial's counts of work and the agent's own counters, or None for those that it did not keep.
+        """Each trial's counts of work and the agent's own counters, or None for those that it did not keep.
 
         Every search generates its root, so an agent with expansions but no generated nodes counted only expansions.
         """
-        counted = self.work is not None and (self.generated.any() or not self.expansions.any())
-        timed = counted and self.work_per_move is not None
-        columns: dict[str, NDArray[Any] | None] = {"expansions": None if self.work is None else self.expansions}
-        columns |= {name: getattr(self, name) if counted else None for name in ("generated", "updates", "work")}
-        columns |= {"waits": self.waits if timed else None, "game_time": self.game_times if timed else None}
-        return columns | self.counters
+        counts: dict[str, NDArray[Any] | None]
+        counts = dict.fromkeys(("expansions", "generated", "updates", "work", "waits", "game_time"))
+        if self.work is not None:
+            counts["expansions"] = self.expansions
+            counted_only_expansions = _has_any(self.expansions) and not _has_any(self.generated)
+            if not counted_only_expansions:
+                counts.update(generated=self.generated, updates=self.updates, work=self.work)
+                if self.work_per_move is not None:
+                    counts.update(waits=self.waits, game_time=self.game_times)
+        return counts | self.counters
 
     def path(self, trial: int = 0) -> Any:
         """Return every place stood on in a trial, from the start on: an array of (x, y), or a list of nodes' ids."""
@@ -205,12 +214,13 @@ class Trials:
             raise InputError("the map was changed during this run, so its moves no longer tell where the agent stood")
         end = int(np.cumsum(self.moves)[trial])
         moves = self.recorded_moves[end - self.moves[trial] : end]
-        luck = self.luck._replace(played=self.luck.played + range(self.trials)[trial])
+        earlier_trials = range(self.trials)[trial]  # A negative `trial` counts from the end.
+        luck = self.luck._replace(played=self.luck.played + earlier_trials)
         return self.problem.places_along(moves, self.movement, luck)
 
     def _repr_png_(self) -> bytes | None:
         """Return the picture that a notebook shows, which is that of `plots.run`."""
-        from agentsearch_gym.trials.pictures.whole_run import png_of  # only now, since matplotlib is slow to load
+        from agentsearch_gym.trials.pictures.run_drawing import png_of  # Matplotlib is slow to load.
 
         return png_of(self)
 
@@ -220,3 +230,8 @@ class Trials:
             f"Trials({self.stop}, trials={self.trials}, first cost {costs[0]:.2f}, last {costs[-1]:.2f}, "
             f"optimal {self.optimal_cost:.2f}, total {self.total_cost:.2f})"
         )
+
+
+def _has_any(counts: NDArray[Any] | None) -> bool:
+    """Tell whether a count rose above 0 in any trial. On short arrays this is several times quicker than `any`."""
+    return counts is not None and bool(np.count_nonzero(counts))

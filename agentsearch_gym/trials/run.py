@@ -1,36 +1,30 @@
 """`run_trials`: choosing a loop and its limits, driving it, and gathering the result."""
 
 import math
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 import gymnasium as gym
-import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
-from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Agent, CompiledAgent, sole_use
-from agentsearch_gym.core.problem import BaseProblem, Movement
+from agentsearch_gym.core.briefing import BaseBriefing
+from agentsearch_gym.core.problem import BaseProblem, Luck, Movement
 from agentsearch_gym.core.tally import new_tally
 from agentsearch_gym.envs import by_space, step_limits
 from agentsearch_gym.envs.base import SearchEnv
 from agentsearch_gym.envs.episodes import UNLIMITED
 from agentsearch_gym.errors import InputError, true_or_false, whole_number
-from agentsearch_gym.jit import running_cpu_seconds, running_seconds
 from agentsearch_gym.trials import compiled_loop, plain_loop
+from agentsearch_gym.trials.following import Loop, Played, Progress, ShutOutGuard, Time, follow
 from agentsearch_gym.trials.footprints import Footprints
-from agentsearch_gym.trials.log import STOPS, TRIAL, TrialLog
+from agentsearch_gym.trials.log import STOPS, TRIAL, Limit, TrialLog
 from agentsearch_gym.trials.result import Trials
 
 AnyEnv = gym.Env[Any, Any]
-Progress = Callable[[int, int], object] | None
 
 USUAL_TRIALS = 10
 """The trials of an agent that makes no claim to converge, and that might therefore walk for ever, and of any agent
 under doors or slips."""
-
-MOVES_SHUT_OUT = 100_000
-"""A run that no limit would end has stalled once a change to the map has kept it from the goal for this many moves."""
 
 SLIPS_A_TRIAL = 1000
 """An agent that must begin anew at each slip may never arrive, so it gets the steps in which this many are expected."""
@@ -91,108 +85,162 @@ def run_trials(
         raise InputError(f"run_trials needs one AgentSearch environment from gym.make, not {env}")
     if not isinstance(agent, Agent):
         raise InputError(f"run_trials needs an agent, such as make_agent('flrta') or make_agent(policy), not {agent!r}")
-    max_trials = None if max_trials is None else whole_number("max_trials", max_trials)
-    max_moves = None if max_moves is None else whole_number("max_moves", max_moves)
-    work_per_move = None if work_per_move is None else whole_number("work_per_move", work_per_move)
-    if base.settings.trials_per_episode > 1:
-        raise InputError("run_trials repeats the trials itself, so leave trials_per_episode out of the environment")
-    if not (agent.converges and base.can_converge):
-        max_trials, until_converged = max_trials or USUAL_TRIALS, False
-    if not until_converged and max_trials is None:
-        raise InputError("until_converged=False needs max_trials")
+    log = _open_log(base, agent, max_trials, max_moves, until_converged, work_per_move)
     obstacle = _obstacle_to_compiling(env, agent)
     if compiled and obstacle:
         raise InputError(f"the compiled loop cannot run: {obstacle}")
-    compiled = compiled is not False and not obstacle
-    if agent.counters:
-        new_tally(agent.counters)  # only to check their names
-    log = TrialLog.open(max_trials, max_moves, until_converged, work_per_move, *agent.counters)
+    run = _Run(
+        env=env,
+        base=base,
+        agent=agent,
+        log=log,
+        compiled=compiled is not False and not obstacle,
+        record=record,
+    )
     with sole_use(agent), sole_use(base):
-        agent.pace(work_per_move)
-        return _play(env, agent, log, true_or_false("keep", keep), compiled, seed, record, progress)
+        agent.pace(_work_per_move(log))
+        return _play(run, true_or_false("keep", keep), seed, progress)
 
 
-def _play(
-    env: AnyEnv, agent: Agent, log: TrialLog, keep: bool, compiled: bool, seed: int | None, record: bool, tell: Progress
-) -> Trials:
-    base = cast(SearchEnv, env.unwrapped)
-    rewound = compiled and seed is None and base.rewind()
-    options = dict(plain_loop.NEXT_TRIAL) if seed is None else None
-    observation = None if rewound else env.reset(seed=seed, options=options)[0]
-    briefing = base.briefing if compiled else base.briefing.as_observed(observation)
+class _Run(NamedTuple):
+    """One call of `run_trials`, with its arguments checked."""
+
+    env: AnyEnv
+    base: SearchEnv  # the environment without its wrappers
+    agent: Agent
+    log: TrialLog
+    compiled: bool
+    record: bool
+
+
+def _open_log(
+    base: SearchEnv, agent: Agent, max_trials: Limit, max_moves: Limit, until_converged: bool, work_per_move: Limit
+) -> TrialLog:
+    """Check a run's limits, and open the log that enforces them."""
+    max_trials = _checked_limit("max_trials", max_trials)
+    max_moves = _checked_limit("max_moves", max_moves)
+    work_per_move = _checked_limit("work_per_move", work_per_move)
+    if base.settings.trials_per_episode > 1:
+        raise InputError("run_trials repeats the trials itself, so leave trials_per_episode out of the environment")
+    if not (agent.converges and base.can_converge):
+        max_trials = max_trials or USUAL_TRIALS
+        until_converged = False
+    if not until_converged and max_trials is None:
+        raise InputError("until_converged=False needs max_trials")
+    if agent.counters:
+        new_tally(agent.counters)  # This refuses names that the log could not hold.
+    return TrialLog.open(max_trials, max_moves, until_converged, work_per_move, *agent.counters)
+
+
+def _checked_limit(name: str, limit: Limit) -> Limit:
+    return None if limit is None else whole_number(name, limit)
+
+
+def _work_per_move(log: TrialLog) -> Limit:
+    work = int(log.state["work_per_move"])
+    return None if work == UNLIMITED else work
+
+
+def _play(run: _Run, keep: bool, seed: int | None, progress: Progress) -> Trials:
+    """Begin the first trial, play to the end of the run, and gather the result."""
+    base, agent, log = run.base, run.agent, run.log
+    observation = _reset(run, seed)
+    briefing = base.briefing if run.compiled else base.briefing.as_observed(observation)
     agent.check_space(briefing.kind)
-    step_limit, own_limit = step_limit_of(env, base), None
+    step_limit = step_limit_of(run.env, base)
+    own_limit = None
     if step_limit is None:
         step_limit = own_limit = _limit_needed_by(agent, base)
-    # Without any limit, nothing else would stop an agent that walks in circles.
-    log.state.stops_circles |= step_limit is None and log.state.moves_left == UNLIMITED
-    began, cpu_began, agent.setup_seconds = running_seconds(), running_cpu_seconds(), 0.0
-    agent.begin_trial(briefing, **{"keep": True} if keep else {})  # a user's override may have no `keep`
-    preparing = max(0.0, running_seconds() - began - agent.setup_seconds)
-    cpu_preparing = running_cpu_seconds() - cpu_began
-    if agent.setup_seconds:  # This leaves them out here too. Otherwise it would only lose the ticks of a coarse clock.
-        cpu_preparing = min(cpu_preparing, preparing)
-    if compiled:
+    guard = _guard_against_endless_runs(run, step_limit)
+    preparation = _begin_first_trial(agent, briefing, keep)
+
+    loop: Loop
+    if run.compiled:
         assert isinstance(agent, CompiledAgent)
-        play = compiled_loop.play_compiled(agent, base.world, log, step_limit, record)
+        loop = compiled_loop.play_compiled(agent, base.world, log, step_limit, run.record)
     else:
-        play = plain_loop.play_plain(agent, env, base, observation, log, own_limit)
-
-    first_problem, luck, last_look, last_in_reach = base.present_problem, base.luck, 0, 0
+        loop = plain_loop.play_plain(agent, run.env, base, observation, log, own_limit)
+    first_problem = base.present_problem
     first_trial = int(base.world.walkers["trial"][0])
-    is_endless = log.state.moves_left == UNLIMITED and (step_limit is None or log.state.trials_left == UNLIMITED)
-    pages, moves = list[NDArray[np.void]](), [next(play)]
-    trials, finished_moves, first_seconds, first_cpu_seconds = 0, 0, 0.0, 0.0
-    began, cpu_began = running_seconds() - preparing, running_cpu_seconds() - cpu_preparing
-    for latest in play:
-        if record:
-            moves.append(latest)
-        if has_rows := log.state.rows:
-            if not pages:
-                first_seconds, first_cpu_seconds = running_seconds() - began, running_cpu_seconds() - cpu_began
-            pages.append(log.collect())
-            trials, finished_moves = trials + len(pages[-1]), finished_moves + int(pages[-1]["moves"].sum())
-        taken = finished_moves + (0 if has_rows else int(base.world.walker.steps))
-        if tell:
-            tell(trials, taken)
-        if is_endless and taken >= last_look + MOVES_SHUT_OUT // 10:  # a look can search the whole map
-            last_look, last_in_reach = taken, last_in_reach if base.is_shut_out() else taken
-            log.state.circling |= taken - last_in_reach >= MOVES_SHUT_OUT
-    seconds, cpu_seconds = running_seconds() - began, running_cpu_seconds() - cpu_began
+    luck = base.luck
+    played = follow(loop, base, log, preparation=preparation, record=run.record, progress=progress, guard=guard)
 
-    rows = np.frombuffer(b"".join(map(np.ndarray.tobytes, pages)), log.page.dtype)  # quicker than `concatenate`
-    work_per_move = int(log.state.work_per_move)
-    if compiled:
-        base.episodes.count_played(0, rows["moves"], rows["reached"])
+    if run.compiled:
+        base.episodes.count_played(0, played.rows["moves"], played.rows["reached"])
     if not base.can_converge:
         agent.record_verdict(False)
-    result = Trials(
-        problem=base.present_problem,
-        movement=base.movement,
-        converged=agent.converged,
-        stop=STOPS[log.state.stop],
-        total_cells=1 + int(log.state.new_cells),
-        first_seconds=first_seconds,
-        seconds=seconds,
-        setup_seconds=agent.setup_seconds,
-        settled_cost=agent.settled_cost() if agent.converged else None,
-        compiled=compiled,
-        recorded_moves=np.concatenate(moves) if record else None,
-        work_per_move=None if work_per_move == UNLIMITED else work_per_move,
-        costs=rows["cost"].copy(),
-        counters={name: rows[name].copy() for name in agent.counters},
-        first_cpu_seconds=first_cpu_seconds,
-        cpu_seconds=cpu_seconds,
-        counted_before=agent._has_counted,
-        keeps_count_of=agent.keeps_count_of,
-        memory_bytes=None,
-        luck=luck if base.present_problem is first_problem else None,
-        footprints=Footprints.left_in(base, first_trial, 1 + int(log.state.new_cells)),
-        **{name: rows[name].copy() for name in TRIAL.names or ()},
-    )
+    map_was_changed = base.present_problem is not first_problem
+    result = _result_of(run, played, first_trial, None if map_was_changed else luck)
     agent._has_counted |= bool(result.generated.any())
     agent.keeps_count_of = result.keeps_count_of
     return result
+
+
+def _reset(run: _Run, seed: int | None) -> object:
+    """Put the walker on the start, and return the first observation. The compiled loop needs none, and may get None."""
+    if seed is not None:
+        return run.env.reset(seed=seed, options=None)[0]
+    if run.compiled and run.base.rewind():
+        return None
+    return run.env.reset(seed=None, options=dict(plain_loop.NEXT_TRIAL))[0]
+
+
+def _guard_against_endless_runs(run: _Run, step_limit: Limit) -> ShutOutGuard | None:
+    """Where the limits might never end a run, have the log look out for circles, and return a guard for the rest."""
+    state = run.log.state
+    if state["moves_left"] != UNLIMITED:
+        return None
+    if step_limit is None:
+        state["stops_circles"] = True
+    elif state["trials_left"] != UNLIMITED:
+        return None
+    return ShutOutGuard(run.base, run.log)
+
+
+def _begin_first_trial(agent: Agent, briefing: BaseBriefing, keep: bool) -> Time:
+    """Have the agent prepare, and return the time that this took, without its `setup_seconds`."""
+    agent.setup_seconds = 0.0
+    began = Time.now()
+    if keep:
+        agent.begin_trial(briefing, keep=True)
+    else:
+        agent.begin_trial(briefing)  # A user's override may have no parameter `keep`.
+    taken = Time.now().minus(began)
+    if not agent.setup_seconds:
+        return taken
+    # Setup is timed only by the clock. What is left of that time is the most that the processor can have spent.
+    seconds = max(0.0, taken.seconds - agent.setup_seconds)
+    return Time(seconds, min(taken.cpu_seconds, seconds))
+
+
+def _result_of(run: _Run, played: Played, first_trial: int, luck: Luck | None) -> Trials:
+    """Gather a finished run, whose first trial had this number in the world."""
+    base, agent, rows = run.base, run.agent, played.rows
+    total_cells = 1 + int(run.log.state["new_cells"])
+    return Trials(
+        problem=base.present_problem,
+        movement=base.movement,
+        converged=agent.converged,
+        stop=STOPS[run.log.state["stop"]],
+        total_cells=total_cells,
+        first_seconds=played.first_time.seconds,
+        first_cpu_seconds=played.first_time.cpu_seconds,
+        seconds=played.time.seconds,
+        cpu_seconds=played.time.cpu_seconds,
+        setup_seconds=agent.setup_seconds,
+        settled_cost=agent.settled_cost() if agent.converged else None,
+        compiled=run.compiled,
+        recorded_moves=played.moves,
+        work_per_move=_work_per_move(run.log),
+        costs=rows["cost"].copy(),
+        counters={name: rows[name].copy() for name in agent.counters},
+        counted_before=agent._has_counted,
+        keeps_count_of=agent.keeps_count_of,
+        memory_bytes=None,
+        luck=luck,
+        footprints=Footprints.left_in(base, first_trial, total_cells),
+        **{name: rows[name].copy() for name in TRIAL.names or ()},
+    )
 
 
 def _limit_needed_by(agent: Agent, base: SearchEnv) -> int | None:
@@ -205,7 +253,12 @@ def _limit_needed_by(agent: Agent, base: SearchEnv) -> int | None:
 
 
 def wrappers_of(env: AnyEnv) -> list[AnyEnv]:
-    return [env, *wrappers_of(env.env)] if isinstance(env, gym.Wrapper) else []
+    """List an environment's wrappers, from the outermost inwards."""
+    wrappers: list[AnyEnv] = []
+    while isinstance(env, gym.Wrapper):
+        wrappers.append(env)
+        env = env.env
+    return wrappers
 
 
 def _obstacle_to_compiling(env: AnyEnv, agent: Agent) -> str | None:
@@ -231,8 +284,10 @@ def usual_step_limit(problem: BaseProblem, movement: Movement | None) -> int:
     It is never under 256, which is what it comes to on 32×32 maps other than mazes. On a graph, the optimal cost is
     counted in edges of the median cost.
     """
-    optimum, cells = problem.optimal_steps(movement), problem.map.size
-    return max(256, math.ceil(min(max(cells / 4, 4 * optimum), 20 * optimum)))
+    optimum = problem.optimal_steps(movement)
+    at_least_four_times = max(problem.map.size / 4, 4 * optimum)
+    steps = min(at_least_four_times, 20 * optimum)
+    return max(256, math.ceil(steps))
 
 
 def step_limit_of(env: AnyEnv, base: SearchEnv) -> int | None:

@@ -16,7 +16,8 @@ from agentsearch_gym.envs.grid_env import GridEnv
 from agentsearch_gym.envs.observations import add_optional_parts
 from agentsearch_gym.grid.world import GridWorld
 from agentsearch_gym.jit import kernel, wide
-from agentsearch_gym.trials.run import Progress, run_trials
+from agentsearch_gym.trials.following import Progress
+from agentsearch_gym.trials.run import run_trials
 
 
 class Run(NamedTuple):

@@ -1,10 +1,11 @@
 """All that a study asks for, checked before anything runs."""
 
 import hashlib
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -24,7 +25,6 @@ from agentsearch_gym.study.plan.information import information_of
 from agentsearch_gym.study.plan.problem_sets import ProblemSet, problem_sets
 from agentsearch_gym.study.plan.run_settings import GRID_SETTINGS, RunSettings
 from agentsearch_gym.study.plan.study_file import ProblemKeys, StudyFile
-from agentsearch_gym.study.plan.walls import Change
 from agentsearch_gym.study.playing import PlayRuns
 from agentsearch_gym.study.store.columns import stored_tables
 from agentsearch_gym.study.store.keys import AgentRecord, digest_of
@@ -68,7 +68,7 @@ class StudyPlan:
         self.sets = sets or problem_sets(file.keys, file.folder, movements)
         if then := file.keys.then:
             self.sets = self._with_changes(then)
-        self._set_starts = np.cumsum([0, *(len(each.problems) for each in self.sets)])
+        self._set_starts = list(accumulate((len(each.problems) for each in self.sets), initial=0))
         if len(self) > MOST_RUNS:
             raise InputError(f"this makes {len(self):,} runs, over {MOST_RUNS:,}; give buckets or a sample")
         self.keeps_walks = file.keys.report == "fair"
@@ -81,7 +81,7 @@ class StudyPlan:
         self.batched = [each.is_policy and self._may_batch(each) for each in self.configurations]
 
     def __len__(self) -> int:
-        return int(self._set_starts[-1]) * len(self.configurations)
+        return self._set_starts[-1] * len(self.configurations)
 
     def run_keys(self, configuration: int, version: str) -> NDArray[np.int64]:
         """Return the key of a configuration's run on each problem, with this version of the user's files."""
@@ -109,20 +109,32 @@ class StudyPlan:
     def task(self, runs: Runs) -> PlayRuns:
         """Make a task. Under `keep` it also plays the problems that come before the wanted ones on their map."""
         configuration, wanted = runs
-        chosen, played = self.configurations[configuration], wanted
+        chosen = self.configurations[configuration]
+        played: Sequence[int] = wanted
         if chosen.settings.keep:
             first = self._first_on_map[wanted[0]]
-            played = (first + np.flatnonzero(self._first_on_map[first : wanted[-1] + 1] == first)).tolist()
-        problems = {number: self._problem(number)[0] for number in played}
-        batched, (_, change) = self.batched[configuration], self._problem(wanted[0])
+            is_on_its_map = self._first_on_map[first : wanted[-1] + 1] == first
+            played = (first + np.flatnonzero(is_on_its_map)).tolist()
+        its_set, place = self._place_of(wanted[0])
         return PlayRuns(
-            chosen.label, chosen.agent, chosen.settings, problems, wanted, batched, change, self.keeps_walks
+            label=chosen.label,
+            agent=chosen.agent,
+            settings=chosen.settings,
+            problems={number: self._problem(number) for number in played},
+            wanted=wanted,
+            batched=self.batched[configuration],
+            change=its_set.changes[place] if its_set.changes else None,
+            keeps_walks=self.keeps_walks,
         )
 
-    def _problem(self, number: int) -> tuple[BaseProblem, Change | None]:
-        at = int(self._set_starts.searchsorted(number, side="right")) - 1
-        chosen, place = self.sets[at], number - int(self._set_starts[at])
-        return chosen.problems[place], chosen.changes[place] if chosen.changes else None
+    def _problem(self, number: int) -> BaseProblem:
+        its_set, place = self._place_of(number)
+        return its_set.problems[place]
+
+    def _place_of(self, number: int) -> tuple[ProblemSet, int]:
+        """Return the set that has the problem of this number, and the problem's place in that set."""
+        at = bisect_right(self._set_starts, number) - 1
+        return self.sets[at], number - self._set_starts[at]
 
     def _with_changes(self, then: Sequence[str]) -> list[ProblemSet]:
         """Replace each set by one for each kind of change, and refuse the agents and settings that rule those out."""

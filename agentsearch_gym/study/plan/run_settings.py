@@ -82,7 +82,8 @@ class RunSettings:
         Nothing converges among doors, so there the number of trials is fixed.
         """
         own = self._with_fixed_trials() if problem.has_doors else self
-        own = replace(own, **problem.fixed_settings(self.sensing_radius))  # type: ignore[arg-type]
+        if fixed := problem.fixed_settings(self.sensing_radius):
+            own = replace(own, **fixed)  # type: ignore[arg-type]
         if self.max_episode_steps != AUTO:
             return own
         return replace(own, max_episode_steps=usual_step_limit(problem, own.movement))
@@ -96,7 +97,10 @@ class RunSettings:
     def env_for(self, problem: BaseProblem, changing: bool = False) -> SearchEnv:
         # Every result needs the optimal cost. Once it is known, the environment need not check that a path exists.
         problem.optimal_cost_under(self.movement)
-        return env_for(problem, **self.on(problem).for_env(), **{"changing": True} if changing else {})
+        arguments = self.on(problem).for_env()
+        if changing:
+            arguments["changing"] = True
+        return env_for(problem, **arguments)
 
     def for_env(self) -> dict[str, Any]:
         """Return the arguments for the environment."""

@@ -29,6 +29,12 @@ class Change(NamedTuple):
     wall_right: int
     wall_bottom: int
 
+    def cells(self) -> list[tuple[int, int]]:
+        """List the wall's cells, each as (x, y)."""
+        columns = range(self.wall_left, self.wall_right + 1)
+        rows = range(self.wall_top, self.wall_bottom + 1)
+        return [(x, y) for x in columns for y in rows]
+
 
 def wall_across(problem: BaseProblem, settings: RunSettings) -> Wall | None:
     """Find a wall that raises the optimal cost and leaves the goal reachable, or return None.

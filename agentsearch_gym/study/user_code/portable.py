@@ -171,6 +171,7 @@ class LoadedAgent:
         package = agent.entry_point.partition(":")[0].partition(".")[0]
         self.watch = watching.Watch(self._home, package, agent.named_files, inputs)
         self._modules = user_modules.PrivateModules(self.watch.is_users)
+        self._is_checked = False  # whether the registry has accepted the parameters, which takes longer than making it
 
     @cached_property
     def factory(self) -> registry.AgentFactory:
@@ -186,15 +187,26 @@ class LoadedAgent:
 
     def make(self, seed: int = 0) -> Agent:
         """Make a fresh agent. The seed is for one that draws from the generators that a whole process shares."""
-        agent, factory = self._agent, self.factory
-        if agent.runs_users_code:
-            _seed_shared_generators(seed % 2**32)
-        files = {key: str(each.folder() / name) for key, each in agent.inputs.items() for name in each.files}
+        agent = self._agent
+        factory = self.factory
+        parameters = agent.parameters | self._input_files()
+        if not agent.runs_users_code:
+            if self._is_checked:
+                return factory(**parameters)
+            made = registry.make_agent(agent.entry_point, **parameters)
+            self._is_checked = True
+            return made
+        _seed_shared_generators(seed % 2**32)
         if agent.script:
-            return factory(**agent.parameters)
-        # One of our agents imports a function that a parameter names as it is made.
-        with _on_path(self._home, 0) if agent.is_ours and agent.code.files else nullcontext():
-            return registry.make_agent(agent.entry_point, **agent.parameters | files)
+            return factory(**parameters)
+        if agent.is_ours and agent.code.files:  # As it is made, it imports a function that a parameter names.
+            with _on_path(self._home, 0):
+                return registry.make_agent(agent.entry_point, **parameters)
+        return registry.make_agent(agent.entry_point, **parameters)
+
+    def _input_files(self) -> dict[str, str]:
+        """Return where on this machine the files lie that its parameters name, by parameter."""
+        return {key: str(each.folder() / name) for key, each in self._agent.inputs.items() for name in each.files}
 
     @contextmanager
     def surroundings(self) -> Iterator[None]:
