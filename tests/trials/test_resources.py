@@ -63,9 +63,10 @@ def memory_on_open_map(name, side):
     return memory_after(make(load_map(np.zeros((side, side))), (2, 2), (12, 2)), make_agent(name))
 
 
-def test_lrta_takes_eight_bytes_more_for_each_further_cell():
-    further_cells = (64 + 2) ** 2 - (32 + 2) ** 2  # A map has a border of one cell.
-    assert memory_on_open_map("lrta", 64) - memory_on_open_map("lrta", 32) == 8 * further_cells
+@pytest.mark.parametrize("side", [32, 64])
+def test_lrta_takes_eight_bytes_a_cell(side):
+    cells_with_margin = (side + 4) ** 2
+    assert memory_on_open_map("lrta", side) == 8 * cells_with_margin
 
 
 @pytest.mark.parametrize("name", ["flrta", "astar", "dstar-lite", "tbaa", "sector-lrta"])
