@@ -7,13 +7,31 @@ import typer
 
 from agentsearch_gym.cli import options, output
 
-_HELP = options.HELP["abstractions"]
-
 
 def abstractions(
-    sources: Annotated[list[str] | None, typer.Argument(**_HELP["sources"])] = None,
-    variant: Annotated[list[str] | None, typer.Option("--variant", "-v", **_HELP["variant"])] = None,
-    problems: Annotated[int, typer.Option("--problems", "-n", **_HELP["problems"])] = 200,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SET, MAP or GRAPH",
+            help="Data sets, .scen files or maps; or graphs with coordinates, as .graphml, .gr or streets. `bg512 "
+            "wc3maps512` reproduces the paper.",
+            show_default="the bundled maps",
+        ),
+    ] = None,
+    variant: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--variant",
+            "-v",
+            metavar="NAME",
+            help="CA(n), CA(i), SA(k), RA(r), STAR(r), NLA(k), LA(k,n) or LA(k,i), in quotes, with a number for k "
+            "or r. CA(n), SA(k) and LA(k,n) need a grid. Repeat it for more.",
+            show_default="the paper's 19, or 11 on graphs",
+        ),
+    ] = None,
+    problems: Annotated[
+        int, typer.Option("--problems", "-n", help="How many problems to draw on a bare map or graph.")
+    ] = 200,
     sample: Annotated[int, typer.Option(help="The most problems to measure suboptimality on.")] = 20_000,
     seed: Annotated[int, typer.Option(help="For drawing problems and building hierarchies.")] = 0,
     map_folder: options.MapFolder = None,
@@ -34,7 +52,8 @@ def abstractions(
         folder = experiment.run(out or Path("results", experiment.name), workers, scheduler, progress)
     results = summary.Results(folder)
     document = report.report(results, report.example_pictures(experiment))
-    page, failed = document.write(folder.path), len(folder.failures())
+    page = document.write(folder.path)
+    failed = len(folder.failures())
     if json:
         found = summary.correlations(results.tables, cliques=results.cliques).items()
         rows = [{"refinement": refinement, "from": point, "r": r} for (refinement, point), r in found]

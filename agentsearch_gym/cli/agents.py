@@ -24,17 +24,26 @@ def agents(json: options.Json = False) -> None:
     if json:
         output.print_json(listed)
         return
-    out = output.console()
     for each in listed:
-        written = ",".join(f"{key}={default}" for key, default in each.get("parameters", {}).items())
-        out.print(f"{each['name']}:{written}".removesuffix(":"), style="bold", soft_wrap=True)
-        each["kind"] = "" if "error" in each else _kind(each)
-        for key in ("summary", "kind", "guarantee", "paper", "error"):
-            if each.get(key):
-                label = "" if key == "summary" else f"{key.capitalize()}: "
-                out.print(Padding(label + each[key], (0, 0, 0, 4), expand=False))
-        out.print()
-    out.print("The values shown are the defaults. Your own agent is module:Class, or module:Class:parameter=value.")
+        _print_agent(each)
+    output.console().print(
+        "The values shown are the defaults. Your own agent is module:Class, or module:Class:parameter=value."
+    )
+
+
+def _print_agent(about: dict[str, Any]) -> None:
+    if "error" in about:
+        lines = [f"Error: {about['error']}"]
+    else:
+        lines = [about["summary"], f"Kind: {_kind(about)}", f"Guarantee: {about['guarantee']}"]
+        if about["paper"]:
+            lines.append(f"Paper: {about['paper']}")
+    out = output.console()
+    parameters = ",".join(f"{key}={default}" for key, default in about.get("parameters", {}).items())
+    out.print(f"{about['name']}:{parameters}".removesuffix(":"), style="bold", soft_wrap=True)
+    for line in filter(None, lines):
+        out.print(Padding(line, (0, 0, 0, 4), expand=False))
+    out.print()
 
 
 def _describe(factory: Callable[..., object]) -> dict[str, Any]:
@@ -51,7 +60,10 @@ def _describe(factory: Callable[..., object]) -> dict[str, Any]:
 def _kind(about: dict[str, Any]) -> str:
     words = {True: "{}", False: "not {}", None: "{} not stated"}
     claims = [words[about[claim]].format(claim.replace("_", "-")) for claim in ("real_time", "agent_centered")]
-    return ", ".join(claims) + (f"; plays on {', '.join(about['spaces'])}." if about["spaces"] else ".")
+    kind = ", ".join(claims)
+    if about["spaces"]:
+        kind += f"; plays on {', '.join(about['spaces'])}"
+    return f"{kind}."
 
 
 def _as_written(default: object) -> str:

@@ -28,9 +28,12 @@ _AVERAGED = (
 )
 
 
-def play(study: dict[str, object], where: str, problems: Sequence[BaseProblem]) -> Results:
+def play(study: dict[str, object], problems: Sequence[BaseProblem]) -> Results:
     """Play the study's agents on these problems, and name them in every sentence as they were typed."""
-    plan = StudyPlan(StudyFile.read(study), sets=[ProblemSet(where, problems, range(len(problems)), {})])
+    maps = {(each.map.name, each.map.digest) for each in problems}
+    where = problems[0].map.name if len(maps) == 1 else f"{len(maps)} maps"
+    problem_set = ProblemSet(name=where, problems=problems, numbers=range(len(problems)), facts={})
+    plan = StudyPlan(StudyFile.read({"scenario": where} | study), sets=[problem_set])
     with progress_bar(total=len(plan)) as update:
 
         def show(finished: int, agent: str, trials: int, moves: int) -> None:
@@ -39,7 +42,8 @@ def play(study: dict[str, object], where: str, problems: Sequence[BaseProblem]) 
         series = play_in_memory(plan, show)
     results = Results.of(series)
     (group,) = results.sets
-    return replace(results, sets=[replace(group, entries=[replace(each, as_typed=True) for each in group.entries])])
+    as_typed = [replace(each, as_typed=True) for each in group.entries]
+    return replace(results, sets=[replace(group, entries=as_typed)])
 
 
 def print_answer(results: Results, title: str, intervals: bool) -> None:
@@ -53,7 +57,9 @@ def print_answer(results: Results, title: str, intervals: bool) -> None:
     notes += [f"{each.name.typed}: {remark}" for each in group.entries for remark in _remarks(each)]
     screen = Screen(answer_of(results).sentences, replace(means, title=f"{title}:"), [*notes, *cautions(results)])
     print_lines(*screen_lines(screen, typed=True))
-    for table in comparisons.table(results) if intervals else ():
+    if not intervals:
+        return
+    for table in comparisons.table(results):
         print_lines("", *table_lines(replace(table, note=f"{table.note} Ranges are 95% intervals.")))
 
 
@@ -67,7 +73,8 @@ def _remarks(entry: entries.Entry) -> Iterator[str]:
         if cut_off := runs["cut_off_trials"].sum():
             yield f"did not arrive in {cut_off:,} of {runs['trials'].sum():,} trials."
     elif entry.series.settings["fixed_trials"]:
-        steps = " to ".join(dict.fromkeys(written(limit, ",d") for limit in runs["max_episode_steps"].sort()[[0, -1]]))
+        least_and_most = runs["max_episode_steps"].sort()[[0, -1]].unique(maintain_order=True)
+        steps = " to ".join(written(limit, ",d") for limit in least_and_most)
         yield f"makes no claim to converge, and {first}, with at most {steps} steps."
     elif entry.fixed_trials == 1 and solved < len(runs):
         yield f"{first}."
@@ -105,7 +112,9 @@ def _comparison(entry: entries.Entry, baseline: entries.Entry, key: str) -> dict
 
 
 def _estimate(estimate: Estimate | None) -> dict[str, object] | None:
-    return estimate and {
+    if estimate is None:
+        return None
+    return {
         name: part if isinstance(part, str | None) or isfinite(part) else None
         for name, part in estimate._asdict().items()
     }

@@ -1,10 +1,12 @@
 """`agentsearch histories`: an agent's trials as a Minari dataset."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from agentsearch_gym.cli import options, output
+from agentsearch_gym.core.digits import counted
 from agentsearch_gym.errors import InputError, whole_number
 
 
@@ -35,11 +37,17 @@ def histories(
     whole_number("--seed", seed, 0, 2**32 - 1)
     settings = options.world_settings(radius, line_of_sight, diagonal_cost, connectivity, max_steps)
     origin = Source(source, costs, map_folder=map_folder)
-    chosen = (origin.generated(problems, seed, "train") or origin.offer(problems, seed)).sample(problems, seed).problems
+    offered = origin.generated(problems, seed, "train") or origin.offer(problems, seed)
+    chosen = offered.sample(problems, seed).problems
     if not has_batch(chosen[0]):
         raise InputError(f"histories are recorded on grids, but {source} is a graph")
-    env, player = GridEnv(scenario=chosen, **settings), make_agent(agent)  # type: ignore[arg-type]
-    with output.progress_bar(total=len(chosen)) as show:
-        runs = (play(env, player, n, seed, max_trials, lambda *_, n=n: show(completed=n)) for n in range(len(chosen)))
+    env = GridEnv(scenario=chosen, **settings)  # type: ignore[arg-type]
+    player = make_agent(agent)
+    with output.progress_bar(total=len(chosen)) as update:
+
+        def show(number: int, *_: int) -> None:
+            update(completed=number)
+
+        runs = (play(env, player, number, seed, max_trials, partial(show, number)) for number in range(len(chosen)))
         folder = write_dataset(dataset, env, agent, runs)
-    print(f"Wrote the histories of {len(chosen):,} problem{'s' * (len(chosen) > 1)} to {folder}")
+    print(f"Wrote the histories of {counted(len(chosen), 'problem')} to {folder}")

@@ -1,8 +1,6 @@
 """The options that several commands share."""
 
-import tomllib
 from functools import partial
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,19 +10,31 @@ if TYPE_CHECKING:
     from agentsearch_gym.core.problem import BaseProblem
     from agentsearch_gym.problems import loader
 
-HELP = tomllib.loads((resources.files(__package__) / "help.toml").read_text(encoding="utf-8"))
-
 _world = partial(typer.Option, rich_help_panel="The world")
 _limit = partial(typer.Option, rich_help_panel="Limits")
 
-Source = Annotated[str | None, typer.Argument(**HELP["shared"]["source"])]
-MapFolder = Annotated[str | None, typer.Option(**HELP["shared"]["map_folder"])]
+Source = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="MAP, SCEN or GRAPH",
+        help="A .map, ROS .yaml, picture, .csv, .npy or problem file, a bundled name such as caves-128, a data "
+        "set such as dao, dao/den520d, or table1; or a graph: a .graphml or .gr file, streets or "
+        "8-puzzle.",
+        show_default="a bundled map",
+    ),
+]
+MapFolder = Annotated[
+    str | None, typer.Option(metavar="DIR", help="Where a problem file's maps are, if not in a usual place.")
+]
 Start = Annotated[str | None, typer.Option(metavar="X,Y|ID", help="The start, on a map or a graph. Give --goal too.")]
 Goal = Annotated[str | None, typer.Option(metavar="X,Y|ID", help="The goal, on a map or a graph.")]
 _radius = partial(_world, "--radius", "--sensing-radius", metavar="N|all", help="How far the agent senses.")
 Radius = Annotated[str, _radius()]
 AnyRadius = Annotated[str | None, _radius(show_default="5, or 1 on a graph")]
-Costs = Annotated[str | None, _world(**HELP["shared"]["costs"])]
+Costs = Annotated[
+    str | None,
+    _world(metavar="S=3,W=8|FILE", help="Terrain: the cells' costs. With no map, a .npy or .csv of costs is the map."),
+]
 Cost = Annotated[str | None, _world(metavar="NAME", help="On a graph: the edges' attribute of cost, or hops.")]
 Undirected = Annotated[bool, _world("--undirected", help="On a graph: make each arc two-way.")]
 LineOfSight = Annotated[bool, _world("--line-of-sight", help="Hide what lies behind walls.")]
@@ -34,10 +44,24 @@ Slip = Annotated[float, _world(metavar="P", help="The chance that a move goes as
 MaxTrials = Annotated[int | None, _limit(help="Stop a run after this many trials.")]
 MaxMoves = Annotated[int | None, _limit(help="Stop a run after this many moves.")]
 MaxSteps = Annotated[int | None, _limit(help="Cut each trial off after this many moves.")]
-Out = Annotated[Path | None, typer.Option("--out", "-o", **HELP["shared"]["out"])]
-Workers = Annotated[int | None, typer.Option("--workers", "-j", **HELP["shared"]["workers"])]
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        "--out",
+        "-o",
+        metavar="DIR",
+        help="The folder for the results. Give the same again to resume.",
+        show_default="results/NAME",
+    ),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option("--workers", "-j", help="How many local processes; 0 runs in this one.", show_default="one a core"),
+]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
-WorkPerMove = Annotated[int | None, typer.Option(**HELP["shared"]["work_per_move"])]
+WorkPerMove = Annotated[
+    int | None, typer.Option(metavar="B", help="Count game time too, allowing this much work in the time of a move.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 
 
@@ -61,6 +85,11 @@ def world_settings(
     settings: dict[str, Any] = sight | movement | {"max_episode_steps": max_steps}
     Settings.checked(**settings)
     return source.fitted(settings)
+
+
+def with_slip(settings: dict[str, Any], slip: float) -> dict[str, Any]:
+    """Add the chance of a slip only if there is one, since a graph takes no such setting."""
+    return settings | {"slip": slip} if slip else settings
 
 
 def loading(source: "loader.Source") -> dict[str, object]:

@@ -71,7 +71,8 @@ class _Notices(logging.Handler):
 @contextmanager
 def notices_on_stderr() -> Iterator[None]:
     """Show the library's log messages and warnings as single lines."""
-    log, handler = logging.getLogger("agentsearch_gym"), _Notices()
+    log = logging.getLogger("agentsearch_gym")
+    handler = _Notices()
     level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)

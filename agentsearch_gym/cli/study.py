@@ -12,7 +12,9 @@ from agentsearch_gym.errors import InputError
 
 
 def study(
-    file: Annotated[str, typer.Argument(**options.HELP["study"]["file"])],
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A TOML file, or a bundled study such as quick, ranking or changes.")
+    ],
     out: options.Out = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
@@ -22,18 +24,49 @@ def study(
 
 
 def evaluate(
-    agents: Annotated[list[str] | None, typer.Argument(**options.HELP["evaluate"]["agents"])] = None,
-    on: Annotated[list[str] | None, typer.Option(**options.HELP["evaluate"]["on"])] = None,
-    against: Annotated[list[str] | None, typer.Option(**options.HELP["evaluate"]["against"])] = None,
-    seeds_of: Annotated[str | None, typer.Option(**options.HELP["evaluate"]["seeds_of"])] = None,
-    problems: Annotated[int | None, typer.Option("--problems", "-n", **options.HELP["evaluate"]["problems"])] = None,
+    agents: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="AGENT", help="A saved policy such as policy.zip, module:attribute or a name.", show_default=False
+        ),
+    ] = None,
+    on: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PROBLEMS",
+            help="Such as suite-v1/rooms, dao/den312d, or a .scen or .map file. Repeat it for more.",
+            show_default="suite-v1",
+        ),
+    ] = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="AGENT",
+            help="A rival. Repeat it for more; the first is the baseline. The word all stands for ten: three "
+            "f-LRTA*, two daLSS-LRTA*, LSS-LRTA*, learned-lrta, PRA*, least-visited and greedy.",
+            show_default="f-LRTA*(10), daLSS-LRTA*(100) and PRA*",
+        ),
+    ] = None,
+    seeds_of: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The AGENTs are seeds of one recipe: judge them as one agent of this name."),
+    ] = None,
+    problems: Annotated[
+        int | None, typer.Option("--problems", "-n", help="Take this many from each set.", show_default="all")
+    ] = None,
     trials: Annotated[int, typer.Option(help="How often each agent plays each problem.")] = 10,
     radius: options.AnyRadius = None,
     line_of_sight: options.LineOfSight = False,
     diagonal_cost: options.DiagonalCost = "sqrt2",
     connectivity: options.Connectivity = 8,
     slip: options.Slip = 0.0,
-    max_steps: Annotated[int | None, typer.Option(**options.HELP["evaluate"]["max_steps"])] = None,
+    max_steps: Annotated[
+        int | None,
+        typer.Option(
+            help="Cut every agent's trials off after this many moves; -1 for no limit.",
+            show_default="a limit only for agents that never converge, such as policies",
+        ),
+    ] = None,
     work_per_move: options.WorkPerMove = None,
     map_folder: options.MapFolder = None,
     out: options.Out = None,
@@ -48,7 +81,8 @@ def evaluate(
     source = leading_source(on or [])
     settings = options.world_settings(radius, line_of_sight, diagonal_cost, connectivity, max_steps, source)
     settings |= {"work_per_move": work_per_move, "map_folder": map_folder, "slip": slip}
-    judged = [{"agent": agents or [], "label": seeds_of}] if seeds_of else agents or []
+    agents = agents or []
+    judged = [{"agent": agents, "label": seeds_of}] if seeds_of else agents
     keys = evaluation_study(judged, on, against, problems, trials=trials, **settings)
     # The folder is named after the study, so that a repeat runs only what is missing or has changed.
     _run_and_report(keys, out or Path("results", f"evaluation-{digest_of(keys)[:8]}"), workers, scheduler)
@@ -63,7 +97,8 @@ def _run_and_report(
 
         folder = asg.run_study(file, out, workers=workers, scheduler=scheduler, report=False, progress=show)
     report([folder])
-    (traceback := folder / "traceback.txt").unlink(missing_ok=True)
+    traceback = folder / "traceback.txt"
+    traceback.unlink(missing_ok=True)
     if failure := open_study(folder).first_failure():
         error, details = failure
         write_whole(traceback, details or error)
@@ -72,9 +107,21 @@ def _run_and_report(
 
 
 def report(
-    folders: Annotated[list[Path], typer.Argument(**options.HELP["report"]["folders"])],
-    baseline: Annotated[str | None, typer.Option(**options.HELP["report"]["baseline"])] = None,
-    out: Annotated[Path | None, typer.Option("--out", "-o", **options.HELP["report"]["out"])] = None,
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="A study's folder, finished or not, or several to join.")
+    ],
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="AGENT",
+            help="Compare the others with this one, at the nearest lookahead if it has several.",
+            show_default="the study's, or its first",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", metavar="DIR", help="Where the report goes.", show_default="the study's folder"),
+    ] = None,
     agents: Annotated[
         list[str] | None,
         typer.Option("--agent", "-a", metavar="AGENT", help="Report only on this agent. Repeat it for more."),
@@ -86,7 +133,8 @@ def report(
     from agentsearch_gym.study.document.escaping import one_line
     from agentsearch_gym.study.store.older_formats import open_results
 
-    if (stored := open_results(folders[0])).kind == KIND:
+    stored = open_results(folders[0])
+    if stored.kind == KIND:
         if len(folders) > 1 or out is not None:
             raise InputError("the results of `agentsearch abstractions` are reported alone, in their own folder")
         from agentsearch_gym.study.abstractions import report, summary

@@ -13,3 +13,8 @@ def written(number: float, spec: str) -> str:
     elif spec.endswith("g") and abs(number) >= 999.5:  # "g" would write it with an exponent
         spec = ",.0f"
     return format(number, spec).removesuffix(".")
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, such as "1 run" or "2,500 runs"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -16,7 +16,7 @@ def test_compare_with_no_arguments(cli):
     assert [line.split()[0] for line in table if line.split()[0] in names and "  " in line] == names
     assert max(map(len, answer + table)) <= 80
     assert answer[0].startswith("First trial: flrta is ")
-    assert "To convergence: flrta is ahead of lss-lrta and the rest." in " ".join(answer)
+    assert "To convergence: flrta is ahead of lss-lrta and the other algorithms." in " ".join(answer)
     assert "about these maps alone" in " ".join(out.split())
     assert "wins" not in out
     assert "wins" in cli("compare", "--intervals")[1]

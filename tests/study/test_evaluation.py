@@ -54,8 +54,8 @@ def test_a_trial_that_is_cut_off_scores_0_and_the_step_limit_is_stated(corridor,
     said = " ".join(out.split())
     assert status == 0
     assert "SPL 0.667 against 1.000, a difference of -0.333." in said
-    assert "walks:east leaves 33.3% of first trials unsolved." in said
-    assert "A trial scores 0 past its step limit, which is 10 moves." in said
+    assert "walks:east leaves 1 of 3 first trials unsolved (33.3%)." in said
+    assert "A trial scores 0 past the step limit of 10 moves." in said
     assert not {"≥", "≤"} & set(out)
     east = table(tmp_path / "out", "scores")["walks:east"]
     assert [float(east[key]) for key in ("first trial: solved", "SPL: first trial")] == pytest.approx([2 / 3] * 2)

@@ -92,12 +92,12 @@ def test_an_algorithm_is_ahead_only_if_it_clearly_beats_each_other(tmp_path):
     study = {"scenario": "dungeon-96", "trials": 1}
     agents = ["lrta", "astar", "ribs", "lss-lrta:lookahead=100", "lss-lrta:lookahead=2"]
     said, found, _ = parts_of(study | {"agents": agents}, tmp_path / "clear")
-    assert said.startswith("First trial: LSS-LRTA*(100) is ahead of LRTA* and the rest. LRTA* walks ")
+    assert said.startswith("First trial: LSS-LRTA*(100) is ahead of LRTA* and the other algorithms. LRTA* walks ")
     assert "Not real-time, and so not ranked: A* has " in said
     places = {name.typed: cell.tag for name, cell in found["summary"].rows}
     assert places == dict(zip(agents, [2, None, 3, 1, None], strict=True))
     said, _, _ = parts_of(study | {"agents": ["lrta", "astar", {"agent": "astar", "label": "Twin"}]}, tmp_path / "tied")
-    assert said.startswith("First trial: A* is level with Twin. Twin walks 1.00 times as far")
+    assert said.startswith("First trial: A* is not clearly ahead of Twin. Twin walks 1.00 times as far")
 
 
 def test_runs_that_build_on_one_another_get_no_interval_or_verdict(tmp_path):
@@ -239,8 +239,9 @@ def test_published_figures_are_compared_only_with_whole_means(corridor, tmp_path
         ["5.5", "–"],
     ]
     assert list(published.sentences(results, paper)) == [
-        "Beside A paper, 1 of our 2 means of distance and trials are within 1.9%; the total distance of LRTA* is 50% "
-        "lower; the means that runs of short, at most 5 moves left unfinished are not compared."
+        "Compared with A paper, 1 of our 2 arithmetic means of distance and trials are within 1.9% of its own; "
+        "our total distance for LRTA* is 50% lower; "
+        "the means that runs of short, at most 5 moves left unfinished are not compared."
     ]
 
 

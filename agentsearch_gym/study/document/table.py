@@ -193,4 +193,5 @@ def _latex_width(cell: list[_Line]) -> float:
 def _latex_rows(cells: list[list[_Line]]) -> Iterator[str]:
     for line in zip_longest(*cells, fillvalue=("", False)):
         if any(text for text, _ in line):
-            yield " & ".join(r"\scriptsize " * small + for_latex(text) for text, small in line) + r" \\"
+            texts = [rf"\scriptsize {for_latex(text)}" if small else for_latex(text) for text, small in line]
+            yield " & ".join(texts) + r" \\"

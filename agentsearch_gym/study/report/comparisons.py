@@ -73,7 +73,8 @@ def _pairs(results: Results) -> Iterator[_Pair]:
 
 
 def _row(pair: _Pair) -> dict[str, object]:
-    judgement, effect = pair.judgement, pair.judgement.effect
+    judgement = pair.judgement
+    effect = judgement.effect or Estimate(math.nan)
     return judgement.comparison._asdict() | {
         "scenario": pair.group.scenario,
         "stage": pair.stage.name,
@@ -83,9 +84,9 @@ def _row(pair: _Pair) -> dict[str, object]:
         "value": _number(judgement.score),
         "baseline_value": _number(judgement.other_score),
         "effect": _number(effect),
-        "low": effect and effect.low,
-        "high": effect and effect.high,
-        "bound": (effect and effect.bound) or None,
+        "low": effect.low,
+        "high": effect.high,
+        "bound": effect.bound or None,
         "excess": pair.entry.excess if pair.stage.converges else None,
         "baseline_excess": pair.baseline.excess if pair.stage.converges else None,
     }

@@ -40,7 +40,7 @@ def report_on(study: StudyResults, baseline: str | None = None, agents: Agents =
         Folded("More tables", [*_further_tables(results, shown)]),
         Folded("Agents and methods", [*methods.paragraphs(study, results), tables.agents(results)]),
     ]
-    screen = Screen(sentences, answer.table, notes)
+    screen = Screen(sentences, answer.table, [*notes, paper.note] if paper else notes)
     return Document(study.notes["title"], blocks, [part for part in folded if part.blocks], screen)
 
 

@@ -61,7 +61,7 @@ def answer(group: Group) -> Answer:
         if slopes:
             ordered = sorted(slopes, key=lambda each: slopes[each])
             ends = [f"N^{slopes[each]:.2f} for {each.spoken}" for each in dict.fromkeys([ordered[0], ordered[-1]])]
-            grows = f"at least as {ends[0]}, and at most as {ends[1]}" if ends[1:] else f"as {ends[0]}"
+            grows = f"between {ends[0]} and {ends[1]}" if ends[1:] else f"as {ends[0]}"
             sentences.append(f"{capitalised(stage.when)}, distance grows with the N cells of the corner {grows}.")
     note = f"{_NOTE} {meaning_of_signs([each.series for each in group.entries])}".strip()
     table = Table.of_rows("growth", "The exponent k in distance ~ N^k", list(rows.values()), note)

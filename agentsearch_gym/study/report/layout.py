@@ -6,7 +6,7 @@ from agentsearch_gym.study.report.groups import Group
 from agentsearch_gym.study.report.names import BUDGET, setting_words
 from agentsearch_gym.study.report.results import Results
 from agentsearch_gym.study.report.stages import Stage, paired
-from agentsearch_gym.study.statistics import AT_LEAST, AT_MOST, Estimate, mean_of
+from agentsearch_gym.study.statistics import AT_MOST, Estimate, mean_of
 
 AGENT = Column("agent")
 PROBLEMS = Column("problems")
@@ -59,5 +59,5 @@ def cpu_ratio(stage: Stage, one: Entry, other: Entry) -> Estimate | None:
     ours, theirs = map(mean_of, paired([one, other], lambda each: stage.spent(each, "cpu_seconds")))
     if ours is None or theirs is None or not theirs.value or (ours.bound and theirs.bound):
         return None
-    bound = AT_LEAST if ours.bound else AT_MOST if theirs.bound else ""
+    bound = AT_MOST if theirs.bound else ours.bound
     return Estimate(ours.value / theirs.value, bound=bound)

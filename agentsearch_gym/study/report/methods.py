@@ -1,13 +1,14 @@
 """What was run, and how a report judges it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from agentsearch_gym.core.digits import written
+from agentsearch_gym.core.digits import counted, written
 from agentsearch_gym.problems.generators.suite import SUITE
 from agentsearch_gym.study.report.groups import Group
-from agentsearch_gym.study.report.names import BUDGET, common_settings, counted, listed, setting_words
+from agentsearch_gym.study.report.names import BUDGET, common_settings, listed, setting_words
 from agentsearch_gym.study.report.results import ALL, Results
 from agentsearch_gym.study.report.stages import GAME_TIME, SPL
 from agentsearch_gym.study.statistics import FEWEST_FOR_AN_INTERVAL
@@ -41,10 +42,13 @@ def in_brief(results: Results) -> str:
     names = [each.scenario.replace(ALL, SUITE, 1) if each.is_pooled else each.label for each in groups]
     total = counted(sum(each.problem_count for each in groups), "problem")
     words = [f"{total} of {names[0]}" if len(groups) == 1 else f"{total} in {len(groups):,} sets"]
-    for key in ("sensing_radius", "slip", BUDGET):
+    radii = Counter(each.series.settings["sensing_radius"] for each in results.entries)
+    usual_radius = setting_words("sensing_radius", radii.most_common(1)[0][0]).replace("radius", "sensing radius")
+    words.append(usual_radius if len(radii) == 1 else f"{usual_radius} unless said otherwise")
+    for key in ("slip", BUDGET):
         value, *others = {each.series.settings[key] for each in results.entries}
-        if not others and (value or key == "sensing_radius"):
-            words.append(setting_words(key, value).replace("radius", "sensing radius"))
+        if value and not others:
+            words.append(setting_words(key, value))
     return f"Played: {', '.join(words)}."
 
 

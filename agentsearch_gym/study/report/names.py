@@ -13,6 +13,7 @@ BUDGET = "work_per_move"
 LACKS = {"real_time": ("†", "not real-time"), "agent_centered": ("‡", "not agent-centered")}
 """For each kind of agent, the sign after the name of one that declares it is not, and the sign's meaning."""
 
+_IN_OTHER_WORDS = {"†": "unbounded work a move", "‡": "it plans far away"}
 _WORDS: dict[str, list[str]] = page.WORDING["settings"]
 _SHOWN_BY_STAGE = ("fixed_trials", "max_episode_steps")  # agents that never converge get their own
 _MOST_NAMES = 6
@@ -65,7 +66,9 @@ def signs_of(*series: Series) -> str:
 def meaning_of_signs(series: Sequence[Series]) -> str:
     """Explain those signs that stand after the names of these agents."""
     used = signs_of(*series)
-    return " ".join(f"{sign} is {meaning}." for sign, meaning in LACKS.values() if sign in used)
+    return " ".join(
+        f"{sign} is {meaning} ({_IN_OTHER_WORDS[sign]})." for sign, meaning in LACKS.values() if sign in used
+    )
 
 
 def common_settings(series: Sequence[Series]) -> str:
@@ -105,22 +108,17 @@ def setting_words(key: str, value: object) -> str:
     return re.sub(r"(?<![\d,])1 (trial|move|unit)s", r"1 \1", words)
 
 
-def counted(count: int, noun: str) -> str:
-    """Write a count with its noun, such as "1 run" or "2,500 runs"."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def capitalised(text: str) -> str:
     """Begin a sentence with these words. Unlike `str.capitalize`, this leaves the names in them as they are."""
     return text[:1].upper() + text[1:]
 
 
-def listed(names: Sequence[str], most: int = _MOST_NAMES) -> str:
+def listed(names: Sequence[str], most: int = _MOST_NAMES, word: str = "and") -> str:
     """Join names into a list for a sentence. Those past `most` are only counted."""
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} others"]
     comma = "; " if any(", " in name for name in names) else ", "
-    return " and ".join(filter(None, [comma.join(names[:-1]), *names[-1:]]))
+    return f" {word} ".join(filter(None, [comma.join(names[:-1]), *names[-1:]]))
 
 
 def varying_settings(series: Sequence[Series]) -> list[str]:

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from agentsearch_gym.core.digits import counted
 from agentsearch_gym.study.document.table import Column, Table
 from agentsearch_gym.study.plan.study_file import Published
 from agentsearch_gym.study.report import layout
 from agentsearch_gym.study.report.entries import Entry
 from agentsearch_gym.study.report.groups import Group
-from agentsearch_gym.study.report.names import counted, listed
+from agentsearch_gym.study.report.names import listed
 from agentsearch_gym.study.report.results import Results
 from agentsearch_gym.study.statistics import Estimate, mean_of
 
@@ -67,18 +68,17 @@ def sentences(results: Results, paper: Published) -> Iterator[str]:
     gaps = [(each, each.gap) for each in means if each.gap is not None]
     near = [math.ceil(1000 * abs(gap)) / 1000 for _, gap in gaps if abs(gap) <= CLOSE]
     far = [
-        f"the {_MEANS[each.key]} of {each.entry.spoken} is {abs(gap):.0%} {'higher' if gap > 0 else 'lower'}"
+        f"our {_MEANS[each.key]} for {each.entry.spoken} is {abs(gap):.0%} {'higher' if gap > 0 else 'lower'}"
         for each, gap in gaps
         if abs(gap) > CLOSE
     ]
     clauses = []
     if near:
-        clauses.append(
-            f"{len(near):,} of our {counted(len(gaps), 'mean')} of distance and trials are within {max(near):.1%}"
-        )
+        share = f"{len(near):,} of our {counted(len(gaps), 'arithmetic mean')} of distance and trials"
+        clauses.append(f"{share} are within {max(near):.1%} of its own")
     if far:
         clauses.append(listed(far))
     if bounded := dict.fromkeys(each.entry.spoken for each in means if each.ours and each.ours.bound):
         clauses.append(f"the means that runs of {listed(list(bounded))} left unfinished are not compared")
     if clauses:
-        yield f"Beside {paper.source}, {'; '.join(clauses)}."
+        yield f"Compared with {paper.source}, {'; '.join(clauses)}."

@@ -75,7 +75,7 @@ def picks(results: Results) -> Iterator[Table]:
         cells[Column("with")] = contest.terms
         for kind, admits in _KINDS.items():
             order = Ranking(stage, [each for each in stage.entries if admits(each.series)])
-            leaders = order.places[0] if order.places else order.best if len(order.best) == 1 else []
+            leaders = order.best if len(order.best) == 1 else next(iter(order.places), [])
             cells[Column(kind)] = listed([stage.named(each) for each in leaders]) or None
         rows.append(cells)
     if rows:
@@ -187,7 +187,11 @@ def _about_totals(group: Group) -> str:
         return ""
     usual, *others = sorted(totals, key=lambda stage: -len(stage.entries))
     series = usual.entries[0].series
-    where = " among doors" if series.has_doors else " before the change" if series.then else ""
+    where = ""
+    if series.has_doors:
+        where = " among doors"
+    elif series.then:
+        where = " before the change"
     kinds = [f"{stage.title} for {listed([each.spoken for each in stage.entries])}" for stage in others]
     exceptions = f", but {'; '.join(kinds)}, which cannot be compared" if kinds else ""
     return f"Totals{where} are {usual.title}{exceptions}."
@@ -277,11 +281,12 @@ def agents(results: Results) -> Table:
             Column("in the results"): label,
             Column("real-time"): _CLAIMS[series.real_time],
             Column("agent-centered"): _CLAIMS[series.agent_centered],
-            Column("sees"): known and known.sees,
-            Column("keeps"): known and known.keeps,
-            Column("trained on these maps"): known and _training(known, trained),
-            Column("parameters"): ", ".join(f"{key}={value}" for key, value in series.parameters.items()),
         }
+        if known:
+            cells[Column("sees")] = known.sees
+            cells[Column("keeps")] = known.keeps
+            cells[Column("trained on these maps")] = _training(known, trained)
+        cells[Column("parameters")] = ", ".join(f"{key}={value}" for key, value in series.parameters.items())
         rows.append(cells)
     note = "What an agent keeps lasts through the trials of a problem, unless the table says otherwise."
     return Table.of_rows("agents", "The agents", rows, note)

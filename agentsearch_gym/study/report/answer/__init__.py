@@ -38,9 +38,12 @@ def _unsolved(results: Results) -> Iterator[str]:
         if total := sum(counts.values()):
             played = sum(int(each.ended.sum()) for each in entries.values())
             worst = max(counts, key=lambda name: counts[name])
-            share = "all" if counts[worst] == total else f"{counts[worst]:,} of the {total:,}"
-            where = f", {share} in {worst}" if len(counts) > 1 else ""
-            told.append(f"{entries[worst].spoken} leaves {total / played:.1%} of first trials unsolved{where}.")
+            sentence = (
+                f"{entries[worst].spoken} leaves {total:,} of {played:,} first trials unsolved ({total / played:.1%})"
+            )
+            if len(counts) > 1:
+                sentence += f", {'all' if counts[worst] == total else format(counts[worst], ',')} of them in {worst}"
+            told.append(f"{sentence}.")
     yield from told[:_MOST_TOLD]
     if len(told) > _MOST_TOLD:
         yield f"So do {len(told) - _MOST_TOLD:,} more agents, as the table `scores` shows."

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from agentsearch_gym.core.digits import counted
 from agentsearch_gym.study.report.entries import Entry
 from agentsearch_gym.study.report.gathering import unseen_shortcuts
 from agentsearch_gym.study.report.groups import Group
-from agentsearch_gym.study.report.names import counted, listed
+from agentsearch_gym.study.report.names import listed
 from agentsearch_gym.study.report.results import Results
 from agentsearch_gym.study.report.stages import GAME_TIME, SPL
 from agentsearch_gym.study.statistics import FEWEST_FOR_AN_INTERVAL
@@ -92,15 +93,16 @@ def _about_step_limits(entries: Sequence[Entry]) -> Iterator[str]:
     for each in entries:
         if limit := each.series.settings["max_episode_steps"]:
             by_limit.setdefault(limit, []).append(each)
-    limits = []
+    sentences = []
     for held in by_limit.values():
         steps = np.concatenate([each.column("max_episode_steps").ravel() for each in held])
         if not np.isnan(steps).all():
             ends = " to ".join(f"{end:,.0f}" for end in sorted({np.nanmin(steps), np.nanmax(steps)}))
-            limits.append(f"{ends} moves" if len(held) == len(entries) else f"{ends} moves for {_names(held)}")
-    if limits:
-        others = ", and none for the others" if sum(map(len, by_limit.values())) < len(entries) else ""
-        yield f"A trial scores 0 past its step limit, which is {', '.join(limits)}{others}."
+            whose = "A trial" if len(held) == len(entries) else f"A trial of {_names(held)}"
+            sentences.append(f"{whose} scores 0 past the step limit of {ends} moves.")
+    if sentences and sum(map(len, by_limit.values())) < len(entries):
+        sentences.append("The others have no limit.")
+    yield from sentences
 
 
 def _about_cut_off_runs(entries: Sequence[Entry]) -> Iterator[str]:
@@ -118,8 +120,8 @@ def _about_longer_paths(entries: Sequence[Entry]) -> Iterator[str]:
     worst = max(longer, key=lambda each: each.excess)
     size = worst.longer if len(longer) == 1 else f"up to {worst.longer}"
     names = list(dict.fromkeys(each.spoken for each in longer))
-    who = listed(names) if len(names) <= _MOST_NAMED else f"{len(names):,} of the agents"
-    yield f"{who} converged on paths {size} than the optimum, which is quicker to do."
+    who = listed(names) if len(names) <= _MOST_NAMED else f"{len(names):,} settings"
+    yield f"{who} converged on paths {size} than the optimum."
 
 
 def _about_uncounted_work(results: Results) -> Iterator[str]:

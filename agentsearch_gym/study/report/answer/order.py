@@ -31,7 +31,7 @@ def sentences(results: Results) -> list[str]:
         return opening or [f"No algorithm can be put first in any of the {len(rounds):,} comparisons."]
     teller = _Teller(by_algorithm=is_by_algorithm(rounds))
     told = [f"{_about(results, each)}: {teller.tell(its)}" for each, its in zip(rounds, rankings, strict=True)]
-    return opening + told
+    return opening + told[:1] + [each.replace(" of work a move:", ":", 1) for each in told[1:]]
 
 
 def is_by_algorithm(rounds: Sequence[Round]) -> bool:
@@ -65,7 +65,7 @@ def _overall(rankings: Sequence[Ranking]) -> list[str]:
     if len(leaders) > 1:
         return [f"{listed(leaders, _MOST_NAMED)} share first place in {how_often} rankings."]
     alone = sum(level == set(leaders) for level in firsts)
-    shared = "" if alone == most else f", but shares it in {most - alone:,}"
+    shared = "" if alone == most else f", but in {most - alone:,} of them with no clear gap to some others"
     return [f"{leaders[0]} has first place in {how_often} rankings{shared}."]
 
 
@@ -91,13 +91,16 @@ class _Teller:
         leader, *level = ranking.places[0]
         behind = [each for each in ranking.field if each not in (leader, *level, *ranking.open_rivals)]
         if len(level) > 1 or (level and self.by_algorithm):
-            return f"{self._name(stage, leader)} is level with {self._names(stage, level)}."
+            return f"{self._name(stage, leader)} is not clearly ahead of {self._names(stage, level, 'or')}."
         if level:
-            opening = f"{self._name(stage, leader)} is level with {self._name(stage, level[0])}"
+            opening = f"{self._name(stage, leader)} is not clearly ahead of {self._name(stage, level[0])}"
             return self._with_gap(stage, opening, level[0], leader)
         if behind:
             opening = f"{self._name(stage, leader)} is ahead of {self._name(stage, behind[0])}"
-            return self._with_gap(stage, f"{opening} and the rest" if behind[1:] else opening, behind[0], leader)
+            if len(behind) > 1:
+                is_one_algorithm = behind[0].series.algorithm == leader.series.algorithm
+                opening += " and the other settings" if is_one_algorithm else " and the other algorithms"
+            return self._with_gap(stage, opening, behind[0], leader)
         return f"{self._scored(stage, leader)}."
 
     def _with_gap(self, stage: Stage, opening: str, follower: Entry, leader: Entry) -> str:
@@ -123,8 +126,8 @@ class _Teller:
         words = f"SPL {score}" if stage.measure is SPL else f"{score} times the optimum"
         return f"{self._name(stage, entry)} has {words}"
 
-    def _names(self, stage: Stage, entries: Sequence[Entry]) -> str:
-        return listed([self._name(stage, each) for each in entries], _MOST_NAMED)
+    def _names(self, stage: Stage, entries: Sequence[Entry], word: str = "and") -> str:
+        return listed([self._name(stage, each) for each in entries], _MOST_NAMED, word)
 
     def _name(self, stage: Stage, entry: Entry) -> str:
         name = stage.named(entry)
@@ -190,10 +193,12 @@ def _column(results: Results, rounds: Sequence[Round], round_: Round) -> Column:
 def _note(rounds: Sequence[Round]) -> str:
     rankings = [Ranking(each.stage) for each in rounds]
     parts = list(dict.fromkeys(phrases.how_to_read(each.stage.measure) for each in rounds))
-    if any(each.places for each in rankings):
-        parts.append("# gives the place. Level algorithms share one: these problems show no clear gap to its best.")
     if any(len(each.best) < len(each.ordered) for each in rankings):
-        parts.append("Each is placed by its best setting on these same problems.")
+        parts.append("# is an algorithm's place, by its best setting on these same problems.")
+    elif any(each.places for each in rankings):
+        parts.append("# is the place.")
+    if any(len(level) > 1 for each in rankings for level in each.places):
+        parts.append("A shared place means no clear gap, and not that they are equal.")
     parts.append(names.meaning_of_signs([entry.series for each in rounds for entry in each.stage.entries]))
     return " ".join(filter(None, parts))
 

@@ -77,10 +77,10 @@ def untold_by_the_ratio(stage: Stage, one: Entry, other: Entry) -> str:
 
 def how_to_read(measure: Measure) -> str:
     if measure is SPL:
-        return "SPL is the optimal cost over the distance walked, so 1 is the best."
+        return "SPL is the optimal cost over the distance walked, so higher is better."
     if measure is DISTANCE:
-        return "Figures are distance over the optimal one, as geometric means, so 1 is the best."
+        return "Lower is better: figures are distance over the optimal one, as geometric means."
     return (
-        "Figures are game time (distance plus waits for thinking) over the optimal distance, as geometric means, "
-        "so 1 is the best."
+        "Lower is better: figures are game time over the optimal distance, as geometric means. Game time adds a wait "
+        "whenever a move takes more work, such as expansions, than is allowed."
     )

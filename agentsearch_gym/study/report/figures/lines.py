@@ -126,6 +126,6 @@ def _name_lines_beyond(axes: Axes, lines: Sequence[Line], limits: marks.Span) ->
 
 
 def _range_of(line: Line) -> str:
-    first, *_, last = [each for each in line.ys if each] * 2
-    ends = dict.fromkeys(end.shown("#.2g" if end.value < 10 else ",.0f")[0] for end in (first, last))
+    figures = [each for each in line.ys if each]
+    ends = dict.fromkeys(end.shown("#.2g" if end.value < 10 else ",.0f")[0] for end in (figures[0], figures[-1]))
     return f"{plain(line.label, 70)}: {' to '.join(ends)}"
