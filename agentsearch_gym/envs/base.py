@@ -62,8 +62,11 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
 
     def _set_up_episodes(self, problems: Problems, settings: EpisodeSettings, moves: Sequence[int]) -> None:
         """Finish a subclass's constructor. `moves` has the move that each action stands for."""
-        self.source, self.settings, self.render_mode = problems, settings, settings.render_mode
-        self.action_space, self.moves = gym.spaces.Discrete(len(moves)), dict(enumerate(moves))
+        self.source = problems
+        self.settings = settings
+        self.render_mode = settings.render_mode
+        self.action_space = gym.spaces.Discrete(len(moves))
+        self.moves = dict(enumerate(moves))
         if problems.count == 1:
             self.problem = problems.problem(0)
         self.episodes = Episodes(1, problems.count, settings)
@@ -168,7 +171,8 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
     def limit_steps(self, max_episode_steps: int | None) -> None:
         """Set the limit on each episode: -1 for none, or None for the usual one."""
         self.settings = altered(self.settings, max_episode_steps=max_episode_steps)
-        self._knows_limit, self._registered_limit = True, None
+        self._knows_limit = True
+        self._registered_limit = None
         self._apply_limit(self.settings)
 
     def _apply_limit(self, settings: EpisodeSettings) -> None:
@@ -193,14 +197,18 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
             return
         registered = getattr(gym.registry.get(spec.id), "max_episode_steps", None)
         if self.settings.trials_per_episode == 1:
-            self._registered_limit, registered = registered, None
-        self._apply_limit(altered(self.settings, max_episode_steps=registered or -1))
+            self._registered_limit = registered  # a TimeLimit will end the episode, so the environment need not
+            own_limit = -1
+        else:
+            own_limit = registered or -1  # the trials must share it, which a TimeLimit cannot arrange
+        self._apply_limit(altered(self.settings, max_episode_steps=own_limit))
 
     def _begin_episode(self, seed: int | None, options: Info) -> None:
         episodes = self.episodes
         keys = episodes.keys_in(options)
         same_problem = bool(options.get("same_problem"))
-        if seed is not None and keys is None and not same_problem and self._is_reseeded_by_a_collector(seed):
+        draws_a_problem = keys is None and not same_problem
+        if seed is not None and draws_a_problem and self._is_reseeded_by_a_collector(seed):
             raise InputError(
                 "every reset is given a random seed, which draws a new problem, so trials_per_problem would play first "
                 "trials alone. Under Minari's DataCollector, call reset(options={'minari_autoseed': False})"
@@ -213,22 +221,28 @@ class SearchEnv(gym.Env[Observation, SupportsIndex]):
         if self.source.count > 1 or not self.can_converge:  # otherwise nothing is drawn, so no generator is made
             episodes.follow(self.np_random)
         episodes.begin(ONE_ROW, np.array([self._steps_taken()]), keys, same_problem)
-        if (episode := episodes.records[0])["is_new"]:
+        episode = episodes.records[0]
+        if episode["is_new"]:
             self.problem = self.source.problem(int(episode["key"]))
-            self.world, self._changed_problem = self._new_world(), None
-            episode["is_new"], self._has_begun = False, True
+            self.world = self._new_world()
+            self._changed_problem = None
+            self._has_begun = True
+            episode["is_new"] = False
 
     def _is_reseeded_by_a_collector(self, seed: int) -> bool:
         """Tell whether a new seed of over 32 bits, as Minari draws for each reset, ends a problem after one episode."""
         has_trials_left = (self.settings.trials_per_problem or 1) > 1 and self.source.count > 1
-        return has_trials_left and self._episode_seed not in (None, seed) and seed >= 2**32 and self._steps_taken() > 0
+        is_new_seed = self._episode_seed not in (None, seed)
+        return has_trials_left and is_new_seed and seed >= 2**32 and self._steps_taken() > 0
 
     def _answer_end(self, last: Observation, reward: float, terminated: bool, truncated: bool, info: Info) -> Step:
         """Answer the last step of a trial. If the episode has trials left, begin the next one and do not end it."""
         trials = self.settings.trials_per_episode
         if trials > 1:
             info |= {"trial_cost": info["distance"], "trial_solved": terminated}
-        if (terminated or truncated) and not end_trial(self.episodes.records[0], self._steps_taken(), trials):
-            first, at_start = self._begin_trial()
-            return first, reward, False, False, info | at_start
+        if terminated or truncated:
+            ends_episode = end_trial(self.episodes.records[0], self._steps_taken(), trials)
+            if not ends_episode:
+                first, at_start = self._begin_trial()
+                return first, reward, False, False, info | at_start
         return last, reward, terminated, truncated, info | {"optimal_cost": self.optimal_cost}

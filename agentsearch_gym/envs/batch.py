@@ -54,22 +54,35 @@ class Observed(NamedTuple):
 
 def room_to_observe(settings: Settings, count: int, shape: tuple[int, int]) -> tuple[Observation, Observed]:
     """Make `count` blank observations with windows of this shape, and the same arrays as the kernels take them."""
-    windows, costs = np.empty((count, *shape), np.int8), None
-    positions, goals = np.empty((count, 2), np.int64), np.empty((count, 2), np.int64)
+    windows = np.empty((count, *shape), np.int8)
+    positions = np.empty((count, 2), np.int64)
+    goals = np.empty((count, 2), np.int64)
+    costs = None
     observations: Observation = {"goal": goals, "position": positions, "window": windows}
     if settings.terrain:
         costs = np.empty(windows.size, np.uint8)
         observations["costs"] = costs.reshape(windows.shape)
-    masks = np.empty((count, settings.movement.connectivity), np.int8)
-    return observations, Observed(windows, windows.ravel(), costs, positions, goals, masks, np.empty(count))
+    observed = Observed(
+        windows=windows,
+        flat_windows=windows.ravel(),
+        flat_costs=costs,
+        positions=positions,
+        goals=goals,
+        masks=np.empty((count, settings.movement.connectivity), np.int8),
+        distances=np.empty(count),
+    )
+    return observations, observed
 
 
 @kernel
 def set_ends(batch: Batch, row: int, start: tuple[int, int], goal: tuple[int, int]) -> None:
     """Give a row its new start and goal. Its walker must already have the new map's width."""
     walker = batch.walkers[row]
-    walker.stride, walker.trial = walker.width + 2 * lattice.MARGIN, 0
-    walker.steps, walker.played, walker.luck = 0, 0, batch.episodes[row].luck
+    walker.stride = walker.width + 2 * lattice.MARGIN
+    walker.trial = 0
+    walker.steps = 0
+    walker.played = 0
+    walker.luck = batch.episodes[row].luck
     walker.start_x, walker.start_y = start
     walker.goal_x, walker.goal_y = goal
     walker.start = (start[1] + lattice.MARGIN) * walker.stride + start[0] + lattice.MARGIN
@@ -81,7 +94,8 @@ def set_ends(batch: Batch, row: int, start: tuple[int, int], goal: tuple[int, in
 
 @kernel
 def _ground_of(batch: Batch, walker: Record) -> world.GridGround:
-    return world.GridGround(batch.legal_moves[walker.moves_at :], batch.costs, batch.radius, batch.hazards)
+    legal_moves = batch.legal_moves[walker.moves_at :]
+    return world.GridGround(legal_moves=legal_moves, costs=batch.costs, border=batch.radius, hazards=batch.hazards)
 
 
 @kernel
@@ -101,16 +115,21 @@ def advance(first: int, stop: int, batch: Batch, actions: Ints, outcome: Outcome
     for row in range(len(actions)):
         if not (0 <= actions[row] < batch.connectivity or batch.episodes[row].ended):
             return -1
-    moves_an_action, endings = 8 // batch.connectivity, 0
+    moves_an_action = 8 // batch.connectivity  # with four actions, only every second move has one
+    endings = 0
     for row in range(first, stop):
-        walker, episode = batch.walkers[row], batch.episodes[row]
-        reward, terminated, truncated = 0.0, False, False
+        walker = batch.walkers[row]
+        episode = batch.episodes[row]
+        reward = 0.0
+        terminated = truncated = False
         if not episode.ended:
             move = actions[row] * moves_an_action
             reward, terminated, truncated = answer_step(_ground_of(batch, walker), walker, move, episode.step_limit)
             if len(batch.footprints):
                 leave_footprint(walker, batch.footprints[row])
-        outcome.rewards[row], outcome.terminated[row], outcome.truncated[row] = reward, terminated, truncated
+        outcome.rewards[row] = reward
+        outcome.terminated[row] = terminated
+        outcome.truncated[row] = truncated
         endings += terminated | truncated
     return endings
 
@@ -138,12 +157,15 @@ def observe(first: int, stop: int, batch: Batch, rows: Rows, out: Observed) -> N
 def observe_one(walker: Record, ground: world.GridGround, walls: NDArray[np.int8], out: Observed, index: int) -> None:
     """Fill in one entry with what a walker sees."""
     _, height, width = out.windows.shape
-    cut_window(walker, walls, ground.border, (height, width), out.flat_windows, index * height * width, sensing.BLOCKED)
-    cut_window(walker, ground.costs, ground.border, (height, width), out.flat_costs, index * height * width, 0)
+    at = index * height * width
+    cut_window(walker, walls, ground.border, (height, width), out.flat_windows, at, sensing.BLOCKED)
+    cut_window(walker, ground.costs, ground.border, (height, width), out.flat_costs, at, 0)
     show_doors(ground.hazards, walker, ground.border, out.windows[index])
     out.positions[index, 0], out.positions[index, 1] = walker.x, walker.y
     out.goals[index, 0], out.goals[index, 1] = walker.goal_x, walker.goal_y
     out.distances[index] = world.distance_of(walker)
-    legal, actions = world.legal_now(ground, walker), out.masks.shape[1]
+    legal = world.legal_now(ground, walker)
+    actions = out.masks.shape[1]
     for action in range(actions):
-        out.masks[index, action] = legal >> (action if actions == 8 else 2 * action) & 1
+        move = action if actions == 8 else 2 * action
+        out.masks[index, action] = (legal >> move) & 1

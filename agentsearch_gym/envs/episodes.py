@@ -52,8 +52,9 @@ class Episodes:
         self.records = np.full(count, EPISODE, EPISODE.dtype)
         self.generator: np.random.Generator | None = None
         self._streams = np.zeros(count, np.uint64)
-        self._problems, self._episodes_each = problems, settings.trials_per_problem or 0
-        self._counts = problems, self._episodes_each, settings.trials_per_episode
+        self._problems = problems
+        self._episodes_each = settings.trials_per_problem or 0
+        self._trials = settings.trials_per_episode
 
     def limit_trials(self, steps: int | Ints | None) -> None:
         """Set the step limit on each trial: one for all the environments, one for each, or none."""
@@ -61,12 +62,16 @@ class Episodes:
 
     def keys_in(self, options: Mapping[str, Any], *others: str) -> Ints | None:
         """Check the options of `reset`, and return the problem that they choose for each environment, if any."""
-        known, count = ["problem", "same_problem", *others], len(self.records)
-        for name in options.keys() - known - {"minari_autoseed"}:  # Minari's DataCollector passes its own option on
-            raise unknown_name("option", name, known)
+        known = ["problem", "same_problem", *others]
+        unknown = options.keys() - known - {"minari_autoseed"}  # Minari's DataCollector passes its own option on
+        if unknown:
+            raise unknown_name("option", unknown.pop(), known)
         if "problem" not in options:
             return None
-        given = options["problem"] if np.ndim(options["problem"]) else [options["problem"]] * count
+        count = len(self.records)
+        given = options["problem"]
+        if np.ndim(given) == 0:
+            given = [given] * count
         if len(given) != count:
             raise InputError(f"give one problem, or one for each of {count} environments, not {len(given)}")
         highest = self._problems - 1
@@ -77,13 +82,15 @@ class Episodes:
         if generator is not self.generator:
             self.generator = generator
             self._streams[:] = generator.integers(2**63, size=len(self._streams))
-            self.records["finished"], self.records["ran_to_limit"] = UNLIMITED, False
+            self.records["finished"] = UNLIMITED  # so that a new problem is due
+            self.records["ran_to_limit"] = False
 
     def seed(self, row: int, generator: np.random.Generator, same_problem: bool) -> None:
         """Start one environment afresh, with a stream of its own, and with no problem unless it is to be the same."""
         self._streams[row] = generator.integers(2**63)
         episode = self.records[row]
-        episode.chosen, episode.ran_to_limit = NO_KEY, False
+        episode.chosen = NO_KEY
+        episode.ran_to_limit = False
         episode.ended = True  # so that an episode which the seed breaks off is not counted
         _change_problem.py_func(episode, episode.key if same_problem else NO_KEY)
 
@@ -98,7 +105,9 @@ class Episodes:
         """
         if keys is not None:
             self.records["chosen"][rows] = keys[rows]
-        _begin(self.records, self._streams, rows, steps, self._counts, same_problem)
+        _begin(
+            self.records, self._streams, rows, steps, self._problems, self._episodes_each, self._trials, same_problem
+        )
 
     def count_played(self, row: int, steps: Ints, arrived: Flags) -> None:
         """Count episodes of one trial each that were played without `step`, as the compiled trial loop's are."""
@@ -143,7 +152,14 @@ def end_trial(episode: Record, steps: int, trials: int) -> bool:
 
 @kernel
 def _begin(
-    episodes: Records, streams: rng.Stream, rows: Rows, steps: Ints, counts: tuple[int, int, int], same_problem: bool
+    episodes: Records,
+    streams: rng.Stream,
+    rows: Rows,
+    steps: Ints,
+    problems: int,
+    episodes_each: int,
+    trials: int,
+    same_problem: bool,
 ) -> None:
     """Count each row's episodes towards `trials_per_problem`, and change its problem if that is due.
 
@@ -151,22 +167,31 @@ def _begin(
     that a reset broke off count as well. Once an episode has run to the environment's own limit, there can be no
     tighter wrapper, and they stop counting.
     """
-    problems, episodes_each, trials = counts
     for row in rows:
         episode = episodes[row]
-        episode.interrupted += not episode.ended and episode.steps + steps[row] > 0
-        played = episode.finished + (0 if episode.ran_to_limit else episode.interrupted)
+        if not episode.ended and episode.steps + steps[row] > 0:
+            episode.interrupted += 1
+        played = episode.finished
+        if not episode.ran_to_limit:
+            played += episode.interrupted
         is_due = problems > 1 and played >= episodes_each and not same_problem
         luck = np.int64(streams[row] >> np.uint64(1))  # it takes no draw, so slips do not alter the problems drawn
         if episode.chosen != NO_KEY:
             if episode.chosen != episode.key:
                 _change_problem(episode, episode.chosen)
         elif episode.key == NO_KEY or is_due:
-            _change_problem(episode, np.int64(rng.random_word(streams[row : row + 1]) % np.uint64(problems)))
-        episode.luck = luck if episode.is_new else episode.luck
-        episode.trials_left, episode.steps, episode.ended = trials, 0, False
+            drawn = rng.random_word(streams[row : row + 1]) % np.uint64(problems)
+            _change_problem(episode, np.int64(drawn))
+        if episode.is_new:
+            episode.luck = luck
+        episode.trials_left = trials
+        episode.steps = 0
+        episode.ended = False
 
 
 @kernel
 def _change_problem(episode: Record, key: int | np.int64) -> None:
-    episode.key, episode.is_new, episode.finished, episode.interrupted = key, True, 0, 0
+    episode.key = key
+    episode.is_new = True
+    episode.finished = 0
+    episode.interrupted = 0

@@ -109,19 +109,24 @@ class GraphEnv(SearchEnv):
         if others.pop("changing", False) or others.pop("slip", 0):
             raise InputError("changing and slip go with a grid; a graph stays fixed, and no move on it goes astray")
         check_names(others, ["graph", "start", "goal", "scenario", "cost", "undirected"])
-        settings = EpisodeSettings(sensing_radius, **others)
-        if (radius := settings.sensing_radius) not in (1, None):
+        settings = EpisodeSettings(sensing_radius=sensing_radius, **others)
+        radius = settings.sensing_radius
+        if radius not in (1, None):
             raise InputError(f"on a graph, sensing_radius must be 1, or None (all) for the whole graph, not {radius}")
-        if scenario is not None and not (isinstance(scenario, list | tuple | np.ndarray) and len(scenario)):
-            raise InputError("on a graph, a scenario must be a list of one or more pairs (start, goal)")
+        if scenario is not None:
+            if not isinstance(scenario, list | tuple | np.ndarray) or len(scenario) == 0:
+                raise InputError("on a graph, a scenario must be a list of one or more pairs (start, goal)")
+            if graph is None and isinstance(scenario[0], GraphProblem):
+                graph = scenario[0].network
         if graph is None:
-            graph = STREETS if scenario is None else getattr(scenario[0], "network", STREETS)
+            graph = STREETS
         self.network = network = load_graph(graph, cost, undirected)
         if network.xy is None:
             self.metadata = self.metadata | {"render_modes": ["ansi"]}
             if settings.render_mode == "rgb_array":
                 raise InputError(f"{network.name}: its nodes have no x and y, so the only render_mode is 'ansi'")
-        self._set_up_episodes(GraphProblems(network, start, goal, scenario), settings, range(network.most_edges))
+        problems = GraphProblems(network, start, goal, scenario)
+        self._set_up_episodes(problems, settings, moves=range(network.most_edges))
         self.observation_space = _observation_space(network, settings)  # type: ignore[assignment]
 
     @property
@@ -131,7 +136,8 @@ class GraphEnv(SearchEnv):
 
     def action_masks(self) -> Flags:
         """Mark the legal actions. MaskablePPO looks for a method of this name."""
-        return np.arange(len(self.moves)) < int(self.network.degrees[self.world.walker.cell])
+        degree = int(self.network.degrees[self.world.walker.cell])
+        return np.arange(len(self.moves)) < degree
 
     def render(self) -> Picture | None:
         from agentsearch_gym.graph.rendering import GraphScene
@@ -145,20 +151,31 @@ class GraphEnv(SearchEnv):
         return GraphWorld.of(self.network, self.problem.start_node, self.problem.goal_node)
 
     def _move(self, move: int) -> tuple[Observation, NDArray[np.int8], float, float, int, bool, bool]:
-        world, width = self.world, len(self.moves)
-        shown = targets, costs, estimates = np.full(width, -1, np.int64), np.zeros(width), np.zeros(width)
+        world = self.world
+        width = len(self.moves)
+        targets = np.full(width, -1, np.int64)
+        costs = np.zeros(width)
+        estimates = np.zeros(width)
+        shown = targets, costs, estimates
         node, reward, distance, steps, terminated, truncated = _step.entry(
             world.walkers, world.ground, world.last_trial, self.network.estimator, move, self._steps_allowed, shown
         )
-        ends = {"goal": np.array([self.problem.goal_node], np.int64), "node": np.array([node], np.int64)}
-        observation = {"costs": costs, "estimates": estimates, **ends, "targets": targets}
+        observation: Observation = {
+            "costs": costs,
+            "estimates": estimates,
+            "goal": np.array([self.problem.goal_node], np.int64),
+            "node": np.array([node], np.int64),
+            "targets": targets,
+        }
         if self.settings.trials_per_episode > 1:
             observation["new_trial"] = np.array([steps == 0], np.int8)
-        return observation, (targets >= 0).view(np.int8), reward, distance, steps, terminated, truncated
+        mask = (targets >= 0).view(np.int8)
+        return observation, mask, reward, distance, steps, terminated, truncated
 
 
 def _observation_space(network: Network, settings: EpisodeSettings) -> spaces.Dict:
-    width, last = (network.most_edges,), network.size - 1
+    width = (network.most_edges,)
+    last = network.size - 1
     parts: dict[str, spaces.Space[object]] = {
         "node": spaces.Box(0, last, (1,), np.int64),
         "goal": spaces.Box(0, last, (1,), np.int64),
@@ -176,12 +193,15 @@ def _step(
     walkers: Records, edges: Edges, trodden: NDArray[np.uint32], estimator: Estimator, move: int, limit: int, out: Shown
 ) -> tuple[int, float, float, int, bool, bool]:
     """Move, fill in the edges, and return all else that `step` needs."""
-    walker, reward, terminated, truncated = walkers[0], 0.0, False, False
+    walker = walkers[0]
+    reward = 0.0
+    terminated = truncated = False
     if move != NO_MOVE:
         reward, terminated, truncated = answer_step(edges, walker, move, limit)
         leave_footprint(walker, trodden)
     targets, costs, estimates = out
     for action, entry in enumerate(range(edges.first[walker.cell], edges.first[walker.cell + 1])):
-        targets[action], costs[action] = edges.targets[entry], edges.costs[entry] / walker.unit
+        targets[action] = edges.targets[entry]
+        costs[action] = edges.costs[entry] / walker.unit
         estimates[action] = estimate(estimator, targets[action], walker.goal) / walker.unit
     return walker.cell, reward, cost_of(walker), walker.steps, terminated, truncated

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 import gymnasium as gym
 import numpy as np
@@ -12,15 +12,14 @@ from agentsearch_gym.core.agent import sole_use
 from agentsearch_gym.core.paths import is_reachable
 from agentsearch_gym.core.problem import Luck, Movement
 from agentsearch_gym.core.world import leave_footprint
-from agentsearch_gym.envs import changes, episodes, observations
-from agentsearch_gym.envs import problem_sources as sources
+from agentsearch_gym.envs import changes, episodes, observations, problem_sources
 from agentsearch_gym.envs.base import NO_MOVE, Observation, Picture, SearchEnv
 from agentsearch_gym.envs.settings import Settings, altered
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid import rendering, sensing
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.hazards import Hazards, show_doors
-from agentsearch_gym.grid.map import Position
+from agentsearch_gym.grid.map import GridMap, Position
 from agentsearch_gym.grid.world import GridGround, GridWorld, distance_of, legal_now
 from agentsearch_gym.jit import kernel
 from agentsearch_gym.problems.costs import CostSource
@@ -97,7 +96,7 @@ class GridEnv(SearchEnv):
     """
 
     settings: Settings
-    source: sources.ProblemSource
+    source: problem_sources.ProblemSource
     problem: Problem
     present_problem: Problem
     world: GridWorld
@@ -111,35 +110,39 @@ class GridEnv(SearchEnv):
         scenario: ScenarioSource | None = None,
         map_folder: Folder | None = None,
         costs: CostSource = None,
-        generator: sources.ProblemGenerator | str | None = None,
+        generator: problem_sources.ProblemGenerator | str | None = None,
         **settings: Any,
     ) -> None:
         checked = Settings.checked(**settings)
         if generator is not None:
             if any(given is not None for given in (map, start, goal, scenario, map_folder, costs)):
                 raise InputError("a generator makes whole problems, so it goes with no map, ends, scenario or costs")
-            self._set_up(sources.OwnProblems(generator, checked.movement), checked)
+            self._set_up(problem_sources.OwnProblems(generator, checked.movement), checked)
             return
         problems: Sequence[Problem]
         if scenario is None:
             if map_folder is not None:
                 raise InputError("map_folder goes with a scenario")
-            map = DEFAULT_MAP if map is None and costs is None else map
-            problems = [Problem(load_playable_map(map, costs, [checked.movement]), start, goal)]
+            if map is None and costs is None:
+                map = DEFAULT_MAP
+            grid_map = load_playable_map(map, costs, [checked.movement])
+            problems = [Problem(grid_map, start, goal)]
         elif any(given is not None for given in (map, start, goal)):
             raise InputError("give either a scenario, or a map with a start and a goal, not both")
-        elif costs is None and isinstance(scenario, list) and len(scenario) == 1 and isinstance(scenario[0], Problem):
-            problems = [scenario[0]]
+        elif costs is None and _is_one_problem(scenario):
+            problems = [scenario[0]]  # a study makes an environment for each problem, and a `Scenario` is slow to make
         else:
             problems = load_scenario(scenario, map_folder=map_folder, costs=costs, movements=[checked.movement])
-        self._set_up(sources.ListedProblems(problems, checked.movement), checked)
+        self._set_up(problem_sources.ListedProblems(problems, checked.movement), checked)
 
-    def _set_up(self, source: sources.ProblemSource, settings: Settings) -> None:
-        settings, self.movement = altered(settings, terrain=source.terrain, doors=source.doors), settings.movement
+    def _set_up(self, source: problem_sources.ProblemSource, settings: Settings) -> None:
+        settings = altered(settings, terrain=source.terrain, doors=source.doors)
+        self.movement = settings.movement
         self.can_converge = settings.can_converge
         moves = [self.movement.move_of(action) for action in range(self.movement.connectivity)]
         self._set_up_episodes(source, settings, moves)
-        self._masks, self._window = _action_masks(*moves), settings.window_shape(source.shape)
+        self._masks = _action_masks(*moves)
+        self._window = settings.window_shape(source.shape)
         self._has_optional_parts = settings.has_optional_parts
 
     @cached_property
@@ -154,7 +157,8 @@ class GridEnv(SearchEnv):
 
     @property
     def luck(self) -> Luck:
-        return Luck(self.settings.slip, int(self.world.walker["luck"]), int(self.world.walker["played"]))
+        walker = self.world.walker
+        return Luck(self.settings.slip, int(walker["luck"]), int(walker["played"]))
 
     def change(self, blocked: changes.Cells = (), free: changes.Cells = (), costs: changes.CellCosts = None) -> None:
         """Alter cells, between trials or in one, in time that grows with the map. The next observation shows it.
@@ -172,15 +176,21 @@ class GridEnv(SearchEnv):
                 or the goal. Nothing is then changed.
         """
         with sole_use(self):
-            walker, present = self.world.walker, self.present_problem.map
-            problem = changes.changed(self.settings, self.problem, present, walker, blocked, free, costs)
-            senses, ground, self._changed_problem = self.world.senses, self.world.ground, problem
-            # The arrays are written over, since a trial loop that is under way holds them.
-            senses.walls[:], ground.legal_moves[:] = problem.map.walled(senses.radius), problem.map.legal_moves
-            for layer in senses.costs, ground.costs:  # one is a view of the other, until the environment is copied
-                if layer is not None:
-                    layer[:] = problem.map.costs_within(senses.radius).reshape(layer.shape)
-            self._walls = senses.walls.ravel()
+            present = self.present_problem.map
+            problem = changes.changed(self.settings, self.problem, present, self.world.walker, blocked, free, costs)
+            self._changed_problem = problem
+            self._write_into_world(problem.map)
+
+    def _write_into_world(self, grid_map: GridMap) -> None:
+        """Write over the world's arrays. They cannot be replaced, since a trial loop that is under way holds them."""
+        senses = self.world.senses
+        ground = self.world.ground
+        senses.walls[:] = grid_map.walled(senses.radius)
+        ground.legal_moves[:] = grid_map.legal_moves
+        for layer in senses.costs, ground.costs:  # one is a view of the other, until the environment is copied
+            if layer is not None:
+                layer[:] = grid_map.costs_within(senses.radius).reshape(layer.shape)
+        self._walls = senses.walls.ravel()
 
     def is_shut_out(self) -> bool:
         if self._changed_problem is None:
@@ -190,7 +200,8 @@ class GridEnv(SearchEnv):
 
     def action_masks(self) -> episodes.Flags:
         """Mark the legal actions. MaskablePPO looks for a method of this name."""
-        return np.array(self._masks[legal_now(self.world.ground, self.world.walker)], bool)
+        legal = legal_now(self.world.ground, self.world.walker)
+        return np.array(self._masks[legal], bool)
 
     def render(self) -> Picture | None:
         if self.render_mode is None:
@@ -200,19 +211,31 @@ class GridEnv(SearchEnv):
 
     def _new_world(self) -> GridWorld:
         settings = self.settings
-        senses = self.movement, settings.sensing_radius, settings.line_of_sight
-        world = self.problem.new_world(*senses, settings.changing, settings.slip)
+        world = self.problem.new_world(
+            self.movement, settings.sensing_radius, settings.line_of_sight, settings.changing, settings.slip
+        )
         world.walkers["luck"] = self.episodes.records["luck"]
-        self._goal, self._walls = np.array(self.problem.goal, np.int64), world.senses.walls.ravel()
+        self._goal = np.array(self.problem.goal, np.int64)
+        self._walls = world.senses.walls.ravel()
         return world
 
     def _move(self, move: int) -> tuple[Observation, NDArray[np.int8], float, float, int, bool, bool]:
-        world, walls, limit = self.world, self._walls, self._steps_allowed
-        walkers, (legal_moves, costs, radius, hazards), last_trial = world.walkers, world.ground, world.last_trial
+        world = self.world
+        legal_moves, costs, radius, hazards = world.ground
         window = np.empty(self._window, np.int8)
         shown_costs = None if costs is None else np.empty(window.size, np.uint8)
         x, y, legal, reward, distance, steps, terminated, truncated = _step.entry(
-            walkers, legal_moves, last_trial, walls, costs, radius, hazards, window, shown_costs, move, limit
+            world.walkers,
+            legal_moves,
+            world.last_trial,
+            self._walls,
+            costs,
+            radius,
+            hazards,
+            window,
+            shown_costs,
+            move,
+            self._steps_allowed,
         )
         observation = {"goal": self._goal.copy(), "position": np.array((x, y)), "window": window}
         if self._has_optional_parts:
@@ -233,13 +256,19 @@ class GeneratedEnv(GridEnv):
 
     def __init__(self, family: str, size: int = 32, split: str = "train", **settings: Any) -> None:
         checked = Settings.checked(**settings)
-        self._set_up(sources.GeneratedProblems(family, size, split, checked.movement), checked)
+        self._set_up(problem_sources.GeneratedProblems(family, size, split, checked.movement), checked)
+
+
+def _is_one_problem(scenario: object) -> TypeGuard[list[Problem]]:
+    return isinstance(scenario, list) and len(scenario) == 1 and isinstance(scenario[0], Problem)
 
 
 @cache
 def _action_masks(*moves: int) -> list[NDArray[np.int8]]:
     """Return the action mask for each set of legal moves. Shared: do not write to them."""
-    return list((np.arange(256)[:, None] >> moves & 1).astype(np.int8))
+    legal_sets = np.arange(256)[:, None]  # each has one bit for each move
+    masks = (legal_sets >> moves) & 1
+    return list(masks.astype(np.int8))
 
 
 @kernel
@@ -260,13 +289,16 @@ def _step(
 
     It takes and returns plain arrays and numbers, because named tuples and records are slow to pass to and from Python.
     """
-    walker, reward, terminated, truncated = walkers[0], 0.0, False, False
-    ground = GridGround(legal_moves, costs, radius, hazards)
+    walker = walkers[0]
+    ground = GridGround(legal_moves=legal_moves, costs=costs, border=radius, hazards=hazards)
+    reward = 0.0
+    terminated = truncated = False
     if move != NO_MOVE:
         reward, terminated, truncated = episodes.answer_step(ground, walker, move, step_limit)
         leave_footprint(walker, last_trial)
     observations.cut_window(walker, walls, radius, window.shape, window.reshape(window.size), 0, sensing.BLOCKED)
     observations.cut_window(walker, costs, radius, window.shape, shown_costs, 0, 0)
     show_doors(hazards, walker, radius, window)
-    legal, distance = legal_now(ground, walker), distance_of(walker)
+    legal = legal_now(ground, walker)
+    distance = distance_of(walker)
     return walker.x, walker.y, legal, reward, distance, walker.steps, terminated, truncated

@@ -1,6 +1,6 @@
 """Where a batch keeps its maps: listed ones once for all the environments, and generated ones once for each."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,19 +23,33 @@ from agentsearch_gym.problems.scenario import ROW, Scenario
 _PLACE = record_type([(name, np.int64) for name in ("walls_at", "moves_at", "width", "height")])
 _MOST_CELLS_FOR_ALL_CORES = 1024 * 1024
 
+_Tools: TypeAlias = tuple[Workshop, paths.PathSearch | None]
+"""What a thread needs in order to generate maps. The search finds optimal costs on terrain."""
+
 
 def store_bytes(source: ProblemSource, count: int, radius: int, changing: bool) -> int:
     """Return what the maps of `count` environments will take, before they are stored."""
-    layers = 1 + source.terrain + 2 * source.doors
-    if changing or not isinstance(source, ListedProblems):
-        return count * (layers * _area(source.shape, radius) + _area(source.shape, MARGIN))
-    return sum(layers * _area(each.shape, radius) + _area(each.shape, MARGIN) for each in source.maps)
+    bytes_a_cell = 1  # for the walls
+    if source.terrain:
+        bytes_a_cell += 1
+    if source.doors:
+        bytes_a_cell += 2
+
+    def map_bytes(shape: tuple[int, int]) -> int:
+        legal_moves = _area(shape, MARGIN)
+        return bytes_a_cell * _area(shape, radius) + legal_moves
+
+    if isinstance(source, ListedProblems) and not changing:
+        return sum(map_bytes(each.shape) for each in source.maps)
+    return count * map_bytes(source.shape)
 
 
 def count_searchers(searches: int, shape: tuple[int, int], threads: int | None) -> int:
     """Return how many threads are to share this many searches. Each needs some 50 bytes for every cell of the map."""
     cells = shape[0] * shape[1]
-    return count_parts(searches, 8 * cells, threads if cells <= _MOST_CELLS_FOR_ALL_CORES else threads or 1)
+    if threads is None and cells > _MOST_CELLS_FOR_ALL_CORES:
+        threads = 1
+    return count_parts(searches, 8 * cells, threads)
 
 
 def make_store(
@@ -55,19 +69,25 @@ class ListedMaps:
     """A store that holds each of a scenario's maps once."""
 
     def __init__(self, source: ListedProblems, radius: int, movement: Movement) -> None:
-        self._source, self._movement = source, movement
+        self._source = source
+        self._movement = movement
         self.walls, walls_at = _end_to_end([each.walled(radius).ravel() for each in source.maps])
         self.legal_moves, moves_at = _end_to_end([each.legal_moves for each in source.maps])
-        self.costs, self.doors = None, _end_to_end([each.doors_within(radius) for each in source.maps])[0]
+        self.doors, _ = _end_to_end([each.doors_within(radius) for each in source.maps])
+        self.costs = None
         if source.terrain:
             self.costs, _ = _end_to_end([each.costs_within(radius).ravel() for each in source.maps])
-        places = zip(walls_at, moves_at, source.maps, strict=True)
-        self._places = np.array([(walls, moves, each.width, each.height) for walls, moves, each in places], _PLACE)
+        self._places = np.zeros(len(source.maps), _PLACE)
+        self._places["walls_at"] = walls_at
+        self._places["moves_at"] = moves_at
+        self._places["width"] = [each.width for each in source.maps]
+        self._places["height"] = [each.height for each in source.maps]
         if isinstance(source.problems, Scenario):
             self._problems = source.problems.rows
         else:
             self._problems = np.zeros(1, ROW)
-            self._problems["start"], self._problems["goal"] = source.problem(0).start, source.problem(0).goal
+            self._problems["start"] = source.problem(0).start
+            self._problems["goal"] = source.problem(0).goal
         self._optima = np.full(source.count, np.nan)  # each is found when an episode first ends on it
 
     def begin_episodes(self, batch: Batch, rows: Rows, threads: int | None) -> None:
@@ -75,7 +95,8 @@ class ListedMaps:
 
     def optimal_costs(self, batch: Batch, rows: Rows) -> Reals:
         keys = batch.episodes["key"][rows]
-        for key in set(keys[np.isnan(self._optima[keys])].tolist()):
+        not_yet_found = keys[np.isnan(self._optima[keys])]
+        for key in set(not_yet_found.tolist()):
             self._optima[key] = self._source.problem(key).optimal_cost_under(self._movement)
         return self._optima.take(keys)
 
@@ -84,17 +105,23 @@ class DrawnMaps:
     """A store with room for one map for each environment, which is drawn or copied for each new problem."""
 
     def __init__(self, source: ProblemSource, count: int, radius: int, movement: Movement) -> None:
-        self._source, self._movement = source, movement
+        self._source = source
+        self._movement = movement
         self.walls = np.ones(count * _area(source.shape, radius), np.int8)
         self.legal_moves = np.zeros(count * _area(source.shape, MARGIN), np.uint8)
         self.costs = np.zeros(len(self.walls), np.uint8) if source.terrain else None
-        self.doors = np.zeros(len(self.walls) * source.doors, np.uint16)
-        self._optima, grid = np.zeros(count), Lattice.of(source.shape, movement)
-        search = paths.PathSearch.on(Terrain.known(grid, grid.zeros(np.uint8))) if source.terrain else None
-        self._tools = [(source.workshop, search)] if isinstance(source, GeneratedProblems) else []  # for each thread
+        self.doors = np.zeros(len(self.walls) if source.doors else 0, np.uint16)
+        self._optima = np.zeros(count)
+        self._tools: list[_Tools] = []  # one for each thread; there are none if the maps are copied and not generated
+        if isinstance(source, GeneratedProblems):
+            search = None
+            if source.terrain:
+                grid = Lattice.of(source.shape, movement)
+                search = paths.PathSearch.on(Terrain.known(grid, grid.zeros(np.uint8)))
+            self._tools.append((source.workshop, search))
 
     def begin_episodes(self, batch: Batch, rows: Rows, threads: int | None) -> None:
-        def draw(part: slice, tools: tuple[Workshop, paths.PathSearch | None]) -> None:
+        def draw(part: slice, tools: _Tools) -> None:
             shop, search = tools
             _draw_generated(batch, new[part], shop, self.doors, self._optima)
             if search:
@@ -115,14 +142,20 @@ class DrawnMaps:
 
     def lay(self, batch: Batch, row: int, problem: Problem) -> None:
         """Copy a problem's map into a row's room."""
-        walker, grid_map, radius, count = batch.walkers[row], problem.map, batch.radius, len(batch.walkers)
-        walker.walls_at, walker.moves_at = row * len(self.walls) // count, row * len(self.legal_moves) // count
+        grid_map = problem.map
+        radius = batch.radius
+        count = len(batch.walkers)
+        walker = batch.walkers[row]
+        walker.walls_at = row * len(self.walls) // count
+        walker.moves_at = row * len(self.legal_moves) // count
         walker.height, walker.width = grid_map.shape
-        self.legal_moves[walker.moves_at :][: len(grid_map.legal_moves)] = grid_map.legal_moves
-        layers = grid_map.walled, grid_map.costs_within, grid_map.doors_within
-        for room, layer in zip((self.walls, self.costs, self.doors), layers, strict=True):
-            if room is not None and len(room):
-                room[walker.walls_at :][: _area(grid_map.shape, radius)] = np.asarray(layer(radius)).ravel()
+        self.legal_moves[walker.moves_at : walker.moves_at + len(grid_map.legal_moves)] = grid_map.legal_moves
+        room = slice(walker.walls_at, walker.walls_at + _area(grid_map.shape, radius))
+        self.walls[room] = grid_map.walled(radius).ravel()
+        if self.costs is not None:
+            self.costs[room] = grid_map.costs_within(radius).ravel()
+        if len(self.doors):
+            self.doors[room] = grid_map.doors_within(radius)
         self._optima[row] = problem.least_cost_under(self._movement)
 
 
@@ -133,17 +166,21 @@ def _area(shape: tuple[int, int], margin: int) -> int:
 def _end_to_end(arrays: list[NDArray[space.Scalar]]) -> tuple[NDArray[space.Scalar], list[int]]:
     """Join arrays, and say where each begins. A single array is not copied."""
     starts = np.cumsum([0, *map(len, arrays[:-1])]).tolist()
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays), starts
+    joined = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+    return joined, starts
 
 
 @kernel
 def _begin_listed(batch: Batch, rows: Rows, problems: Records, places: Records) -> None:
     for row in rows:
-        walker, episode = batch.walkers[row], batch.episodes[row]
+        walker = batch.walkers[row]
+        episode = batch.episodes[row]
         if episode.is_new:
             problem = problems[episode.key]
-            place, start, goal = places[problem.map], problem.start, problem.goal
-            walker.walls_at, walker.moves_at = place.walls_at, place.moves_at
+            start, goal = problem.start, problem.goal
+            place = places[problem.map]
+            walker.walls_at = place.walls_at
+            walker.moves_at = place.moves_at
             walker.width, walker.height = place.width, place.height
             set_ends(batch, row, (start[0], start[1]), (goal[0], goal[1]))
         begin_trial(batch, row)
@@ -151,15 +188,17 @@ def _begin_listed(batch: Batch, rows: Rows, problems: Records, places: Records) 
 
 @kernel
 def _draw_generated(batch: Batch, rows: Rows, shop: Workshop, doors: NDArray[np.uint16], optima: Reals) -> None:
+    """Generate each row's map in the workshop, and copy it into the row's room."""
     size = len(shop.spare)
     pitch = size + 2 * batch.radius
     for row in rows:
         walker = batch.walkers[row]
         start, goal, units = generate(shop, batch.episodes[row].key)
         optima[row] = units / space.unit_of(shop.search.space)
-        walker.walls_at, walker.moves_at = row * pitch * pitch, row * len(shop.legal_moves)
+        walker.walls_at = row * pitch * pitch
+        walker.moves_at = row * len(shop.legal_moves)
         walker.width = walker.height = size
-        inside = walker.walls_at + batch.radius * (pitch + 1)
+        inside = walker.walls_at + batch.radius * (pitch + 1)  # the map's first cell, within the border
         for y in range(size):
             copy_block(batch.walls, inside + y * pitch, 0, shop.walled[y + MARGIN], MARGIN, 0, (1, size))
         for y in range(len(shop.doors)):
@@ -174,16 +213,21 @@ def _draw_generated(batch: Batch, rows: Rows, shop: Workshop, doors: NDArray[np.
 @kernel
 def _lay_terrain(batch: Any, rows: Rows, search: paths.PathSearch, optima: Reals) -> None:
     """Give the rows' fresh maps their costs, and find their optima again."""
-    grid, radius, count = search.space.grid, batch.radius, len(batch.walkers)
-    shape, layout = (grid.height, grid.width), (count, grid.height + 2 * radius, grid.width + 2 * radius)
+    grid = search.space.grid
+    radius = batch.radius
+    shape = (grid.height, grid.width)
+    layout = (len(batch.walkers), grid.height + 2 * radius, grid.width + 2 * radius)  # indexed [row, y, x]
     for row in rows:
-        walker, costs = batch.walkers[row], cut_out(batch.costs.reshape(layout)[row], radius, radius, shape)
-        draw_costs(costs, cut_out(batch.walls.reshape(layout)[row], radius, radius, shape), batch.episodes[row].key)
+        walker = batch.walkers[row]
+        costs = cut_out(batch.costs.reshape(layout)[row], radius, radius, shape)
+        walls = cut_out(batch.walls.reshape(layout)[row], radius, radius, shape)
+        draw_costs(costs, walls, batch.episodes[row].key)
         for y in range(grid.height):
             for x in range(grid.width):
                 search.space.surcharge[cell_at(grid, x, y)] = max(costs[y, x], 1) - 1
         known = paths.KnownMoves(batch.legal_moves[walker.moves_at :], grid.moves)
-        optima[row] = paths.cheapest_cost(search, known, walker.start, walker.goal) / space.unit_of(search.space)
+        units = paths.cheapest_cost(search, known, walker.start, walker.goal)
+        optima[row] = units / space.unit_of(search.space)
 
 
 @kernel

@@ -25,7 +25,9 @@ def observation_space(settings: Settings, largest: tuple[int, int]) -> spaces.Di
     """Return the space of observations on maps that fit in `largest`."""
     window = spaces.Box(0, 1, settings.window_shape(largest), np.int8)
     # A Box with equal bounds is warned about, so a map one cell wide is given room for two.
-    cell = spaces.Box(0, np.maximum(np.array(largest[::-1]) - 1, 1), (2,), np.int64)
+    height, width = largest
+    last_cell = np.maximum([width - 1, height - 1], 1)
+    cell = spaces.Box(0, last_cell, (2,), np.int64)
     parts: dict[str, spaces.Space[object]] = {"window": window, "position": cell, "goal": copy(cell)}
     if settings.terrain:
         parts["costs"] = spaces.Box(0, DEAREST_CELL, window.shape, cost_type(window.shape))
@@ -45,18 +47,26 @@ def add_optional_parts(shown: Observation, settings: Settings, steps: int | Ints
     """Finish one observation or a batch: line of sight, the costs' type, and new trials, given each trial's steps."""
     if settings.line_of_sight:
         shown["visible"] = np.empty_like(shown["window"])
-        windows, positions, visible = shown["window"], shown["position"], shown["visible"]
-        if positions.ndim == 1:
-            windows, positions, visible = windows[None], positions[None], visible[None]
-        count, radius = len(windows), settings.sensing_radius or 0
-        parts = count_parts(count, 10 * windows[0].size, threads)
-        share_out(lambda part: hide_unseen.entry(windows[part], positions[part], radius, visible[part]), count, parts)
+        _hide_unseen(shown["window"], shown["position"], settings.sensing_radius or 0, shown["visible"], threads)
         if settings.terrain:
             shown["costs"] *= shown["visible"].view(np.uint8)
     if settings.terrain:
         shown["costs"] = shown["costs"].astype(cost_type(shown["costs"].shape), copy=False)
     if settings.trials_per_episode > 1:
         shown["new_trial"] = np.array(steps == 0, np.int8)[..., None]
+
+
+def _hide_unseen(
+    windows: NDArray[np.int8], positions: Ints, radius: int, visible: NDArray[np.int8], threads: int | None
+) -> None:
+    """Blank what is out of sight in one window or in a batch of them, and mark the rest in `visible`."""
+    if positions.ndim == 1:  # make it a batch of one
+        windows = windows[None]
+        positions = positions[None]
+        visible = visible[None]
+    count = len(windows)
+    parts = count_parts(count, 10 * windows[0].size, threads)
+    share_out(lambda part: hide_unseen.entry(windows[part], positions[part], radius, visible[part]), count, parts)
 
 
 @kernel
@@ -72,7 +82,8 @@ def cut_window(
         return
     pitch = walker.width + 2 * radius
     if radius:
-        copy_block(out, at, shape[1], layer, walker.walls_at + walker.y * pitch + walker.x, pitch, shape)
+        corner = walker.walls_at + walker.y * pitch + walker.x  # the border puts the window's corner at (x, y)
+        copy_block(out, at, shape[1], layer, corner, pitch, shape)
         return
     if walker.height < shape[0] or walker.width < shape[1]:
         out[at : at + shape[0] * shape[1]] = outside
@@ -93,6 +104,7 @@ def copy_block(
                 copy_word(target, to + line * target_pitch + across, source, start + line * source_pitch + across)
     else:
         for line in range(height):
-            into, out_of = target[to + line * target_pitch :], source[start + line * source_pitch :]
+            into = target[to + line * target_pitch :]
+            out_of = source[start + line * source_pitch :]
             for column in range(width):
                 into[column] = out_of[column]

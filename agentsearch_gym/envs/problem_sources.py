@@ -22,18 +22,21 @@ class ListedProblems:
     step_limit: int | None = None
 
     def __init__(self, problems: Sequence[Problem], movement: Movement) -> None:
-        self.problems, self.count = problems, len(problems)
+        self.problems = problems
+        self.count = len(problems)
         if isinstance(problems, Scenario):
             self.maps = problems.maps
         else:
             problems[0].check_reachable()
             self.maps = [problems[0].map]
         first = self.maps[0]
-        self.terrain, self.doors = first.costs is not None, first.doors is not None
+        self.terrain = first.costs is not None
+        self.doors = first.doors is not None
         for each in self.maps:
-            if (each.costs is not None, each.doors is not None) != (self.terrain, self.doors):
-                what = "doors" if (each.costs is not None) == self.terrain else "costs"
-                raise InputError(f"either all of a scenario's maps have {what} or none, unlike {first} and {each}")
+            if (each.costs is not None) != self.terrain:
+                raise InputError(f"either all of a scenario's maps have costs or none, unlike {first} and {each}")
+            if (each.doors is not None) != self.doors:
+                raise InputError(f"either all of a scenario's maps have doors or none, unlike {first} and {each}")
             check_exact(each, movement)
         self.shape = max(each.height for each in self.maps), max(each.width for each in self.maps)
 
@@ -49,7 +52,9 @@ class GeneratedProblems:
     def __init__(self, family: str, size: int, split: str, movement: Movement) -> None:
         self.workshop = Workshop.of(family, size, split, movement)
         size = len(self.workshop.spare)
-        self.shape, self.terrain, self.doors = (size, size), family == "terrain", family == "doors"
+        self.shape = (size, size)
+        self.terrain = family == "terrain"
+        self.doors = family == "doors"
         # The one route through a maze can pass half of its cells.
         self.step_limit: int | None = size * size if self.workshop.family == MAZE else 8 * size
 
@@ -60,16 +65,24 @@ class GeneratedProblems:
 class OwnProblems:
     """Problems from a user's generator. A problem's key is the seed of the random numbers that it is made from."""
 
-    count, terrain, doors = 2**63 - 1, False, False
+    count = 2**63 - 1
+    terrain = False
+    doors = False
 
     def __init__(self, generator: ProblemGenerator | str, movement: Movement) -> None:
         if isinstance(generator, str):
             generator = load_attribute(generator, "generator")
         if not callable(generator):
             raise InputError(f"generator must be a function from a NumPy Generator to a Problem, not {generator!r:.80}")
-        self._generator, self._movement, self.maps = generator, movement, list(getattr(generator, "maps", ()))
+        self._generator = generator
+        self._movement = movement
+        self.maps = list(getattr(generator, "maps", ()))
         size = getattr(generator, "size", None)
-        self.shape = self._made(0).map.shape if size is None else (whole_number("size", size, 1, LARGEST_SIZE),) * 2
+        if size is None:
+            self.shape = self._made(0).map.shape
+        else:
+            side = whole_number("size", size, 1, LARGEST_SIZE)
+            self.shape = (side, side)
         self.step_limit: int | None = 8 * max(self.shape)
 
     def problem(self, key: int) -> Problem:

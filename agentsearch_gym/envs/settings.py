@@ -28,7 +28,9 @@ class UnknownSettingError(InputError, TypeError):
 def check_names(given: Iterable[str], others: Iterable[str]) -> None:
     """Refuse a name that is neither one of the `EpisodeSettings` nor among an environment's `others`."""
     known = [*others, *(each.name for each in fields(EpisodeSettings))]
-    for name in set(given).difference(known):
+    unknown = set(given).difference(known)
+    if unknown:
+        name = unknown.pop()
         raise UnknownSettingError(f"{unknown_name('setting', name, known)} (unexpected keyword argument {name!r})")
 
 
@@ -46,24 +48,34 @@ class EpisodeSettings:
         vars(self).update(sensing_radius=sensing.check_radius(self.sensing_radius))
         if self.render_mode is not None and self.render_mode not in RENDER_MODES:
             raise unknown_name("render_mode", self.render_mode, RENDER_MODES)
-        trials, limit = whole_number("trials_per_episode", self.trials_per_episode), self.max_episode_steps
+        trials = whole_number("trials_per_episode", self.trials_per_episode)
+        limit = self.max_episode_steps
         if isinstance(limit, UsualLimit):
             limit = None
         elif limit not in (None, -1):
             limit = whole_number("max_episode_steps", limit, lowest=trials)
-        each = None if self.trials_per_problem is None else whole_number("trials_per_problem", self.trials_per_problem)
+        each = self.trials_per_problem
+        if each is not None:
+            each = whole_number("trials_per_problem", each)
+        # The class is frozen, so the checked values cannot be assigned in the usual way.
         vars(self).update(trials_per_problem=each, trials_per_episode=trials, max_episode_steps=limit)
 
     def step_limit(self, usual: int | None) -> int | None:
         """Return the limit on each trial, given the problems' own. An episode's trials share `max_episode_steps`."""
         if self.max_episode_steps is None:
             return usual
-        return None if self.max_episode_steps == -1 else self.max_episode_steps // self.trials_per_episode
+        if self.max_episode_steps == -1:
+            return None
+        return self.max_episode_steps // self.trials_per_episode
 
     def episode_limit(self, usual: int | None) -> int | None:
         """Return the limit on a whole episode."""
-        limit = self.step_limit(usual)
-        return limit and (self.max_episode_steps or limit * self.trials_per_episode)
+        trial_limit = self.step_limit(usual)
+        if trial_limit is None:
+            return None
+        if self.max_episode_steps is None:
+            return trial_limit * self.trials_per_episode
+        return self.max_episode_steps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,10 +97,14 @@ class Settings(EpisodeSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.slip, bool) or not isinstance(self.slip, Real) or not 0 <= self.slip <= 1:
+        is_number = isinstance(self.slip, Real) and not isinstance(self.slip, bool)
+        if not is_number or not 0 <= self.slip <= 1:
             raise InputError(f"slip must be a chance from 0 to 1, not {self.slip!r}")
-        flags = {name: true_or_false(name, getattr(self, name)) for name in ("line_of_sight", "changing")}
-        vars(self).update(flags, slip=float(self.slip))
+        vars(self).update(
+            line_of_sight=true_or_false("line_of_sight", self.line_of_sight),
+            changing=true_or_false("changing", self.changing),
+            slip=float(self.slip),
+        )
 
     @property
     def can_converge(self) -> bool:
@@ -107,8 +123,14 @@ class Settings(EpisodeSettings):
 
     def briefing_on(self, problem: GridProblem) -> Briefing:
         """Return what an agent may know before its first move on a problem."""
-        senses = self.movement, self.sensing_radius, self.line_of_sight
-        return Briefing.of(problem, *senses, changing=self.may_change, slippery=self.slip > 0)
+        return Briefing.of(
+            problem,
+            self.movement,
+            self.sensing_radius,
+            self.line_of_sight,
+            changing=self.may_change,
+            slippery=self.slip > 0,
+        )
 
     def window_shape(self, largest: tuple[int, int]) -> tuple[int, int]:
         """Return the window's shape on maps that fit in `largest`."""

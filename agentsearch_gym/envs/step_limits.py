@@ -54,8 +54,10 @@ def apply_step_limit(env: gym.Env[ObsType, ActType], usual: int | None) -> gym.E
     limit: int | None = -1
     if isinstance(env, TimeLimit):
         limit = limit_of(env)
-        if type(limit) is type(usual) and limit == usual:  # in a spec read from JSON, neither is a UsualLimit
-            limit, env = base.spec.kwargs.get("max_episode_steps"), env.env
+        is_default = type(limit) is type(usual) and limit == usual  # in a spec read from JSON, neither is a UsualLimit
+        if is_default:  # the user asked for no limit, so the environment fits its own, and the TimeLimit comes off
+            limit = base.spec.kwargs.get("max_episode_steps")
+            env = env.env
     base.limit_steps(limit)
     show_limit(base.spec, base.max_episode_steps, base.source.step_limit)
     base.spec.additional_wrappers = limit_arguments()["additional_wrappers"]

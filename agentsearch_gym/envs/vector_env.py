@@ -9,7 +9,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from agentsearch_gym.envs import map_stores, step_limits
 from agentsearch_gym.envs.base import Info, Observation, Picture
@@ -30,6 +30,7 @@ MOST_ENVIRONMENTS = 2**20
 MOST_BYTES = 8 * 2**30
 
 _COPIES_OF_A_WINDOW = 6  # the batched space keeps four arrays of its size, and two observations are alive in a step
+_FOOTPRINT_BYTES = 4
 _NO_ROWS = np.zeros(0, np.intp)
 
 
@@ -68,39 +69,65 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
     ) -> None:
         self.threads = check_threads(threads)
         single = self._single_env(**arguments)  # it checks the arguments and loads the problems, and is never played
-        self.num_envs = count = whole_number("num_envs", num_envs, highest=MOST_ENVIRONMENTS)
-        source, settings = single.source, single.settings
-        self.source, self.settings, self.render_mode = source, settings, settings.render_mode
-        modes = [each.value for each in AutoresetMode]
-        if not isinstance(autoreset_mode, AutoresetMode) and autoreset_mode not in modes:
-            raise unknown_name("autoreset_mode", autoreset_mode, modes)
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.num_envs = whole_number("num_envs", num_envs, highest=MOST_ENVIRONMENTS)
+        self.autoreset_mode = _checked_mode(autoreset_mode)
         self.metadata = GridEnv.metadata | {"autoreset_mode": self.autoreset_mode}
-        movement, radius = settings.movement, settings.sensing_radius or 0
-        self.step_limit, self.can_converge = single.step_limit, single.can_converge
-        self._window = settings.window_shape(source.shape)
-        grid = Lattice.of(source.shape, movement)
-        footprints = (count if self.render_mode else 0, grid.size)
-        windows = count * self._window[0] * self._window[1] * (1 + settings.line_of_sight + settings.terrain)
-        stored = map_stores.store_bytes(source, count, radius, settings.changing)
-        needed = _COPIES_OF_A_WINDOW * windows + stored + 4 * footprints[0] * footprints[1]
-        check_memory(needed, f"{count:,} environments with these maps and this sensing radius")
+        self.source = single.source
+        self.settings = single.settings
+        self.render_mode = single.render_mode
+        self.step_limit = single.step_limit
+        self.can_converge = single.can_converge
+        self._window = self.settings.window_shape(self.source.shape)
+        check_memory(self._bytes_needed(), f"{self.num_envs:,} environments with these maps and this sensing radius")
 
         self.single_action_space = single.action_space
         self.single_observation_space = single.observation_space
-        self.action_space = batch_space(self.single_action_space, count)
-        self.observation_space = batch_space(self.single_observation_space, count)
-        self.episodes = Episodes(count, source.count, settings)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self._set_up_play()
+
+    def _bytes_needed(self) -> int:
+        """Estimate the memory that the windows, the maps and the footprints will take."""
+        settings = self.settings
+        layers = 1
+        if settings.line_of_sight:
+            layers += 1
+        if settings.terrain:
+            layers += 1
+        windows = self.num_envs * layers * self._window[0] * self._window[1]
+        maps = map_stores.store_bytes(self.source, self.num_envs, settings.sensing_radius or 0, settings.changing)
+        needed = _COPIES_OF_A_WINDOW * windows + maps
+        if self.render_mode:
+            needed += _FOOTPRINT_BYTES * self.num_envs * Lattice.of(self.source.shape, settings.movement).size
+        return needed
+
+    def _set_up_play(self) -> None:
+        """Allocate the state of play: the episodes, the maps and the walkers."""
+        count = self.num_envs
+        settings = self.settings
+        radius = settings.sensing_radius or 0
+        grid = Lattice.of(self.source.shape, settings.movement)
+        self.episodes = Episodes(count, self.source.count, settings)
         self.episodes.limit_trials(self.step_limit)
-        self._maps = maps = map_stores.make_store(source, count, radius, movement, settings.changing)
+        self._maps = map_stores.make_store(self.source, count, radius, settings.movement, settings.changing)
         self._changed_problems: dict[int, Problem] = {}  # by row
         walker = new_walker(grid, (0, 0), (0, 0))
         # These two, which `Batch` describes, give the maps away and so are not for agents.
-        self.walkers, self.legal_moves = np.full(count, walker, walker.dtype), maps.legal_moves
-        hazards = None if settings.can_converge else Hazards(maps.doors, settings.slip)
-        arrays = self.walkers, self.episodes.records, maps.walls, maps.legal_moves, np.zeros(footprints, np.uint32)
-        self._batch = Batch(*arrays, maps.costs, hazards, radius, movement.connectivity)
-        self._everyone, self._all_true = np.arange(count), np.ones(count, bool)
+        self.walkers = np.full(count, walker, walker.dtype)
+        self.legal_moves = self._maps.legal_moves
+        self._batch = Batch(
+            walkers=self.walkers,
+            episodes=self.episodes.records,
+            walls=self._maps.walls,
+            legal_moves=self.legal_moves,
+            footprints=np.zeros((count if self.render_mode else 0, grid.size), np.uint32),
+            costs=self._maps.costs,
+            hazards=None if settings.can_converge else Hazards(self._maps.doors, settings.slip),
+            radius=radius,
+            connectivity=settings.movement.connectivity,
+        )
+        self._everyone = np.arange(count)
+        self._all_true = np.ones(count, bool)
         self._waiting: Rows = _NO_ROWS  # the environments whose episodes have ended and that have yet to be reset
         self._has_begun = False
 
@@ -131,17 +158,21 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         same_problem = bool(options.get("same_problem"))
         self._seed(rows, seed, same_problem)
         self._begin_episodes(rows, keys, same_problem)
-        self._waiting, self._has_begun = np.flatnonzero(self._batch.episodes["ended"]), True
+        self._waiting = np.flatnonzero(self._batch.episodes["ended"])
+        self._has_begun = True
         observations, info = self._observe(self._everyone)
         return observations, _only_for(mask, info)
 
     def step(self, actions: ArrayLike) -> tuple[Observation, Reals, Flags, Flags, Info]:
         self.require_reset()
-        count, waiting = self.num_envs, self._waiting
+        count = self.num_envs
+        waiting = self._waiting
         if len(waiting) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise gym.error.ResetNeeded(f"environment {waiting[0]} has ended: reset it with options['reset_mask']")
-        outcome = Outcome(np.empty(count), np.empty(count, bool), np.empty(count, bool))
-        batch, moves, parts = self._batch, self._checked(actions), count_parts(count, 20, self.threads)
+        outcome = Outcome(rewards=np.empty(count), terminated=np.empty(count, bool), truncated=np.empty(count, bool))
+        batch = self._batch
+        moves = self._checked(actions)
+        parts = count_parts(count, 20, self.threads)
         endings = sum(share_out(lambda part: advance.entry(part.start, part.stop, batch, moves, outcome), count, parts))
         if endings < 0:
             raise InputError(f"actions must be from 0 to {self._batch.connectivity - 1}")
@@ -157,7 +188,8 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
     def action_masks(self) -> Flags:
         """Mark the legal actions, indexed [environment, action]."""
         self.require_reset()
-        return np.asarray(self._observe(self._everyone)[1]["action_mask"]).view(bool)
+        _, info = self._observe(self._everyone)
+        return np.asarray(info["action_mask"]).view(bool)
 
     def problem(self, index: int) -> Problem:
         """Return the problem that one environment is playing. It holds the map, so it is not for agents."""
@@ -191,12 +223,16 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
     get_attr = call
 
     def render(self) -> tuple[Picture | None, ...]:  # type: ignore[override]
-        return tuple(self._render(index) if self.render_mode else None for index in range(self.num_envs))
+        if self.render_mode is None:
+            return (None,) * self.num_envs
+        return tuple(self._render(index) for index in range(self.num_envs))
 
     def _render(self, index: int) -> Picture:
-        problem, settings = self._changed_problems.get(index) or self.problem(index), self.settings
+        settings = self.settings
+        problem = self._changed_problems.get(index) or self.problem(index)
         world = problem.new_world(settings.movement, settings.sensing_radius, settings.line_of_sight)
-        world.walkers[0], world.walkers["walls_at"] = self.walkers[index], 0
+        world.walkers[0] = self.walkers[index]
+        world.walkers["walls_at"] = 0  # this world holds no other map
         world = world._replace(last_trial=self._batch.footprints[index, : len(world.last_trial)])
         scene = Scene(problem, world)
         return scene.text() if self.render_mode == "ansi" else scene.frame(self.source.shape)
@@ -207,16 +243,22 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
             raise gym.error.ResetNeeded("call reset() first, for all the environments")
 
     def _checked(self, actions: ArrayLike) -> Ints:
-        given, count = np.asarray(actions), self.num_envs
+        given = np.asarray(actions)
+        count = self.num_envs
         if given.shape != (count,) or given.dtype.kind not in "iu":
             raise InputError(f"actions must be {count} whole numbers, not {given.dtype} values of shape {given.shape}")
         return np.ascontiguousarray(given, np.int64)
 
     def _seed(self, rows: Rows, seed: Any, same_problem: bool) -> None:
         """Start each row that has a seed afresh, as `GridEnv.reset` would."""
-        seeds: Sequence[int | None] = [None] * self.num_envs
-        if seed is not None:
-            seeds = seed if np.ndim(seed) else range(whole_number("seed", seed, 0, 2**128), seed + self.num_envs)
+        seeds: Sequence[int | None]
+        if seed is None:
+            seeds = [None] * self.num_envs
+        elif np.ndim(seed) == 0:
+            first = whole_number("seed", seed, 0, 2**128)
+            seeds = range(first, first + self.num_envs)
+        else:
+            seeds = seed
         if len(seeds) != self.num_envs:
             raise InputError(f"give one seed, or one for each of {self.num_envs} environments, not {len(seeds)}")
         given = {row: whole_number("seed", seeds[row], 0, 2**129) for row in rows.tolist() if seeds[row] is not None}
@@ -225,42 +267,55 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
             super().reset(seed=seeds[0])  # for wrappers that draw from `np_random`
             self.episodes.generator = self.np_random
         for row, number in given.items():
-            self.episodes.seed(row, seeding.np_random(number)[0], same_problem)
+            generator, _ = seeding.np_random(number)
+            self.episodes.seed(row, generator, same_problem)
 
     def _begin_episodes(self, rows: Rows, keys: Ints | None = None, same_problem: bool = False) -> None:
         self.episodes.follow(self.np_random)
         self.episodes.begin(rows, self.walkers["steps"], keys, same_problem)
-        for row in rows[self._batch.episodes["is_new"][rows]].tolist() if self._changed_problems else ():
-            self._changed_problems.pop(row, None)
+        if self._changed_problems:
+            on_new_problems = rows[self._batch.episodes["is_new"][rows]]
+            for row in on_new_problems.tolist():
+                self._changed_problems.pop(row, None)
         self._maps.begin_episodes(self._batch, rows, self.threads)
 
     def _end_trials(self, outcome: Outcome) -> Info:
         """Close the trials that a step has ended, reset under "SameStep", and return their entries for the info."""
-        finished, solved = outcome.terminated | outcome.truncated, outcome.terminated.copy()
-        costs, optima = np.zeros(self.num_envs), np.zeros(self.num_envs)
+        finished = outcome.terminated | outcome.truncated  # the trials that have ended; `ended` is about episodes
+        solved = outcome.terminated.copy()
+        costs = np.zeros(self.num_envs)
+        optima = np.zeros(self.num_envs)
         end_trials(self._batch, np.flatnonzero(finished), self.settings.trials_per_episode, outcome, costs)
         ended = outcome.terminated | outcome.truncated
         rows = np.flatnonzero(ended)
         optima[rows] = self._maps.optimal_costs(self._batch, rows)
-        trials = {"trial_cost": costs, "trial_solved": solved} if self.settings.trials_per_episode > 1 else {}
+        trials = {}
+        if self.settings.trials_per_episode > 1:
+            trials = {"trial_cost": costs, "trial_solved": solved}
         if self.autoreset_mode is not AutoresetMode.SAME_STEP or not len(rows):
             self._waiting = rows
             successes = {"is_success": outcome.terminated.copy()}
             return successes | _only_for(finished, trials) | _only_for(ended, {"optimal_cost": optima})
 
-        last, last_info = self._observe(rows)
-        final_obs = np.full(self.num_envs, None, object)
-        final_obs[rows] = [dict(zip(last, parts, strict=True)) for parts in zip(*last.values(), strict=True)]
-        masks = np.zeros((self.num_envs, self._batch.connectivity), np.int8)
-        masks[rows] = last_info["action_mask"]
+        final_obs, masks = self._last_sights(rows)
         endings = {"action_mask": masks, "distance": costs, "is_success": solved, "optimal_cost": optima}
         final_info = _only_for(ended, endings | trials)
         self._begin_episodes(rows)
         finals = {"final_obs": final_obs, "_final_obs": ended, "final_info": final_info, "_final_info": ended.copy()}
         return _only_for(finished & ~ended, trials) | finals
 
+    def _last_sights(self, rows: Rows) -> tuple[NDArray[np.object_], NDArray[np.int8]]:
+        """Return an observation and an action mask for each environment. They are blank except in these rows."""
+        last, info = self._observe(rows)
+        observations = np.full(self.num_envs, None, object)
+        observations[rows] = [dict(zip(last, parts, strict=True)) for parts in zip(*last.values(), strict=True)]
+        masks = np.zeros((self.num_envs, self._batch.connectivity), np.int8)
+        masks[rows] = info["action_mask"]
+        return observations, masks
+
     def _observe(self, rows: Rows) -> tuple[Observation, Info]:
-        count, batch = len(rows), self._batch
+        count = len(rows)
+        batch = self._batch
         observations, observed = room_to_observe(self.settings, count, self._window)
         parts = count_parts(count, self._window[0] * self._window[1] / 4, self.threads)
         share_out(lambda part: observe.entry(part.start, part.stop, batch, rows, observed), count, parts)
@@ -282,9 +337,19 @@ def check_memory(needed: int, what: str) -> None:
         raise InputError(f"{what} would take {needed / 2**30:,.0f} GiB, and the limit is {MOST_BYTES >> 30} GiB")
 
 
+def _checked_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    names = [each.value for each in AutoresetMode]
+    if not isinstance(mode, AutoresetMode) and mode not in names:
+        raise unknown_name("autoreset_mode", mode, names)
+    return AutoresetMode(mode)
+
+
 def _only_for(mask: Flags, values: Info) -> Info:
     """Make info for the masked environments only. As in Gymnasium, the others get zeros and `_key` is the mask."""
+    if not mask.any():
+        return {}
     info = {}
-    for key, array in values.items() if mask.any() else ():
-        info[key], info[f"_{key}"] = (array.T * mask).T, mask.copy()
+    for key, array in values.items():
+        info[key] = (array.T * mask).T  # the environments lie along the first axis, and broadcasting uses the last
+        info[f"_{key}"] = mask.copy()
     return info
