@@ -14,7 +14,7 @@ from agentsearch_gym.study.store.stored import Series
 
 FIRST, TOTAL, RECOVERY, LAST = "first", "total", "recovery", "last"
 
-_NOTABLE_EXCESS = 0.001  # A smaller one is left to the tables and the cautions.
+NOTABLE_EXCESS = 0.001  # A smaller one is left to the tables and the cautions.
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 
@@ -162,7 +162,7 @@ class Stage:
     def named(self, entry: Entry) -> str:
         """Name an entry for a sentence, with whatever would make it look better than it is."""
         flaws = []
-        if self.converges and entry.excess >= _NOTABLE_EXCESS:
+        if self.converges and entry.excess >= NOTABLE_EXCESS:
             flaws.append(f"ends on paths {entry.longer}")
         if self.name == RECOVERY and entry.missed.any():
             flaws.append(f"misses {entry.missed.sum():,} of {entry.missed.size:,} shortcuts")

@@ -14,7 +14,7 @@ from agentsearch_gym.study.report.groups import Group
 from agentsearch_gym.study.report.names import capitalised
 from agentsearch_gym.study.report.ranking import Ranking
 from agentsearch_gym.study.report.results import Results
-from agentsearch_gym.study.report.stages import LAST, RECOVERY, SPL, Stage, average, paired, score_of
+from agentsearch_gym.study.report.stages import LAST, NOTABLE_EXCESS, RECOVERY, SPL, Stage, average, paired, score_of
 from agentsearch_gym.study.statistics import FEWEST_FOR_AN_INTERVAL, Estimate, Sample, geometric_mean_of
 
 _TRIALS_DRAWN_EVENLY, _FIRST_TRIALS, _TRIALS_A_DECADE = 20, 10, 8
@@ -134,7 +134,9 @@ def _effect(stage: Stage, entry: Entry, rival: Entry) -> Estimate | str:
 
 
 def _with_flaw(entry: Entry, converges: bool) -> str:
-    return f"{entry.name.printed} (ends {entry.longer})" if converges and entry.excess else entry.name.printed
+    if converges and entry.excess >= NOTABLE_EXCESS:
+        return f"{entry.name.printed} (ends {entry.longer})"
+    return entry.name.printed
 
 
 def ranking(results: Results, contest: Group, stage: Stage) -> DotChart:

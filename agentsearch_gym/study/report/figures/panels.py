@@ -33,7 +33,9 @@ def figure_of(name: str, title: str, note: str, charts: Sequence[Chart], across:
         return
     if len(panels) > _MOST_PANELS:
         note += f" These are {_MOST_PANELS} of {len(panels):,} panels. `agentsearch_gym.plots` draws any."
-    across = _across(panels, across * math.ceil(len(panels) / len(shown)))
+    if len(panels) > len(shown):  # The parts of a divided chart belong in one row.
+        across = math.ceil(len(panels) / len(shown))
+    across = _across(panels, across)
     figure = _drawn(panels[:_MOST_PANELS], across)
     yield Plot(name, title, figure, " ".join([note, *_keys(figure, panels)]))
 
