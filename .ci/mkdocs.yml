@@ -11,21 +11,6 @@ validation:
   anchors: warn
 markdown_extensions:
   - pymdownx.superfences
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          paths: [..]
-          options:
-            heading_level: 3
-            show_root_heading: true
-            show_root_full_path: false
-            separate_signature: true
-            show_signature_annotations: true
-            merge_init_into_class: true
-            show_source: false
-            filters: ["!^_"]
 nav:
   - index.md
   - Guide:

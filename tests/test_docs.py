@@ -12,6 +12,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 GUIDE = ROOT / "docs" / "write-your-own-agent.md"
+API = ROOT / "docs" / "reference" / "api.md"  # its blocks of Python are signatures, and not examples
 BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\n+)?^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
 SHORTENED = {"repeated-trials.md": ("UPDATES, PROBLEMS = 1200, 500", "UPDATES, PROBLEMS = 2, 2")}
 
@@ -44,7 +45,9 @@ def save_files(page, folder):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(blocks(page, "python"))], ids=lambda page: page.relative_to(ROOT).as_posix()
+    "page",
+    [page for page in PAGES if page != API and any(blocks(page, "python"))],
+    ids=lambda page: page.relative_to(ROOT).as_posix(),
 )
 def test_python_examples_run(page, tmp_path, request):
     script = "\n".join(text for name, text in blocks(page, "python") if not name)

@@ -6,6 +6,7 @@ import pkgutil
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import gymnasium as gym
@@ -22,7 +23,7 @@ from agentsearch_gym.envs.provenance import TrainingMaps
 from agentsearch_gym.grid import picture
 from tests.graph.samples import weighted
 
-API = Path(__file__).parent.parent / "docs" / "reference" / "api.md"
+API_NAMES = Path(__file__).parent.parent / ".ci" / "api.toml"
 ROOM = asg.Problem(asg.GridMap([[0, 0, 0, 0], [0, 1, 0, 0]], "room"), (0, 0), (3, 1))
 
 
@@ -144,7 +145,8 @@ def test_a_saved_policy_and_a_batch_for_training_say_what_they_are():
 
 
 def test_no_class_in_the_reference_is_shown_as_an_address():
-    names = re.findall(r"^::: (\S+)", API.read_text(encoding="utf-8"), re.MULTILINE)
+    sections = tomllib.loads(API_NAMES.read_text(encoding="utf-8"))["sections"]
+    names = [f"{asg.__name__}.{name}" for section in sections for name in section["names"]]
     named = [pkgutil.resolve_name(name) for name in names if ".sb3." not in name]  # that one needs PyTorch
     members = [member for each in named if inspect.ismodule(each) for member in vars(each).values()]
     classes = [each for each in named + members if inspect.isclass(each) and each.__module__.startswith(asg.__name__)]
