@@ -44,6 +44,11 @@ nav:
       - results/abstractions.md
   - Reference:
       - reference/api.md
+      - reference/environments.md
+      - reference/agents.md
+      - reference/studies.md
+      - reference/policies.md
+      - reference/histories.md
       - reference/algorithms.md
       - reference/rivals.md
       - reference/sector-lrta.md
@@ -53,4 +58,5 @@ nav:
       - reference/graph-formats.md
       - reference/results-format.md
       - reference/statistics.md
+      - reference/cache.md
       - reference/architecture.md

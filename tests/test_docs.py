@@ -13,6 +13,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 GUIDE = ROOT / "docs" / "write-your-own-agent.md"
 API = ROOT / "docs" / "reference" / "api.md"  # its blocks of Python are signatures, and not examples
+SEQUELS = {ROOT / "docs" / name: ROOT / "docs" / "reference" / name for name in ("environments.md", "histories.md")}
 BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\n+)?^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
 SHORTENED = {"repeated-trials.md": ("UPDATES, PROBLEMS = 1200, 500", "UPDATES, PROBLEMS = 2, 2")}
 
@@ -44,13 +45,21 @@ def save_files(page, folder):
             (folder / name).write_text(text, encoding="utf-8")
 
 
+def script_of(page):
+    """Join a page's examples, and those of the reference page that continues it."""
+    pages = [page]
+    if page in SEQUELS:
+        pages.append(SEQUELS[page])
+    return "\n".join(text for each in pages for name, text in blocks(each, "python") if not name)
+
+
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if page != API and any(blocks(page, "python"))],
+    [page for page in PAGES if script_of(page) and page not in (API, *SEQUELS.values())],
     ids=lambda page: page.relative_to(ROOT).as_posix(),
 )
 def test_python_examples_run(page, tmp_path, request):
-    script = "\n".join(text for name, text in blocks(page, "python") if not name)
+    script = script_of(page)
     if page.name in SHORTENED:
         whole, short = SHORTENED[page.name]
         assert whole in script
@@ -67,13 +76,20 @@ def test_python_examples_run(page, tmp_path, request):
         assert printed.endswith("MiniGrid-FourRooms-v0 100 of 100\nMiniGrid-MultiRoom-N6-v0 100 of 100\n")
 
 
-@pytest.mark.parametrize("page", [GUIDE], ids=lambda page: page.relative_to(ROOT).as_posix())
-def test_the_guides_commands_run(page, tmp_path):
-    save_files(page, tmp_path)
-    commands = [shlex.split(text) for _, text in blocks(page, "sh")]
-    assert commands
-    for _, *arguments in commands:
-        assert arguments[-1] in python(tmp_path, "-P", "-m", "agentsearch_gym", *arguments)
+def test_the_guides_plain_agents_are_checked_as_they_stand():
+    """`test_python_examples_run` runs these checks. No setting may spare an agent any of them."""
+    lines = script_of(GUIDE).splitlines()
+    assert 'check_agent("plain_lrta:PlainLRTA")' in lines
+    assert 'check_agent("planner:Planner:weight=1.5")' in lines
+
+
+def test_the_guides_commands_compare_its_agents(tmp_path):
+    save_files(GUIDE, tmp_path)
+    evaluate, compare = (shlex.split(text)[1:] for _, text in blocks(GUIDE, "sh"))
+    smaller = ["--on", "suite-v1/traps", "--trials", "1", "--workers", "0"]
+    verdict = python(tmp_path, "-P", "-m", "agentsearch_gym", *evaluate, *smaller)
+    assert "weight=1.5 against f-LRTA*(10)" in verdict
+    assert compare[-1] in python(tmp_path, "-P", "-m", "agentsearch_gym", *compare)
 
 
 def test_the_guides_compiled_agent_is_lrta_is_cached_and_can_be_removed(tmp_path):
