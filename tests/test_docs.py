@@ -15,7 +15,10 @@ GUIDE = ROOT / "docs" / "write-your-own-agent.md"
 API = ROOT / "docs" / "reference" / "api.md"  # its blocks of Python are signatures, and not examples
 SEQUELS = {ROOT / "docs" / name: ROOT / "docs" / "reference" / name for name in ("environments.md", "histories.md")}
 BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\n+)?^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
-SHORTENED = {"repeated-trials.md": ("UPDATES, PROBLEMS = 1200, 500", "UPDATES, PROBLEMS = 2, 2")}
+SHORTENED = {
+    "repeated-trials.md": ("UPDATES, PROBLEMS = 1200, 500", "UPDATES, PROBLEMS = 2, 2"),
+    "tutorials.md": ("steps=3000", "steps=500"),
+}
 
 
 def blocks(page, language):
