@@ -40,7 +40,8 @@ def true_or_false(name: str, value: object) -> bool:
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
     """Make the error for a name that is not among the `known`, suggesting the nearest."""
-    choices, typed = list(known), str(name).lower()
+    choices = list(known)
+    typed = str(name).lower()
     nearest = difflib.get_close_matches(typed, choices)
     nearest.sort(key=lambda each: sorted(each) != sorted(typed))  # swapped letters are the likeliest slip
     hint = f"did you mean {nearest[0]!r}? " if nearest else ""

@@ -23,7 +23,7 @@ from agentsearch_gym.grid.map import Position
 from agentsearch_gym.grid.moves import make_movement
 from agentsearch_gym.grid.problem import position_on
 from agentsearch_gym.jit import kernel
-from agentsearch_gym.problems.graphs import GraphSource, is_graph, load_graph
+from agentsearch_gym.problems.graphs import GraphSource, is_graph, load_graph, offering_graphs
 from agentsearch_gym.problems.maps import MapSource, load_map
 
 
@@ -305,7 +305,8 @@ def build_hierarchy(
         return Hierarchy(build.build_on_network(network, rule, seed), rule.name, network.name, network)
     if cost is not None or undirected:
         raise InputError("cost and undirected are for graphs, and this is a map")
-    grid_map = load_map(map)  # type: ignore[arg-type]
+    with offering_graphs():
+        grid_map = load_map(map)  # type: ignore[arg-type]
     return Hierarchy(build.build_on_map(grid_map, movement, rule, seed), rule.name, grid_map.name)
 
 

@@ -36,7 +36,7 @@ def histories(
     whole_number("--problems", problems, highest=MOST_PROBLEMS)
     whole_number("--seed", seed, 0, 2**32 - 1)
     settings = options.world_settings(radius, line_of_sight, diagonal_cost, connectivity, max_steps)
-    origin = Source(source, costs, map_folder=map_folder)
+    origin = Source(source, costs, map_folder=map_folder, offers_graphs=False)
     offered = origin.generated(problems, seed, "train") or origin.offer(problems, seed)
     chosen = offered.sample(problems, seed).problems
     if not has_batch(chosen[0]):

@@ -63,7 +63,7 @@ class Training:
             return {} if self.size is None else {"size": self.size}
         if len(self.ids) > 1 or self.size is not None:
             raise InputError("grid plays the problems of --scenario, so it goes with neither --size nor generated maps")
-        listed = Source(self.scenario, map_folder=self.map_folder).offer(1000, self.seed).problems
+        listed = Source(self.scenario, map_folder=self.map_folder, offers_graphs=False).offer(1000, self.seed).problems
         # A belief is kept while the problem stays, so a lone problem would have a single first trial.
         return {"scenario": [listed[0]] * 2 if len(listed) == 1 else listed}
 

@@ -8,7 +8,8 @@ def written(number: float, spec: str) -> str:
     """Format a number. Under a spec such as ",.1f" a small one keeps two digits, since costs may be in any unit."""
     if number == math.inf:
         return "∞"
-    if (amount := re.fullmatch(r",\.(\d)f", spec)) and 0 < abs(number) < 10 ** (1 - int(amount[1])):
+    fixed = re.fullmatch(r",\.(?P<decimals>\d)f", spec)
+    if fixed and 0 < abs(number) < 10 ** (1 - int(fixed["decimals"])):
         spec = "#.2g"
     elif spec.endswith("g") and abs(number) >= 999.5:  # "g" would write it with an exponent
         spec = ",.0f"

@@ -10,13 +10,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.core import space as spaces
 from agentsearch_gym.core.estimate import Estimate, OpenDistance, WeightedDistance, first_estimate, is_inflated
-from agentsearch_gym.core.space import INFINITY, Space, common_moves, each_move, edge_cost, neighbour, possible_moves
+from agentsearch_gym.core.space import (
+    INFINITY,
+    NO_MOVES,
+    Space,
+    can_expand,
+    common_moves,
+    each_move,
+    edge_cost,
+    move_count,
+    neighbour,
+    open_distance,
+    possible_moves,
+    with_move_if,
+)
 from agentsearch_gym.jit import Record, generic, kernel, new_record, unsigned, wide
 from agentsearch_gym.jit.heap import Heap, clear_heap, heap_size, is_full, pop, push
 
-NO_PATH = _NO_CELL = -1
+NO_PATH = -1
+_NO_CELL = -1
 PAUSED = -2
 NO_LIMIT = 2**60
 _CLOSED = 1
@@ -35,8 +48,13 @@ class PathSearch(NamedTuple):
 
     @classmethod
     def on(cls, space: Space) -> "PathSearch":
-        heap, reached = Heap.empty(2 * space.size + space.most_moves), np.empty(space.size + 1, np.uint32)
-        return cls(space, space.zeros(np.int64), reached, heap, new_record(reached=0, expansions=0))
+        return cls(
+            space=space,
+            labels=space.zeros(np.int64),
+            reached=np.empty(space.size + 1, np.uint32),
+            open=Heap.empty(2 * space.size + space.most_moves),
+            state=new_record(reached=0, expansions=0),
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PathSearch.on, (self.space,)  # nothing in it outlasts a search
@@ -72,7 +90,8 @@ def costs_from(space: Space, known: Any, start: int) -> NDArray[np.int64]:
 def _search_everything(search: PathSearch, known: Any, start: int) -> None:
     """With an estimate of weight 0 and no target, A* is Dijkstra's algorithm."""
     begin(search, start)
-    resume(search, known, WeightedDistance(start, 0.0, 0, True), NO_PATH, NO_LIMIT)
+    no_estimate = WeightedDistance(target=start, weight=0.0, highest=0, consistent=True)
+    resume(search, known, no_estimate, NO_PATH, NO_LIMIT)
 
 
 def is_reachable(space: Space, known: Any, start: int, goal: int) -> bool:
@@ -83,15 +102,17 @@ def is_reachable(space: Space, known: Any, start: int, goal: int) -> bool:
 @kernel
 def _search_greedily(space: Space, known: Any, seen: NDArray[np.bool_], heap: Heap, start: int, goal: int) -> bool:
     """Search best first by the estimate alone. Ties go to the earliest, so with no estimate it is breadth first."""
-    seen[start], count = True, 0
+    seen[start] = True
+    count = 0
     push(heap, 0, start)
     while heap_size(heap) and not seen[goal]:
         cell = unsigned(pop(heap)[1])
         for move in each_move(possible_moves(known, cell)):
             child = neighbour(space, cell, move)
             if not seen[child]:
-                seen[child], count = True, count + 1
-                push(heap, spaces.open_distance(space, child, goal), tie_and_cell(count, child))
+                seen[child] = True
+                count += 1
+                push(heap, open_distance(space, child, goal), tie_and_cell(count, child))
     return bool(seen[goal])
 
 
@@ -130,8 +151,10 @@ def resume(search: PathSearch, belief: Any, estimate: Estimate, target: int, lim
     Returns:
         That best cell, which stays open. PAUSED if the limit came first, or NO_PATH if no open cell is left.
     """
-    space, last_expansion = search.space, search.state.expansions + limit
-    outcome, f = PAUSED, 0
+    space = search.space
+    last_expansion = search.state.expansions + limit
+    outcome = PAUSED
+    f = 0
     best = _NO_CELL  # the next cell to expand, if it is known; it is not in the heap
     for _ in range(_TURNS_PER_EXPANSION * min(limit, NO_LIMIT)):
         if best == _NO_CELL:
@@ -144,14 +167,17 @@ def resume(search: PathSearch, belief: Any, estimate: Estimate, target: int, lim
             if is_closed(search, best):
                 best = _NO_CELL
                 continue
-        if best == target or not spaces.can_expand(belief, unsigned(best)):
+        if best == target or not can_expand(belief, unsigned(best)):
             outcome = best
             break
-        cell, best = unsigned(best), _NO_CELL
+        cell = unsigned(best)
+        best = _NO_CELL
         close(search, cell)
         search.state.expansions += 1
-        for move in each_move(common_moves(cheaper_moves(search, estimate, cell), possible_moves(belief, cell))):
-            child, g = neighbour(space, cell, move), cost_to(search, cell) + edge_cost(space, cell, move)
+        moves = common_moves(cheaper_moves(search, estimate, cell), possible_moves(belief, cell))
+        for move in each_move(moves):
+            child = neighbour(space, cell, move)
+            g = cost_to(search, cell) + edge_cost(space, cell, move)
             reach(search, child, g, move)
             child_f = g + first_estimate(estimate, space, child)
             if child_f == f and best == _NO_CELL and search.state.expansions != last_expansion:
@@ -166,7 +192,7 @@ def resume(search: PathSearch, belief: Any, estimate: Estimate, target: int, lim
 @kernel
 def tie_and_cell(tie: int, cell: int) -> int:
     """Pack a cell into a heap's item behind a number that breaks ties, lowest first. `unsigned` gets the cell back."""
-    return tie % 2**31 << 32 | cell
+    return ((tie % 2**31) << 32) | cell
 
 
 @generic
@@ -198,11 +224,13 @@ def reach(search: PathSearch, cell: int, g: int, move: int) -> None:
 @generic
 def cheaper_moves(search: PathSearch, estimate: Estimate, cell: int) -> int:
     """Return the moves, legal or not, by which a cell that has just been closed reaches others more cheaply."""
-    space, here, moves = search.space, search.labels[unsigned(cell)], spaces.NO_MOVES
-    for move in range(spaces.move_count(space, cell)):
+    space = search.space
+    here = search.labels[unsigned(cell)]
+    moves = NO_MOVES
+    for move in range(move_count(space, cell)):
         there = search.labels[neighbour(space, cell, move)]
         if not (is_inflated(estimate) and there & _CLOSED):
-            moves = spaces.with_move_if(moves, move, here + 2 * edge_cost(space, cell, move) < there)
+            moves = with_move_if(moves, move, here + 2 * edge_cost(space, cell, move) < there)
     return moves
 
 

@@ -48,6 +48,9 @@ _registered = {
 }
 _signature_of_class: Callable[[type], inspect.Signature] = lru_cache(maxsize=64)(inspect.signature)
 _WORDS = {"true": True, "false": False, "none": None}
+_ENTRY_POINT = re.compile(r"[\w.]+:[\w.]+")
+_ZIP_AND_PARAMETERS = re.compile(r"(?i)(?P<file>(?:(?!:\s*[\w-]+\s*=).)+\.zip)(?P<parameters>:.*)?")
+_COLON_BEFORE_PARAMETER = re.compile(r":(?=\s*[\w-]+\s*=)")
 
 
 def register_agent(name: str, entry_point: str) -> None:
@@ -57,7 +60,7 @@ def register_agent(name: str, entry_point: str) -> None:
         name: The name for `make_agent` and studies, made of letters, digits, hyphens and underscores.
         entry_point: Where the agent is, as `module:Class`.
     """
-    if not re.fullmatch(r"[\w-]+", name) or not re.fullmatch(r"[\w.]+:[\w.]+", entry_point):
+    if not re.fullmatch(r"[\w-]+", name) or not _ENTRY_POINT.fullmatch(entry_point):
         raise InputError(f"expected a plain name and 'module:Class', not {name!r} and {entry_point!r}")
     if _registered.setdefault(name, entry_point) != entry_point:
         raise InputError(f"the agent name {name!r} is already taken by {_registered[name]}")
@@ -86,11 +89,16 @@ def make_agent(spec: Any, /, **parameters: object) -> Agent:
     Raises:
         InputError: If the name, a parameter or a value is wrong.
     """
+    written: dict[str, object] = {}
     if callable(spec) or _is_model(spec):
-        name, written = getattr(spec, "__name__", type(spec).__name__), dict[str, Any]()
+        name = getattr(spec, "__name__", type(spec).__name__)
         factory = as_factory(spec, name)
+    elif isinstance(spec, os.PathLike):
+        name = "policy"
+        written = {"path": spec}
+        factory = load_factory(name)
     else:
-        name, written = ("policy", {"path": spec}) if isinstance(spec, os.PathLike) else parse_agent(spec)
+        name, written = parse_agent(spec)
         factory = load_factory(name)
     parameters = written | parameters
     _check_parameters(name, factory, parameters)
@@ -111,25 +119,43 @@ def parse_agent(spec: str, folder: Path = Path()) -> tuple[str, dict[str, Any]]:
     """
     if not isinstance(spec, str):
         raise InputError(f"an agent is named by text such as 'flrta:lookahead=10', not by {spec!r}")
-    if saved := re.fullmatch(r"(?i)((?:(?!:\s*[\w-]+\s*=).)+\.zip)(:.*)?", spec.strip()):
-        return "policy", {"path": saved[1]} | _split(f"policy{saved[2] or ''}")[1]
-    name, *listed = re.split(r":(?=\s*[\w-]+\s*=)", spec.strip(), maxsplit=1)
-    is_agent = (name in _registered and name != "policy") or re.fullmatch(r"[\w.]+:[\w.]+", name)
-    file = None if is_agent else saved_model(name, folder)
-    if file and (name == "policy" or name not in agent_entry_points()):  # "policy" needs a path, so it may be a file
-        return "policy", {"path": file} | _split(":".join(["policy", *listed]))[1]
+    if saved := _ZIP_AND_PARAMETERS.fullmatch(spec.strip()):
+        _, parameters = _split(f"policy{saved['parameters'] or ''}")
+        return "policy", {"path": saved["file"]} | parameters
+    name, *listed = _COLON_BEFORE_PARAMETER.split(spec.strip(), maxsplit=1)
+    file = _model_named(name, folder)
+    if file:
+        _, parameters = _split(":".join(["policy", *listed]))
+        return "policy", {"path": file} | parameters
     return _split(spec)
+
+
+def _model_named(name: str, folder: Path) -> str | None:
+    """Return the file of the saved model that has this name, unless an agent has it too."""
+    if name == "policy":  # that agent needs a path, so its name alone may be a file's
+        return saved_model(name, folder)
+    if name in _registered or _ENTRY_POINT.fullmatch(name):
+        return None
+    file = saved_model(name, folder)
+    if file and name not in agent_entry_points():  # asked last, since it looks through the installed packages
+        return file
+    return None
 
 
 def saved_model(name: str, folder: Path = Path()) -> str | None:
     """Return the name of the file that `model.save(name)` wrote, if there is one. It may have added .zip."""
     path = folder / os.path.expanduser(name)  # noqa: PTH111 (unlike Path's methods, these take any text)
-    return next((name + end for end in ("", ".zip") if os.path.isfile(f"{path}{end}")), None)  # noqa: PTH113
+    for suffix in ("", ".zip"):
+        if os.path.isfile(f"{path}{suffix}"):  # noqa: PTH113
+            return name + suffix
+    return None
 
 
 def _split(spec: str) -> tuple[str, dict[str, Any]]:
+    """Split a spec at its first parameter, and read the parameters."""
     first = re.search(r"[:,]\s*[\w-]*\s*=", spec)
-    name, listed = (spec[: first.start()], spec[first.start() + 1 :]) if first else (spec, "")
+    name = spec[: first.start()] if first else spec
+    listed = spec[first.start() + 1 :] if first else ""
     parameters: dict[str, Any] = {}
     for item in filter(str.strip, re.split(r",(?![^()]*\))", listed)):  # a comma within brackets is the value's
         key, equals, value = (part.strip() for part in item.partition("="))
@@ -192,8 +218,8 @@ def as_factory(found: object, name: str) -> AgentFactory:
     if not callable(found):
         raise InputError(f"{name!r} is a {type(found).__name__}, not an agent's class or a policy")
     factory: AgentFactory = found
-    first = None if inspect.isclass(found) else next(iter(inspect.signature(found).parameters.values()), None)
-    if first is None or first.default is not first.empty or first.kind in (first.KEYWORD_ONLY, first.VAR_KEYWORD):
+    first = _required_first_parameter(factory)
+    if first is None:
         return factory
 
     def make(**parameters: object) -> Agent:
@@ -209,15 +235,27 @@ def as_factory(found: object, name: str) -> AgentFactory:
     return make
 
 
+def _required_first_parameter(factory: AgentFactory) -> inspect.Parameter | None:
+    """Return a function's first parameter, if it must be given and may be given by position, as an observation is."""
+    if inspect.isclass(factory):
+        return None
+    first = next(iter(inspect.signature(factory).parameters.values()), None)
+    if first is None or first.default is not first.empty or first.kind in (first.KEYWORD_ONLY, first.VAR_KEYWORD):
+        return None
+    return first
+
+
 def _is_model(found: object) -> bool:
+    """Tell whether it is a Stable-Baselines3 model, without importing that library."""
     return any(kind.__module__ == "stable_baselines3.common.base_class" for kind in type(found).__mro__)
 
 
 def _check_parameters(name: str, factory: AgentFactory, parameters: dict[str, object]) -> None:
     signature = _signature_of_class(factory) if inspect.isclass(factory) else inspect.signature(factory)
-    if not any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values()):
-        for key in parameters.keys() - signature.parameters.keys():
-            raise unknown_name(f"{name} parameter", key, signature.parameters)
+    takes_any_keyword = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+    unknown = [key for key in parameters if key not in signature.parameters]
+    if unknown and not takes_any_keyword:
+        raise unknown_name(f"{name} parameter", unknown[0], signature.parameters)
     try:
         signature.bind(**parameters)
     except TypeError as error:

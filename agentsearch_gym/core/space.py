@@ -159,13 +159,13 @@ count_moves = count_bits
 @kernel
 def has_move(moves: int, move: int) -> bool:
     """Tell whether a set has a move."""
-    return moves >> move & 1 != 0
+    return ((moves >> move) & 1) != 0
 
 
 @kernel
 def with_move(moves: int, move: int) -> int:
     """Return a set with a move added."""
-    return moves | 1 << move
+    return moves | (1 << move)
 
 
 @kernel
@@ -177,7 +177,7 @@ def without_move(moves: int, move: int) -> int:
 @kernel
 def with_move_if(moves: int, move: int, condition: bool) -> int:
     """Return a set with a move added if the condition holds. There is no branch for the processor to mispredict."""
-    return moves | condition << move
+    return moves | (condition << move)
 
 
 @kernel

@@ -17,8 +17,25 @@ _FIELDS = {
     "changed": False,  # whether anything in memory changed; a trial in which nothing did is called quiet
     "searched": 0,  # the expansions that `count_search` was told of; see `settle_expansions`
 }
-_IN_RESULTS = "cells cost diagonals game_time moves peak_expansions peak_work reached revisits run seconds solved"
-_TAKEN = {*_FIELDS, *_IN_RESULTS.split(), "cpu_seconds", "task", "trial", "waits", "work"}
+_IN_RESULTS = {
+    "cells",
+    "cost",
+    "cpu_seconds",
+    "diagonals",
+    "game_time",
+    "moves",
+    "peak_expansions",
+    "peak_work",
+    "reached",
+    "revisits",
+    "run",
+    "seconds",
+    "solved",
+    "task",
+    "trial",
+    "waits",
+    "work",
+}
 
 
 def new_tally(counters: Sequence[str] = ()) -> Record:
@@ -26,10 +43,17 @@ def new_tally(counters: Sequence[str] = ()) -> Record:
     if not isinstance(counters, tuple | list):
         raise InputError(f'an agent\'s counters must be a tuple of names, such as ("replans",), not {counters!r}')
     for name in counters:
-        if not (isinstance(name, str) and name.isidentifier()) or name in _TAKEN or hasattr(new_record(a=0), name):
+        if not _is_free_name(name):
             raise InputError(f"a counter needs a plain name that the tally and the results do not use, not {name!r}")
     # The agent's own counters come first. With them last, numba mistakes one agent's record type for another's.
     return new_record(**dict.fromkeys(counters, 0.0), **_FIELDS)
+
+
+def _is_free_name(name: object) -> bool:
+    """Tell whether a name is an identifier that is not a counter's, a result's column or a record's attribute."""
+    if not isinstance(name, str) or not name.isidentifier():
+        return False
+    return name not in _FIELDS and name not in _IN_RESULTS and not hasattr(new_record(a=0), name)
 
 
 @kernel

@@ -42,9 +42,18 @@ class GraphBriefing(BaseBriefing):
 
     @classmethod
     def of(cls, problem: GraphProblem, radius: int | None) -> "GraphBriefing":
-        network, ends = problem.network, (problem.start_node, problem.goal_node)
-        known, size = network if radius is None else None, (network.size, len(network.edges.targets))
-        return cls(problem.start, problem.goal, radius, network.digest, known, *size, ends, network.estimator)
+        network = problem.network
+        return cls(
+            start=problem.start,
+            goal=problem.goal,
+            sensing_radius=radius,
+            map_id=network.digest,
+            known_map=network if radius is None else None,
+            nodes=network.size,
+            arcs=len(network.edges.targets),
+            ends=(problem.start_node, problem.goal_node),
+            estimator=network.estimator,
+        )
 
     @cached_property
     def space(self) -> Space:
@@ -59,18 +68,25 @@ class GraphBriefing(BaseBriefing):
     def read(self, observation: Observation) -> SensedEdges:
         """The edges come first in `targets` and `costs`, and a target of -1 stands for none."""
         try:
-            node, targets = int(np.asarray(observation["node"]).item()), np.asarray(observation["targets"], np.int64)
+            node = int(np.asarray(observation["node"]).item())
             goal = int(np.asarray(observation.get("goal", self.goal_cell)).item())
+            targets = np.asarray(observation["targets"], np.int64)
             count = np.count_nonzero(targets >= 0)
-            targets, costs = targets[:count], np.rint(np.asarray(observation["costs"], float) * self.estimator.unit)
-            costs = costs[np.arange(count)]
+            targets = targets[:count]
+            costs = np.rint(np.asarray(observation["costs"], float) * self.estimator.unit)
+            costs = costs[np.arange(count)]  # unlike a slice, this raises if there are too few
         except (KeyError, IndexError, TypeError, ValueError):
             message = "a search agent needs the environment's own observation, with node, targets and costs"
             raise InputError(message) from None
         self.check_goal(goal, self.goal_cell)
-        met = [node, *targets.tolist()] if targets.ndim == costs.ndim == 1 else [-1]
-        if not (0 <= min(met) <= max(met) < self.nodes and len(set(met)) == len(met) <= MOST_EDGES + 1):
+        are_flat = targets.ndim == costs.ndim == 1
+        if not are_flat or not self._are_different_nodes([node, *targets.tolist()]):
             raise InputError("the observed node and its targets must be different nodes of the graph")
         if not ((costs >= 1) & (costs <= DEAREST_EDGE)).all():
             raise InputError("the observed costs must be positive and finite, as the graph's are")
         return SensedEdges(node, targets.astype(np.uint32), costs.astype(np.int64))
+
+    def _are_different_nodes(self, numbers: list[int]) -> bool:
+        """Tell whether these could be a node of the graph and its neighbours."""
+        in_graph = min(numbers) >= 0 and max(numbers) < self.nodes
+        return in_graph and len(set(numbers)) == len(numbers) <= MOST_EDGES + 1

@@ -13,8 +13,10 @@ from agentsearch_gym.graph.network import MOST_EDGES, Edges, Estimator, Network,
 HOPS = "hops"
 """The `cost` that counts each edge as 1."""
 
-USUAL_DIGITS, MOST_DIGITS = 12, 18
-LARGEST_TOTAL, LARGEST_COST = 2**59, 2**50
+USUAL_DIGITS = 12  # the decimal places to which costs are held, if there is room
+MOST_DIGITS = 18
+LARGEST_TOTAL = 2**59  # in units, as is the next
+LARGEST_COST = 2**50
 PRECISION = 1e-7
 SAME_COST = 1e-9
 """Costs this close count as equal, since a street's length differs in its last digits when summed from either end."""
@@ -30,7 +32,9 @@ def component_labels(tails: NDArray[np.integer], heads: NDArray[np.integer], siz
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    return connected_components(coo_array((np.ones(len(tails)), (tails, heads)), (size, size)), directed=False)[1]
+    matrix = coo_array((np.ones(len(tails)), (tails, heads)), (size, size))
+    _, labels = connected_components(matrix, directed=False)
+    return labels
 
 
 class Arcs(NamedTuple):
@@ -63,35 +67,55 @@ def build_network(listing: Listing, undirected: bool) -> Network:
     Loops and closed arcs are dropped, the cheapest of parallel arcs is kept, and an edge of cost 0 joins its ends.
     """
     check_size(len(listing.ids), len(listing.arcs.costs), listing.name)
-    arcs = listing.arcs.only((listing.arcs.tails != listing.arcs.heads) & (listing.arcs.costs != np.inf))
+    is_loop = listing.arcs.tails == listing.arcs.heads
+    is_closed = listing.arcs.costs == np.inf
+    arcs = listing.arcs.only(~is_loop & ~is_closed)
     _check_costs(listing, arcs)
     pairs = _paired(listing, arcs, undirected)
     listing = listing._replace(coordinates=_placed(listing, pairs))
-    if has_joins := not pairs.costs.all():
+    has_joins = not pairs.costs.all()
+    if has_joins:
         listing = _joined(listing, pairs)
         _check_costs(listing, listing.arcs)
         pairs = _paired(listing, listing.arcs, undirected=True)
+    degrees = _checked_degrees(listing, pairs, has_joins)
+    embedding = None
+    if listing.coordinates is not None:
+        embedding = Embedding.best(listing.coordinates, pairs.tails, pairs.heads, pairs.costs)
+    longest_estimate = embedding.longest_estimate(pairs.costs) if embedding else 0.0
+    unit = _unit_for(listing, pairs, longest_estimate)
+    units = np.rint(pairs.costs * unit).astype(np.int64)
+    estimator = embedding.estimator(units, unit) if embedding else Estimator.zero(unit)
+    return Network(
+        name=listing.name,
+        ids=listing.ids,
+        edges=_rows(pairs, units, degrees),
+        estimator=estimator,
+        xy=embedding.xy if embedding else None,
+        cost_attribute=listing.cost_attribute,
+    )
+
+
+def _checked_degrees(listing: Listing, pairs: Arcs, has_joins: bool) -> NDArray[np.intp]:
+    """Count each node's edges, and refuse a node that has too many."""
     size = len(listing.ids)
     degrees = np.bincount(pairs.tails, minlength=size) + np.bincount(pairs.heads, minlength=size)
-    if degrees[hub := int(degrees.argmax())] > MOST_EDGES:
+    hub = int(degrees.argmax())
+    if degrees[hub] > MOST_EDGES:
         counting = ", counting those of any nodes that edges of cost 0 join to it" if has_joins else ""
         raise InputError(
             f"{listing.name}: node {listing.ids[hub]!r} has {degrees[hub]:,} edges{counting}, "
             f"and the limit is {MOST_EDGES}"
         )
-    embedding = None if listing.coordinates is None else Embedding.best(listing.coordinates, *pairs)
-    unit = _unit_for(listing, pairs, embedding.longest_estimate(pairs.costs) if embedding else 0.0)
-    units = np.rint(pairs.costs * unit).astype(np.int64)
-    estimator = embedding.estimator(units, unit) if embedding else Estimator.zero(unit)
-    edges, xy = _rows(pairs, units, degrees), embedding.xy if embedding else None
-    return Network(listing.name, listing.ids, edges, estimator, xy, listing.cost_attribute)
+    return degrees
 
 
 def _check_costs(listing: Listing, arcs: Arcs) -> None:
     if len(arcs.costs) == 0:
         raise InputError(f"{listing.name}: the graph has no edge between two nodes at a positive, finite cost")
     usable = arcs.costs >= 0
-    if not usable[index := usable.argmin()]:
+    if not usable.all():
+        index = usable.argmin()
         cost = arcs.costs[index]
         fault = "missing or not a number" if np.isnan(cost) else f"{cost:g}, but must not be negative"
         what = "cost" if listing.cost_attribute is None else repr(listing.cost_attribute)
@@ -103,23 +127,34 @@ def _paired(listing: Listing, arcs: Arcs, undirected: bool) -> Arcs:
     size = len(listing.ids)
     keys = np.minimum(arcs.tails, arcs.heads).astype(np.int64) * size + np.maximum(arcs.tails, arcs.heads)
     order = np.argsort(keys)
-    keys, costs, rising = keys[order], arcs.costs[order], (arcs.tails < arcs.heads)[order]
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    keys = keys[order]
+    costs = arcs.costs[order]
+    rising = (arcs.tails < arcs.heads)[order]
+    starts = np.flatnonzero(np.diff(keys, prepend=-1))  # where the arcs between each two nodes begin
     lower, higher = (ends.astype(np.int32) for ends in np.divmod(keys[starts], size))
-    up, down = (np.minimum.reduceat(np.where(way, costs, np.inf), starts) for way in (rising, ~rising))
-    pairs = Arcs(lower, higher, np.minimum(up, down))
-    if not undirected and (uneven := np.abs(up - down) > SAME_COST * pairs.costs).any():
-        index, count = uneven.argmax(), np.count_nonzero(uneven)
-        ends = listing.ends(pairs if up[index] < down[index] else Arcs(higher, lower, down), index)
-        dearer = max(up[index], down[index])
-        both_ways = f"costs {pairs.costs[index]:.12g}, but {dearer:.12g} the other way"
-        fault = "is one-way" if np.isinf(dearer) else both_ways
-        others = f" (one of {count:,} that cannot be reversed at the same cost)" if count > 1 else ""
-        raise InputError(
-            f"{listing.name}: the arc {ends} {fault}{others}; "
-            "undirected=True (--undirected) makes each arc two-way at the lower cost"
-        )
+    up = np.minimum.reduceat(np.where(rising, costs, np.inf), starts)
+    down = np.minimum.reduceat(np.where(rising, np.inf, costs), starts)
+    pairs = Arcs(tails=lower, heads=higher, costs=np.minimum(up, down))
+    if not undirected:
+        _check_two_way(listing, pairs, up, down)
     return pairs
+
+
+def _check_two_way(listing: Listing, pairs: Arcs, up: NDArray[np.float64], down: NDArray[np.float64]) -> None:
+    """Refuse a pair whose cost `up` to its higher node differs from the cost `down` again."""
+    uneven = np.abs(up - down) > SAME_COST * pairs.costs
+    if not uneven.any():
+        return
+    index = uneven.argmax()
+    cheaper_way = pairs if up[index] < down[index] else Arcs(tails=pairs.heads, heads=pairs.tails, costs=down)
+    dearer = max(up[index], down[index])
+    fault = "is one-way" if np.isinf(dearer) else f"costs {pairs.costs[index]:.12g}, but {dearer:.12g} the other way"
+    count = np.count_nonzero(uneven)
+    others = f" (one of {count:,} that cannot be reversed at the same cost)" if count > 1 else ""
+    raise InputError(
+        f"{listing.name}: the arc {listing.ends(cheaper_way, index)} {fault}{others}; "
+        "undirected=True (--undirected) makes each arc two-way at the lower cost"
+    )
 
 
 def _placed(listing: Listing, pairs: Arcs) -> Coordinates | None:
@@ -129,7 +164,9 @@ def _placed(listing: Listing, pairs: Arcs) -> Coordinates | None:
         return given
     has_place = np.isfinite(given.xy[:, 0]) & np.isfinite(given.xy[:, 1])
     ends = np.concatenate([pairs.tails, pairs.heads])
-    for node in ends[~has_place[ends]][:1].tolist():
+    unplaced = ends[~has_place[ends]]
+    if len(unplaced):
+        node = int(unplaced[0])
         axis = "y" if np.isfinite(given.xy[node, 0]) else "x"
         raise InputError(
             f"{listing.name}: the {axis} of node {listing.ids[node]!r} is missing or not a finite number; "
@@ -148,7 +185,8 @@ def _joined(listing: Listing, pairs: Arcs) -> Listing:
     first_of_label = np.unique(labels, return_index=True)[1]
     firsts = np.sort(first_of_label).astype(np.int32)
     node_of = firsts.searchsorted(first_of_label).astype(np.int32)[labels]
-    arcs, given = Arcs(node_of[pairs.tails], node_of[pairs.heads], pairs.costs), listing.coordinates
+    arcs = Arcs(tails=node_of[pairs.tails], heads=node_of[pairs.heads], costs=pairs.costs)
+    given = listing.coordinates
     ids = Joined(listing.ids, node_of, firsts)
     coordinates = None if given is None else given._replace(xy=given.xy[firsts])
     return listing._replace(ids=ids, arcs=arcs.only(arcs.tails != arcs.heads), coordinates=coordinates)
@@ -167,25 +205,32 @@ def _unit_for(listing: Listing, pairs: Arcs, longest_estimate: float) -> int:
         room = min(room, 0.999 * LARGEST_TOTAL / (2 * float(costs.sum())))
     units: list[int] = [10**digits for digits in range(MOST_DIGITS + 1) if 10**digits <= room]
     allowed = PRECISION * np.maximum(costs, np.quantile(costs, 0.01, method="lower"))
-    index = costs.argmin()
+    index = costs.argmin()  # the edge to blame if no unit will do
     for unit in units[USUAL_DIGITS:] or units[-1:]:
         rounded = np.rint(costs * unit) / unit
         held = (np.abs(rounded - costs) <= allowed) & (rounded > 0)
-        if held[index := held.argmin()]:
+        if held.all():
             return unit
+        index = held.argmin()
+    raise InputError(f"{listing.name}: {_why_no_unit(listing, pairs, longest_estimate, units, index)}")
+
+
+def _why_no_unit(listing: Listing, pairs: Arcs, longest_estimate: float, units: list[int], index: np.intp) -> str:
+    """Say why none of the `units` that leave room for the largest cost can hold the cost at `index`."""
+    costs = pairs.costs
     dearest = f"{costs.max():g} {listing.ends(pairs, costs.argmax())}"
     if longest_estimate > costs.sum() and len(units) <= USUAL_DIGITS:
-        raise InputError(
-            f"{listing.name}: the coordinates put nodes {longest_estimate:g} apart, which is too far to hold exactly "
+        return (
+            f"the coordinates put nodes {longest_estimate:g} apart, which is too far to hold exactly "
             f"beside costs of at most {dearest}; is a node misplaced?"
         )
     if not units:
-        raise InputError(f"{listing.name}: costs as large as {dearest} could overflow; divide them all by one number")
+        return f"costs as large as {dearest} could overflow; divide them all by one number"
     cheap = f"{costs[index]:g} {listing.ends(pairs, index)}"
     if len(units) > MOST_DIGITS:
-        raise InputError(f"{listing.name}: a cost of {cheap} is too small to hold; multiply them all by one number")
-    raise InputError(
-        f"{listing.name}: the costs range too widely to add up exactly: {cheap}, and {dearest}; "
+        return f"a cost of {cheap} is too small to hold; multiply them all by one number"
+    return (
+        f"the costs range too widely to add up exactly: {cheap}, and {dearest}; "
         "round the small ones or lower the large ones"
     )
 
@@ -198,4 +243,6 @@ def _rows(pairs: Arcs, units: NDArray[np.int64], degrees: NDArray[np.intp]) -> E
     first = np.concatenate([[0], np.cumsum(degrees)]).astype(np.int64)
     places = np.empty(len(order), np.uint8)
     places[order] = np.arange(len(order)) - first[sources[order]]
-    return Edges(first, targets[order], np.tile(units, 2)[order], np.roll(places, len(units))[order])
+    costs = np.tile(units, 2)
+    back = np.roll(places, len(units))  # an entry's reverse lies half the list away
+    return Edges(first=first, targets=targets[order], costs=costs[order], back=back[order])

@@ -32,15 +32,31 @@ class Chart(NamedTuple):
     @classmethod
     def blank(cls, nodes: int, arcs: int, estimator: Estimator) -> "Chart":
         room = 4 * arcs + MOST_EDGES  # a full row moves to a stretch twice as long, and its old one is not reused
-        first, degree, stood_on = (lazy_zeros(nodes, kind) for kind in (np.int64, np.uint8, np.bool_))
-        targets, costs, back, action = (lazy_zeros(room, kind) for kind in (np.uint32, np.int64, np.uint8, np.uint8))
-        return cls(first, degree, targets, costs, back, action, stood_on, estimator, new_record(used=0))
+        return cls(
+            first=lazy_zeros(nodes, np.int64),
+            degree=lazy_zeros(nodes, np.uint8),
+            targets=lazy_zeros(room, np.uint32),
+            costs=lazy_zeros(room, np.int64),
+            back=lazy_zeros(room, np.uint8),
+            action=lazy_zeros(room, np.uint8),
+            stood_on=lazy_zeros(nodes, np.bool_),
+            estimator=estimator,
+            state=new_record(used=0),
+        )
 
     @classmethod
     def of(cls, network: Network) -> "Chart":
-        first, targets, costs, back = network.edges
-        unused = np.zeros(0, np.uint8), np.zeros(0, np.bool_)
-        return cls(first, network.degrees, targets, costs, back, *unused, network.estimator, new_record(used=0))
+        return cls(
+            first=network.edges.first,
+            degree=network.degrees,
+            targets=network.edges.targets,
+            costs=network.edges.costs,
+            back=network.edges.back,
+            action=np.zeros(0, np.uint8),
+            stood_on=np.zeros(0, np.bool_),
+            estimator=network.estimator,
+            state=new_record(used=0),
+        )
 
     @property
     def size(self) -> int:
@@ -112,7 +128,7 @@ def _world_move(chart: Chart, node: int, move: int) -> int:
 @space.possible_moves.on(Chart)
 def all_moves(chart: Chart, node: int) -> int:
     count = _move_count(chart, node)
-    return -1 if count == MOST_EDGES else (1 << count) - 1
+    return -1 if count == MOST_EDGES else (1 << count) - 1  # -1 has all 64 bits set
 
 
 @space.can_expand.on(Chart)
@@ -137,7 +153,8 @@ def _chart_edges(chart: Chart, sensed: SensedEdges) -> None:
     """Add the sensed edges that are new, in both directions, and note the action that takes each."""
     node = sensed.cell
     for action in range(len(sensed.targets)):
-        target, move = sensed.targets[action], 0
+        target = sensed.targets[action]
+        move = 0
         while move < _move_count(chart, node) and _neighbour(chart, node, move) != target:
             move += 1
         if move == _move_count(chart, node):
@@ -152,14 +169,22 @@ def _chart_edges(chart: Chart, sensed: SensedEdges) -> None:
 def _append(chart: Chart, node: int, target: int, cost: int, back: int) -> None:
     """Add an edge to a node's row. A row has room for a power of two, and moves to the end when that is full."""
     count = _move_count(chart, node)
-    if count & (count - 1) == 0:
-        old, new, room = chart.first[node], chart.state.used, max(2 * count, 1)
+    is_full = count & (count - 1) == 0  # the count is 0 or a power of two
+    if is_full:
+        old = chart.first[node]
+        new = chart.state.used
+        room = max(2 * count, 1)
         if room > MOST_EDGES or new + room > len(chart.targets):
             raise InputError("the observations show more edges than the graph has")
         for move in range(count):
-            chart.targets[new + move], chart.costs[new + move] = chart.targets[old + move], chart.costs[old + move]
-            chart.back[new + move], chart.action[new + move] = chart.back[old + move], chart.action[old + move]
-        chart.first[node], chart.state.used = new, new + room
+            chart.targets[new + move] = chart.targets[old + move]
+            chart.costs[new + move] = chart.costs[old + move]
+            chart.back[new + move] = chart.back[old + move]
+            chart.action[new + move] = chart.action[old + move]
+        chart.first[node] = new
+        chart.state.used = new + room
     entry = _entry(chart, node, count)
-    chart.targets[entry], chart.costs[entry], chart.back[entry] = target, cost, back
+    chart.targets[entry] = target
+    chart.costs[entry] = cost
+    chart.back[entry] = back
     chart.degree[node] += 1

@@ -57,4 +57,5 @@ def problem_between(network: Network, start_node: int, goal_node: int) -> GraphP
 def _farthest_from(network: Network, node: int) -> int:
     from scipy.sparse.csgraph import dijkstra
 
-    return int(np.nan_to_num(dijkstra(network.matrix(), indices=[node]), posinf=-1).argmax())
+    distances = dijkstra(network.matrix(), indices=[node])
+    return int(np.nan_to_num(distances, posinf=-1).argmax())  # so that a node out of reach is never chosen

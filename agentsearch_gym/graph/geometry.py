@@ -35,9 +35,11 @@ class Embedding(NamedTuple):
 
         def measured(points: NDArray[np.float64], xy: NDArray[np.float64]) -> Embedding:
             points = points - points.min(axis=0)
-            return cls(points, np.sqrt(sum((axis[tails] - axis[heads]) ** 2 for axis in points.T)), xy)
+            squares = sum((axis[tails] - axis[heads]) ** 2 for axis in points.T)
+            return cls(points=points, lengths=np.sqrt(squares), xy=xy)
 
-        shrunk = np.ldexp(given.xy, -np.frexp(np.abs(given.xy).max())[1])  # so that no square overflows
+        _, exponent = np.frexp(np.abs(given.xy).max())
+        shrunk = np.ldexp(given.xy, -exponent)  # so that no square overflows
         plane = measured(np.column_stack([shrunk, np.zeros(len(shrunk))]), given.xy)
         degrees = given.xy / given.per_degree
         if (np.abs(degrees) > (360, 90)).any():
@@ -53,7 +55,9 @@ class Embedding(NamedTuple):
     def scale(self, costs: NDArray[np.floating]) -> float:
         """Return the largest factor by which lengths stay within the costs, or 0 if no edge has a length."""
         long = self.lengths > 0
-        return max(0.0, float((costs[long] / self.lengths[long]).min())) if long.any() else 0.0
+        if not long.any():
+            return 0.0
+        return max(0.0, float((costs[long] / self.lengths[long]).min()))
 
     def longest_estimate(self, costs: NDArray[np.floating]) -> float:
         return self.scale(costs) * float(np.linalg.norm(self.points.max(axis=0)))

@@ -25,7 +25,8 @@ def words_of(user_id: object) -> tuple[str, ...]:
         user_id = user_id.tolist()
     if isinstance(user_id, tuple | list):
         return tuple(word for part in user_id for word in words_of(part))
-    words = _WORD.findall(_NUMPY_TYPE.sub("(", unicodedata.normalize("NFC", str(user_id))))
+    text = unicodedata.normalize("NFC", str(user_id))
+    words = _WORD.findall(_NUMPY_TYPE.sub("(", text))
     return tuple(str(int(float(word))) if _WHOLE_FLOAT.fullmatch(word) else word for word in words)
 
 
@@ -36,7 +37,8 @@ class Ids:
     """
 
     def __init__(self, values: Sequence[Hashable], aliases: "Ids | None" = None) -> None:
-        self._values, self._aliases = values, aliases
+        self._values = values
+        self._aliases = aliases
 
     def __len__(self) -> int:
         return len(self._values)
@@ -53,12 +55,17 @@ class Ids:
         with suppress(KeyError, TypeError):
             if not isinstance(user_id, bool):
                 return [self._exact[tuple(user_id) if isinstance(user_id, np.ndarray) else user_id]]
-        return self.written_like(user_id) or (self._aliases.written_like(user_id) if self._aliases else [])
+        nodes = self.written_like(user_id)
+        if not nodes and self._aliases:
+            return self._aliases.written_like(user_id)
+        return nodes
 
     def written_like(self, user_id: object) -> list[int]:
         """Return the nodes whose ids have the same words. If that is not just one, an id's printed form decides."""
         nodes = self._by_words.get(words_of(user_id), [])
-        return self._by_print.get(user_id.strip(), nodes) if len(nodes) != 1 and isinstance(user_id, str) else nodes
+        if len(nodes) != 1 and isinstance(user_id, str):
+            return self._by_print.get(user_id.strip(), nodes)
+        return nodes
 
     def hint(self) -> str:
         """Return the end of the message for an unknown node, which shows what the ids look like."""
@@ -107,11 +114,13 @@ def with_names(ids: Sequence[Hashable], values_of: Callable[[str], Sequence[obje
     igraph and yEd make up the ids n0, n1 and so on. Names take the place of those, if every node has its own.
     """
     for attribute in NAMING_ATTRIBUTES:
-        if any(names := ["" if name is None else str(name) for name in values_of(attribute)]):
-            are_made_up = all(isinstance(each, str) and _SERIAL.fullmatch(each) for each in ids)
-            if are_made_up and attribute != "label" and len(set(names) - {""}) == len(ids):
-                return Ids(names, aliases=Ids(ids))
-            return Ids(ids, aliases=Ids(names))
+        names = ["" if name is None else str(name) for name in values_of(attribute)]
+        if not any(names):
+            continue
+        are_made_up = all(isinstance(each, str) and _SERIAL.fullmatch(each) for each in ids)
+        if are_made_up and attribute != "label" and len(set(names) - {""}) == len(ids):
+            return Ids(names, aliases=Ids(ids))
+        return Ids(ids, aliases=Ids(names))
     return Numbers(ids) if isinstance(ids, range) else Ids(ids)
 
 
@@ -119,7 +128,9 @@ class Joined(Ids):
     """The ids after some nodes have been joined. A joined node has its first part's id, and answers to every part's."""
 
     def __init__(self, parts: Ids, node_of_part: NDArray[np.int32], first_parts: NDArray[np.int32]) -> None:
-        self._parts, self._node_of_part, self._first_parts = parts, node_of_part, first_parts
+        self._parts = parts
+        self._node_of_part = node_of_part
+        self._first_parts = first_parts
 
     def __len__(self) -> int:
         return len(self._first_parts)

@@ -60,7 +60,8 @@ class Edges(NamedTuple):
         if len(self.targets) <= 2 * count:
             return self.ends()
         entries = np.random.default_rng(0).integers(len(self.targets), size=count)
-        return np.column_stack([np.searchsorted(self.first, entries, "right") - 1, self.targets[entries]])
+        sources = np.searchsorted(self.first, entries, "right") - 1
+        return np.column_stack([sources, self.targets[entries]])
 
 
 class Estimator(NamedTuple):
@@ -73,7 +74,7 @@ class Estimator(NamedTuple):
 
     @classmethod
     def zero(cls, unit: int) -> "Estimator":
-        return cls(ZERO, np.empty((0, 3)), np.empty((0, 16), np.int8), unit)
+        return cls(kind=ZERO, points=np.empty((0, 3)), tiles=np.empty((0, 16), np.int8), unit=unit)
 
 
 @kernel
@@ -85,7 +86,9 @@ def estimate(estimator: Estimator, node: int, other: int) -> int:
     a, b = unsigned(node), unsigned(other)
     if estimator.kind == STRAIGHT_LINE:
         points = estimator.points
-        dx, dy, dz = points[a, 0] - points[b, 0], points[a, 1] - points[b, 1], points[a, 2] - points[b, 2]
+        dx = points[a, 0] - points[b, 0]
+        dy = points[a, 1] - points[b, 1]
+        dz = points[a, 2] - points[b, 2]
         return int(math.sqrt(dx * dx + dy * dy + dz * dz))
     slides = 0
     if estimator.kind == TILES:
@@ -123,8 +126,14 @@ class Network:
         xy: NDArray[np.float64] | None,
         cost_attribute: str | None = None,
     ) -> None:
-        self.name, self.ids, self.edges, self.estimator, self.xy = name, ids, edges, estimator, xy
-        self.size, self.unit, self.cost_attribute = len(ids), estimator.unit, cost_attribute
+        self.name = name
+        self.ids = ids
+        self.edges = edges
+        self.estimator = estimator
+        self.xy = xy
+        self.cost_attribute = cost_attribute
+        self.size = len(ids)
+        self.unit = estimator.unit
         self.degrees = np.diff(edges.first).astype(np.uint8)
         self.most_edges = int(self.degrees.max())
         self.recipe: tuple[Callable[..., Network], tuple[int, ...]] | None = None
@@ -154,7 +163,9 @@ class Network:
         return hash(self.digest)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return self.recipe or (Network, (self.name, self.ids, self.edges, self.estimator, self.xy, self.cost_attribute))
+        if self.recipe is not None:
+            return self.recipe
+        return Network, (self.name, self.ids, self.edges, self.estimator, self.xy, self.cost_attribute)
 
     @cached_property
     def digest(self) -> str:
@@ -176,7 +187,9 @@ class Network:
         if len(nodes) == 1:
             return nodes[0]
         shown = " ".join(repr(user_id).split())
-        subject = f"{self.name}: {role} {shown:.60}{'…' if len(shown) > 60 else ''}"
+        if len(shown) > 60:
+            shown = shown[:60] + "…"
+        subject = f"{self.name}: {role} {shown}"
         if not nodes:
             raise InputError(f"{subject} is not in the graph, {self.ids.hint()}")
         raise InputError(f"{subject} could be {self.ids[nodes[0]]!r} or {self.ids[nodes[1]]!r}")

@@ -13,14 +13,16 @@ _BORDER = 8  # pixels
 
 def pixels_of(xy: NDArray[np.float64]) -> NDArray[np.int64]:
     """Return the pixel of each node, in a square of FRAME_SIDE whose y runs downwards."""
-    points = (xy - xy.min(axis=0)) * (FRAME_SIDE - 2 * _BORDER) / (np.ptp(xy, axis=0).max() or 1)
+    extent = np.ptp(xy, axis=0).max() or 1  # the nodes may all lie at one place
+    points = (xy - xy.min(axis=0)) * (FRAME_SIDE - 2 * _BORDER) / extent
     return np.asarray(np.rint(points * (1, -1) + (_BORDER, FRAME_SIDE - _BORDER)), np.int64)
 
 
 def image_of(lines: NDArray[np.int64]) -> Image.Image:
     """Draw edges, each given as its two ends' pixels, in a square of FRAME_SIDE."""
     image = Image.new("RGB", (FRAME_SIDE, FRAME_SIDE), tuple(COLOURS[FLOOR].tolist()))
-    pen, colour = ImageDraw.Draw(image), tuple(COLOURS[FOGGY_WALL].tolist())
+    pen = ImageDraw.Draw(image)
+    colour = tuple(COLOURS[FOGGY_WALL].tolist())
     for line in lines.reshape(-1, 4).tolist():
         pen.line(line, colour)
     return image

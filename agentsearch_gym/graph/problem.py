@@ -42,9 +42,12 @@ class GraphProblem(BaseProblem):
 
     def __post_init__(self) -> None:
         network = self.network
-        start, goal = network.node_of(self.start, "start"), network.node_of(self.goal, "goal")
-        named = {"start": network.id_of(start), "goal": network.id_of(goal)}
-        vars(self).update(named, map=network, start_node=start, goal_node=goal)
+        start = network.node_of(self.start, "start")
+        goal = network.node_of(self.goal, "goal")
+        # The class is frozen, so these cannot be assigned in the usual way.
+        vars(self).update(
+            map=network, start=network.id_of(start), goal=network.id_of(goal), start_node=start, goal_node=goal
+        )
 
     def _repr_png_(self) -> bytes | None:
         """Return the picture that a notebook shows: the graph, with the start in blue and the goal in green."""
@@ -71,11 +74,13 @@ class GraphProblem(BaseProblem):
 
     def search_task(self, movement: Movement | None) -> SearchTask:
         chart = Chart.of(self.network)
-        return SearchTask(chart, chart, self.start_node, self.goal_node, self.network.unit)
+        return SearchTask(space=chart, known=chart, start=self.start_node, goal=self.goal_node, unit=self.network.unit)
 
     def check_reachable(self) -> None:
+        if "optimal_units" in vars(self):  # a path has been found already
+            return
         chart = Chart.of(self.network)
-        if not ("optimal_units" in vars(self) or is_reachable(chart, chart, self.start_node, self.goal_node)):
+        if not is_reachable(chart, chart, self.start_node, self.goal_node):
             raise self.unreachable()
 
     def check_drawable(self) -> None:
@@ -88,7 +93,8 @@ class GraphProblem(BaseProblem):
         return {"sensing_radius": radius} | dict.fromkeys(("line_of_sight", "diagonal_cost", "connectivity", "slip"))
 
     def places_along(self, moves: NDArray[np.uint8], movement: Movement | None, luck: Luck) -> NDArray[np.int64]:
-        world, nodes = GraphWorld.of(self.network, self.start_node, self.goal_node), np.empty(len(moves) + 1, np.int64)
+        world = GraphWorld.of(self.network, self.start_node, self.goal_node)
+        nodes = np.empty(len(moves) + 1, np.int64)
         replay(world.ground, world.walker, moves, nodes)
         return nodes
 
@@ -99,5 +105,10 @@ class GraphProblem(BaseProblem):
         return {"start": str(self.start), "goal": str(self.goal)}
 
     def description(self) -> dict[str, object]:
-        ends = {"start": self.start, "goal": self.goal}
-        return {"map": self.network.name, "problem": None, **ends, "cost_attribute": self.network.cost_attribute}
+        return {
+            "map": self.network.name,
+            "problem": None,
+            "start": self.start,
+            "goal": self.goal,
+            "cost_attribute": self.network.cost_attribute,
+        }

@@ -14,14 +14,16 @@ class GraphScene:
     """A picture of a graph before it is drawn."""
 
     def __init__(self, problem: GraphProblem, world: GraphWorld, radius: int | None) -> None:
-        self.network, self.distance = problem.network, cost_of(world.walker)
+        self.network = problem.network
+        self.distance = cost_of(world.walker)
         self.sensed = (world.last_trial > 0) | (radius is None)  # by node: whether its edges are known
         self.trail = world.last_trial == world.walker.trial  # by node: whether it was stood on in this trial
         self.marks = {START: problem.start_node, GOAL: problem.goal_node, AGENT: int(world.walker.cell)}
 
     def text(self) -> str:
         """Say where the agent is, and what each action does."""
-        network, node = self.network, self.marks[AGENT]
+        network = self.network
+        node = self.marks[AGENT]
         first, targets, costs, _ = network.edges
         lines = [f"at {network.id_of(node)!r}, goal {network.id_of(self.marks[GOAL])!r}, walked {self.distance:g}"]
         for action, entry in enumerate(range(first[node], first[node + 1])):
@@ -31,9 +33,12 @@ class GraphScene:
     def frame(self) -> NDArray[np.uint8]:
         """Draw an RGB picture. Edges that the agent has not sensed are left out."""
         assert self.network.xy is not None
-        points, ends = pixels_of(self.network.xy), self.network.edges.ends()
-        image = image_of(points[ends[self.sensed[ends].any(axis=1)]])
-        pen, colours = ImageDraw.Draw(image), [tuple(colour) for colour in COLOURS.tolist()]
+        points = pixels_of(self.network.xy)
+        ends = self.network.edges.ends()
+        sensed_edges = ends[self.sensed[ends].any(axis=1)]
+        image = image_of(points[sensed_edges])
+        pen = ImageDraw.Draw(image)
+        colours = [tuple(colour) for colour in COLOURS.tolist()]
         for point in points[self.trail].tolist():
             pen.circle(point, 2, colours[TRAIL])
         for kind, node in self.marks.items():

@@ -18,10 +18,19 @@ class GraphWorld(World):
 
     @classmethod
     def of(cls, network: Network, start: int, goal: int) -> "GraphWorld":
-        # The trial's cost is `units` plus `carries` × _CARRY, so it is exact and cannot overflow.
-        counts = dict.fromkeys(("steps", "diagonals", "units", "carries", "trial", "cells"), 0)
-        walker = new_record(start=start, goal=goal, unit=network.unit, cell=start, **counts)
-        return cls(np.array([walker]), network.edges, lazy_zeros(network.size, np.uint32))
+        walker = new_record(
+            start=start,
+            goal=goal,
+            unit=network.unit,
+            cell=start,
+            steps=0,
+            diagonals=0,
+            units=0,  # the trial's cost is `units` plus `carries` × _CARRY, so it is exact and cannot overflow
+            carries=0,
+            trial=0,
+            cells=0,
+        )
+        return cls(walkers=np.array([walker]), ground=network.edges, last_trial=lazy_zeros(network.size, np.uint32))
 
 
 @put_on_start.on(GraphWorld)
@@ -35,7 +44,8 @@ def _put_on_start(world: GraphWorld) -> None:
 
 @sense_around.on(GraphWorld)
 def _sense_around(world: GraphWorld) -> SensedEdges:
-    edges, node = world.ground, unsigned(world.walkers[0].cell)
+    edges = world.ground
+    node = unsigned(world.walkers[0].cell)
     begin, end = edges.first[node], edges.first[node + 1]
     return SensedEdges(wide(node), edges.targets[begin:end], edges.costs[begin:end])
 
@@ -46,7 +56,8 @@ def _take_move(edges: Edges, walker: Record, move: int) -> float:
     begin, end = edges.first[unsigned(walker.cell)], edges.first[unsigned(walker.cell + 1)]
     cost = 0
     if begin + move < end:
-        walker.cell, cost = wide(edges.targets[unsigned(begin + move)]), wide(edges.costs[unsigned(begin + move)])
+        walker.cell = wide(edges.targets[unsigned(begin + move)])
+        cost = wide(edges.costs[unsigned(begin + move)])
     else:
         for entry in range(begin, end):
             cost = max(cost, edges.costs[entry])

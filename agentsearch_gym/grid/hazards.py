@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.core.space import has_move, without_move
 from agentsearch_gym.grid.moves import ALL_MOVES, legal_among, step_of
 from agentsearch_gym.jit import Record, kernel, wide
 from agentsearch_gym.jit.rng import scramble
@@ -28,7 +29,8 @@ class Hazards(NamedTuple):
 @kernel
 def place_in_layer(walker: Record, border: int, x: int, y: int) -> int:
     """Return the index of (x, y) in flat walls, costs or doors, where each map has a border of this width."""
-    return wide(walker.walls_at + (y + border) * (walker.width + 2 * border) + x + border)
+    pitch = walker.width + 2 * border
+    return wide(walker.walls_at + (y + border) * pitch + x + border)
 
 
 @kernel
@@ -36,11 +38,13 @@ def slipped(hazards: Hazards | None, walker: Record, move: int) -> int:
     """Return the move that is made: the one that was chosen or, after a slip, the next one to its left or right."""
     if hazards is None:
         return move
-    drawn = _draw(walker.luck ^ (walker.start << 32) ^ walker.goal, walker.played, walker.steps)
+    seed = walker.luck ^ (walker.start << 32) ^ walker.goal
+    drawn = _draw(seed, walker.played, walker.steps)
     if drawn >= hazards.slip * 2**53 or move > 7:  # a move that does not exist has no direction to slip from
         return move
     turn = 1 if walker.moves == ALL_MOVES else 2
-    return (move + (turn if drawn & 1 else -turn)) & 7
+    veered = move + turn if drawn & 1 else move - turn
+    return veered & 7
 
 
 @kernel
@@ -48,11 +52,14 @@ def past_doors(hazards: Hazards | None, walker: Record, border: int, moves: int)
     """Of a set of moves that are legal with every door open, return those that are legal now."""
     if hazards is None:
         return moves
-    for move in range(8 if len(hazards.doors) else 0):
-        dx, dy = step_of(move)
-        x, y = walker.x + dx, walker.y + dy
-        if moves >> move & 1 and _is_shut(hazards.doors[place_in_layer(walker, border, x, y)], walker, x, y):
-            moves &= ~(1 << move)
+    if len(hazards.doors):
+        for move in range(8):
+            if has_move(moves, move):
+                dx, dy = step_of(move)
+                x, y = walker.x + dx, walker.y + dy
+                door = hazards.doors[place_in_layer(walker, border, x, y)]
+                if _is_shut(door, walker, x, y):
+                    moves = without_move(moves, move)
     return legal_among(moves)
 
 
@@ -61,8 +68,10 @@ def show_doors(hazards: Hazards | None, walker: Record, border: int, window: NDA
     """Write 1 for each shut door in a walker's window, and 0 for each open one. With no border it is the whole map."""
     if hazards is None:
         return
+    if len(hazards.doors) == 0:
+        return
     left, top = (walker.x - border, walker.y - border) if border else (0, 0)
-    for y in range(max(top, 0), min(top + window.shape[0], walker.height) if len(hazards.doors) else 0):
+    for y in range(max(top, 0), min(top + window.shape[0], walker.height)):
         for x in range(max(left, 0), min(left + window.shape[1], walker.width)):
             door = hazards.doors[place_in_layer(walker, border, x, y)]
             if door:
@@ -75,10 +84,14 @@ def _is_shut(door: int, walker: Record, x: int, y: int) -> bool:
     if not door or (x, y) == (walker.x, walker.y) or (x, y) == (walker.goal_x, walker.goal_y):
         return False
     head_start = _draw(door, walker.played, 0) % SPELL  # so that the doors do not all move at once
-    return _draw(door, walker.played, 1 + (walker.steps + head_start) // SPELL) % SPELLS_PER_SHUT_SPELL == 0
+    spell = 1 + (walker.steps + head_start) // SPELL
+    return _draw(door, walker.played, spell) % SPELLS_PER_SHUT_SPELL == 0
 
 
 @kernel
 def _draw(seed: int, trial: int, number: int) -> int:
     """Return the 53 random bits that these three stand for."""
-    return wide(scramble(scramble(scramble(np.uint64(seed)) + np.uint64(trial)) + np.uint64(number)) >> np.uint64(11))
+    word = scramble(np.uint64(seed))
+    word = scramble(word + np.uint64(trial))
+    word = scramble(word + np.uint64(number))
+    return wide(word >> np.uint64(11))

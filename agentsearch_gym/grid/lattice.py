@@ -30,7 +30,14 @@ class Lattice(NamedTuple):
     @classmethod
     def of(cls, shape: tuple[int, int], movement: Movement) -> "Lattice":
         height, width = shape
-        return cls(width, height, width + 2 * MARGIN, *movement)
+        return cls(
+            width=width,
+            height=height,
+            stride=width + 2 * MARGIN,
+            straight=movement.straight,
+            diagonal=movement.diagonal,
+            moves=movement.moves,
+        )
 
     @property
     def size(self) -> int:
@@ -51,7 +58,8 @@ class Lattice(NamedTuple):
 
     def open_distances(self, position: tuple[int, int]) -> NDArray[np.float64]:
         """Return each cell's distance to (x, y) on an empty map, indexed [y, x]."""
-        dx, dy = np.abs(np.arange(self.width) - position[0]), np.abs(np.arange(self.height) - position[1])[:, None]
+        dx = np.abs(np.arange(self.width) - position[0])
+        dy = np.abs(np.arange(self.height) - position[1])[:, None]
         units: NDArray[np.int64] = np.minimum(dx, dy) * self.diagonal + np.abs(dx - dy) * self.straight
         return units / self.straight
 
@@ -124,7 +132,8 @@ def _least_through(grid: Lattice, values: NDArray[np.int64], cell: int, moves: i
     """Take the least value across straight moves and across diagonals, and only then add their two costs."""
     straight = diagonal = INFINITY
     for move in range(0, 8, 2):
-        beside, across = values[neighbour(grid, cell, move)], values[neighbour(grid, cell, move + 1)]
+        beside = values[neighbour(grid, cell, move)]
+        across = values[neighbour(grid, cell, move + 1)]
         straight = min(straight, beside if has_move(moves, move) else INFINITY)
         diagonal = min(diagonal, across if has_move(moves, move + 1) else INFINITY)
     return min(straight + grid.straight, diagonal + grid.diagonal)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from agentsearch_gym.core.space import Scalar
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.lattice import MARGIN
 from agentsearch_gym.grid.moves import legal_among
@@ -69,14 +70,18 @@ class GridMap:
             raise InputError(f"{name}: the rows of a map must all have the same length") from None
         check_shape(cells.shape, name)
         self.blocked = _checked_walls(cells, name)
-        self.costs = None if costs is None else _checked_costs(_with_its_mask(costs), self.blocked, name)
-        if self.costs is not None:
+        self.costs = None
+        if costs is not None:
+            self.costs = _checked_costs(_with_its_mask(costs), self.blocked, name)
             self.blocked = self.costs == 0
         self.blocked.flags.writeable = False
         self.doors = None if doors is None else _checked_doors(np.asarray(doors), self.blocked, name)
-        self.name, self.marks = name, marks or {}
-        self.height, self.width = self.shape = (int(cells.shape[0]), int(cells.shape[1]))
-        self.size, self.letters = self.height * self.width, letters
+        self.name = name
+        self.marks = marks or {}
+        self.letters = letters
+        self.shape = (int(cells.shape[0]), int(cells.shape[1]))
+        self.height, self.width = self.shape
+        self.size = self.height * self.width
         self._walled: dict[int, NDArray[np.int8]] = {}
         self._costs_within: dict[int, NDArray[np.uint8]] = {}
 
@@ -99,9 +104,9 @@ class GridMap:
         return hash(self.digest)
 
     def __reduce__(self) -> tuple[object, ...]:
-        layers = (self.costs, self.letters, self.doors)
-        packed = (None if each is None else zlib.compress(each.data, 1) for each in layers)
-        return _unpack, (np.packbits(self.blocked).tobytes(), self.shape, self.name, self.marks, *packed)
+        walls = np.packbits(self.blocked).tobytes()
+        layers = _compressed(self.costs), _compressed(self.letters), _compressed(self.doors)
+        return _unpack, (walls, self.shape, self.name, self.marks, *layers)
 
     @cached_property
     def digest(self) -> str:
@@ -119,7 +124,9 @@ class GridMap:
     @cached_property
     def total_cost(self) -> int:
         """The sum of the cells' costs. A blocked one counts as 1, which an agent takes it for until it is sensed."""
-        return self.size if self.costs is None else int(self.costs.sum(dtype=np.int64) + np.count_nonzero(self.blocked))
+        if self.costs is None:
+            return self.size
+        return int(self.costs.sum(dtype=np.int64) + np.count_nonzero(self.blocked))
 
     @cached_property
     def legal_moves(self) -> NDArray[np.uint8]:
@@ -132,7 +139,7 @@ class GridMap:
     def layers(self) -> Layers:
         """Return what a picture of the map is made from. All generated terrain shares one scale of costs."""
         dearest = DEAREST_GROUND if self.costs is None else max(int(self.costs.max()), DEAREST_GROUND)
-        return Layers(self.blocked, self.costs, self.doors, dearest)
+        return Layers(blocked=self.blocked, costs=self.costs, doors=self.doors, dearest=dearest)
 
     def components(self) -> NDArray[np.integer]:
         """Return labels [y, x] that are equal where a path joins two cells, and 0 on blocked cells.
@@ -156,8 +163,10 @@ class GridMap:
     def costs_within(self, margin: int) -> NDArray[np.uint8]:
         """On terrain, return the costs laid out as `walled` lays out the walls. Shared: do not write to it."""
         assert self.costs is not None
-        if (padded := self._costs_within.get(margin)) is None:
-            self._costs_within = {margin: (padded := np.pad(self.costs, margin))}
+        padded = self._costs_within.get(margin)
+        if padded is None:
+            padded = np.pad(self.costs, margin)
+            self._costs_within = {margin: padded}  # only the latest is kept
         return padded
 
     def doors_within(self, margin: int) -> NDArray[np.uint16]:
@@ -176,10 +185,12 @@ def _checked_walls(cells: NDArray[np.generic], name: str) -> NDArray[np.bool_]:
     blocked = np.empty(cells.shape, bool)
     for top in range(0, len(cells), _STRIP):
         strip = np.ma.filled(cells[top : top + _STRIP], 1)
-        blocked[top : top + _STRIP] = walls = strip == 1
+        walls = strip == 1
+        blocked[top : top + _STRIP] = walls
         if misfit := _first_misfit(walls | (strip == 0), strip, top):
+            cell, value = misfit
             raise InputError(
-                f"{name}: a map's array may hold only 0 (free) and 1 (blocked), but {misfit[0]} is {misfit[1]:.40}; "
+                f"{name}: a map's array may hold only 0 (free) and 1 (blocked), but {cell} is {value:.40}; "
                 "if its numbers are costs, give it as costs, with no map"
             )
     return blocked
@@ -198,9 +209,10 @@ def _checked_costs(costs: NDArray[Any], blocked: NDArray[np.bool_], name: str) -
         walls = blocked[rows] | np.ma.getmaskarray(costs[rows]) | np.isinf(strip)
         fits = walls | ((strip >= 1) & (strip <= DEAREST_CELL) & (strip == strip.round()))
         if misfit := _first_misfit(fits, strip, top):
+            cell, value = misfit
             raise InputError(
-                f"{name}: a free cell's cost must be a whole number from 1 to {DEAREST_CELL}, but {misfit[0]} costs "
-                f"{misfit[1]}; scale and round the costs, and mask each wall or give it the cost inf"
+                f"{name}: a free cell's cost must be a whole number from 1 to {DEAREST_CELL}, but {cell} costs "
+                f"{value}; scale and round the costs, and mask each wall or give it the cost inf"
             )
         checked[rows] = np.where(walls, 0, strip)
     checked.flags.writeable = False
@@ -209,9 +221,10 @@ def _checked_costs(costs: NDArray[Any], blocked: NDArray[np.bool_], name: str) -
 
 def _checked_doors(doors: NDArray[np.integer], blocked: NDArray[np.bool_], name: str) -> NDArray[np.uint16]:
     """Return the doors, with none on a blocked cell."""
-    if doors.shape != blocked.shape or doors.dtype.kind not in "iu" or not 0 <= doors.min() <= doors.max() < 2**16:
+    are_whole_numbers = doors.shape == blocked.shape and doors.dtype.kind in "iu"
+    if not are_whole_numbers or doors.min() < 0 or doors.max() >= 2**16:
         raise InputError(f"{name}: doors must be whole numbers from 0 to 65,535, in the map's shape {blocked.shape}")
-    checked = np.ascontiguousarray(doors * ~blocked, np.uint16)
+    checked = np.ascontiguousarray(np.where(blocked, 0, doors), np.uint16)
     checked.flags.writeable = False
     return checked
 
@@ -224,11 +237,33 @@ def _first_misfit(fits: NDArray[np.bool_], strip: NDArray[np.generic], top: int)
     return (x, top + y), str(strip[y, x])
 
 
-def _unpack(packed: bytes, shape: tuple[int, int], name: str, marks: Marks, *layers: bytes | None) -> GridMap:
-    cells = np.unpackbits(np.frombuffer(packed, np.uint8), count=shape[0] * shape[1])
-    typed = zip(layers, (np.uint8, np.uint8, np.uint16), strict=False)  # an older pickle has no layer of doors
-    unpacked = (each and np.frombuffer(zlib.decompress(each), kind).reshape(shape) for each, kind in typed)
-    return GridMap(cells.view(bool).reshape(shape), name, marks, *unpacked)  # type: ignore[arg-type]
+def _compressed(layer: NDArray[np.integer] | None) -> bytes | None:
+    return None if layer is None else zlib.compress(layer.data, 1)
+
+
+def _decompressed(layer: bytes | None, dtype: type[Scalar], shape: tuple[int, int]) -> NDArray[Scalar] | None:
+    return None if layer is None else np.frombuffer(zlib.decompress(layer), dtype).reshape(shape)
+
+
+def _unpack(
+    walls: bytes,
+    shape: tuple[int, int],
+    name: str,
+    marks: Marks,
+    costs: bytes | None = None,
+    letters: bytes | None = None,
+    doors: bytes | None = None,
+) -> GridMap:
+    """Make a map again from what `GridMap.__reduce__` returned."""
+    cells = np.unpackbits(np.frombuffer(walls, np.uint8), count=shape[0] * shape[1])
+    return GridMap(
+        cells.view(bool).reshape(shape),
+        name,
+        marks=marks,
+        costs=_decompressed(costs, np.uint8, shape),
+        letters=_decompressed(letters, np.uint8, shape),
+        doors=_decompressed(doors, np.uint16, shape),
+    )
 
 
 @kernel
@@ -240,6 +275,8 @@ def find_legal_moves(walls: NDArray[np.int8], moves: NDArray[np.uint8]) -> None:
         found = moves[y * stride : (y + 1) * stride]
         for west in range(stride - 2):
             x, east = west + 1, west + 2
+            # The set of moves whose targets are blocked, from N round to NW.
             blocked = above[x] | above[east] << 1 | row[east] << 2 | below[east] << 3
             blocked |= below[x] << 4 | below[west] << 5 | row[west] << 6 | above[west] << 7
-            found[x] = legal_among(~int(blocked) & 255) & (int(row[x]) - 1)
+            all_if_free = int(row[x]) - 1  # every bit, or none; with no branch, the loop takes many cells at once
+            found[x] = legal_among(~int(blocked) & 255) & all_if_free

@@ -5,6 +5,7 @@ from fractions import Fraction
 from numbers import Real
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agentsearch_gym.core.problem import Movement as Movement
 from agentsearch_gym.errors import InputError
@@ -30,8 +31,8 @@ def make_movement(diagonal_cost: float | str = "sqrt2", connectivity: int = 8) -
         raise InputError(f"connectivity must be 4 or 8, not {connectivity!r}")
     cost = _diagonal_ratio(diagonal_cost)
     if connectivity == 4:
-        return Movement(1, 2, STRAIGHT_MOVES)
-    return Movement(cost.denominator, cost.numerator, ALL_MOVES)
+        return Movement(straight=1, diagonal=2, moves=STRAIGHT_MOVES)
+    return Movement(straight=cost.denominator, diagonal=cost.numerator, moves=ALL_MOVES)
 
 
 def _diagonal_ratio(cost: object) -> Fraction:
@@ -47,13 +48,21 @@ def _diagonal_ratio(cost: object) -> Fraction:
     return ratio
 
 
-_PACKED_DX, _PACKED_DY = (sum(int(step + 1) << 2 * move for move, step in enumerate(steps)) for steps in (DX, DY))
+def _packed(steps: NDArray[np.int64]) -> int:
+    """Pack each move's step of -1, 0 or 1 into two bits, as 0, 1 or 2."""
+    return sum(int(step + 1) << (2 * move) for move, step in enumerate(steps))
+
+
+_PACKED_DX = _packed(DX)
+_PACKED_DY = _packed(DY)
 
 
 @kernel
 def step_of(move: int) -> tuple[int, int]:
     """Return (DX[move], DY[move]), from two bits of a constant each, which is quicker than reading the arrays."""
-    return (_PACKED_DX >> 2 * move & 3) - 1, (_PACKED_DY >> 2 * move & 3) - 1
+    dx = ((_PACKED_DX >> (2 * move)) & 3) - 1
+    dy = ((_PACKED_DY >> (2 * move)) & 3) - 1
+    return dx, dy
 
 
 @kernel

@@ -26,7 +26,8 @@ COLOURS = np.array([list(bytes.fromhex(_HEX[kind])) for kind in sorted(_HEX)], n
 DEAREST_FLOOR = np.array((70, 128, 96), np.uint8)
 FRAME_SIDE = 512  # in pixels
 _PREVIEW_SIDE = 384  # in pixels, for a map that has fewer cells a side
-_LARGEST_CELL, _MARK_RADIUS = 32, 7  # in pixels
+_LARGEST_CELL = 32  # in pixels
+_MARK_RADIUS = 7  # in pixels
 
 
 class Layers(NamedTuple):
@@ -40,14 +41,15 @@ class Layers(NamedTuple):
     def cut(self, part: tuple[slice, slice]) -> "Layers":
         costs = None if self.costs is None else self.costs[part]
         doors = None if self.doors is None else self.doors[part]
-        return Layers(self.blocked[part], costs, doors, self.dearest)
+        return Layers(blocked=self.blocked[part], costs=costs, doors=doors, dearest=self.dearest)
 
     def pixels(self, block: int, wall: int = WALL) -> NDArray[np.uint8]:
         """Return an RGB pixel for each square of `block` cells a side, which mixes the colours of its cells."""
         walls = block_means(self.blocked, block)
         colours = np.broadcast_to(COLOURS[FLOOR].astype(float), (*walls.shape, 3))
         if self.costs is not None:
-            cost_of_free = block_means(self.costs, block) / np.maximum(1 - walls, 1 / block**2)
+            share_free = np.maximum(1 - walls, 1 / block**2)  # never 0, since it divides
+            cost_of_free = block_means(self.costs, block) / share_free
             colours = floor_colours(np.maximum(cost_of_free, 1), self.dearest)
         if self.doors is not None:
             colours = mixed(colours, COLOURS[DOOR], block_means(self.doors, block, as_flags=True))
@@ -92,7 +94,8 @@ def block_means(values: NDArray[Any], block: int, as_flags: bool = False) -> NDA
         strip = values[top : top + block]
         if as_flags:
             strip = strip != 0
-        rows.append(np.add.reduceat(strip.sum(axis=0, dtype=np.uint32), lefts) / (len(strip) * widths))
+        sums = np.add.reduceat(strip.sum(axis=0, dtype=np.uint32), lefts)
+        rows.append(sums / (len(strip) * widths))
     return np.array(rows)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.core.paths import NO_PATH, KnownMoves, is_reachable
 from agentsearch_gym.core.problem import BaseProblem, Luck, SearchTask
-from agentsearch_gym.core.space import GRID, TERRAIN
+from agentsearch_gym.core.space import GRID, TERRAIN, Space
 from agentsearch_gym.core.world import replay
 from agentsearch_gym.errors import InputError, UnreachableGoalError, whole_number
 from agentsearch_gym.grid.hazards import Hazards
@@ -53,7 +53,8 @@ class GridProblem(BaseProblem):
         movement = movement or make_movement()
         if movement not in self._optima:
             task = self.search_task(movement)
-            if (units := task.cheapest_units()) == NO_PATH:
+            units = task.cheapest_units()
+            if units == NO_PATH:
                 raise self.unreachable()
             self._optima[movement] = units / task.unit
         return self._optima[movement]
@@ -63,46 +64,67 @@ class GridProblem(BaseProblem):
         check_exact(self.map, movement)
         grid = Lattice.of(self.map.shape, movement)
         if self.map.costs is None:
-            return SearchTask(grid, *self._task_on(grid), grid.straight)
-        return SearchTask(Terrain.known(grid, self.map.surcharge), *self._task_on(grid), 2 * grid.straight)
+            return self._task_in(grid, grid, unit=grid.straight)
+        return self._task_in(Terrain.known(grid, self.map.surcharge), grid, unit=2 * grid.straight)
 
     def check_reachable(self) -> None:
-        grid = Lattice.of(self.map.shape, make_movement())
-        if not (self._optima or self._is_known_reachable or is_reachable(grid, *self._task_on(grid))):
+        if self._optima or self._is_known_reachable:
+            return
+        grid = Lattice.of(self.map.shape, make_movement())  # neither costs nor movement decide what can be reached
+        task = self._task_in(grid, grid, unit=grid.straight)
+        if not is_reachable(task.space, task.known, task.start, task.goal):
             raise self.unreachable()
 
-    def _task_on(self, grid: Lattice) -> tuple[KnownMoves, int, int]:
-        return KnownMoves(self.map.legal_moves, grid.moves), grid.cell(self.start), grid.cell(self.goal)
+    def _task_in(self, space: Space, grid: Lattice, unit: int) -> SearchTask:
+        known = KnownMoves(self.map.legal_moves, grid.moves)
+        return SearchTask(space=space, known=known, start=grid.cell(self.start), goal=grid.cell(self.goal), unit=unit)
 
     def unreachable(self) -> UnreachableGoalError:
         return UnreachableGoalError(f"{super().unreachable()}{unplayable_hint(self.map)}")
 
     def places_along(self, moves: NDArray[np.uint8], movement: Movement | None, luck: Luck) -> NDArray[np.int64]:
-        grid, cells = Lattice.of(self.map.shape, movement or make_movement()), np.empty(len(moves) + 1, np.int64)
-        walker, hazards = new_walker(grid, self.start, self.goal), Hazards(self.map.doors_within(0), luck.slip)
-        walker.luck, walker.played = luck.seed, luck.played
-        replay(GridGround(self.map.legal_moves, None, 0, hazards), walker, moves, cells)
+        grid = Lattice.of(self.map.shape, movement or make_movement())
+        walker = new_walker(grid, self.start, self.goal)
+        walker.luck = luck.seed
+        walker.played = luck.played
+        hazards = Hazards(doors=self.map.doors_within(0), slip=luck.slip)
+        ground = GridGround(legal_moves=self.map.legal_moves, costs=None, border=0, hazards=hazards)
+        cells = np.empty(len(moves) + 1, np.int64)
+        replay(ground, walker, moves, cells)
         return np.column_stack([cells % grid.stride, cells // grid.stride]) - MARGIN
 
     def new_world(
         self, movement: Movement, radius: int | None, line_of_sight: bool, changing: bool = False, slip: float = 0.0
     ) -> GridWorld:
         """Make a world. It shares the map's arrays, unless it may change or has doors."""
-        grid_map, grid, border = self.map, Lattice.of(self.map.shape, movement), radius or 0
+        grid_map = self.map
+        grid = Lattice.of(grid_map.shape, movement)
+        border = radius or 0
         window = grid_map.shape if radius is None else (2 * radius + 1, 2 * radius + 1)
+        walls = grid_map.walled(border)
+        legal_moves = grid_map.legal_moves
         costs = None if grid_map.costs is None else grid_map.costs_within(border)
-        walls, legal_moves = grid_map.walled(border), grid_map.legal_moves
-        if changing := changing or self.has_doors:
-            walls, legal_moves, costs = walls.copy(), legal_moves.copy(), copy(costs)
-        hazards = Hazards(grid_map.doors_within(border), slip) if changing or slip else None
-        senses = Senses(walls, border, line_of_sight, np.zeros(window, np.int8), costs)
-        ground = GridGround(legal_moves, None if costs is None else costs.ravel(), border, hazards)
-        walkers = np.array([new_walker(grid, self.start, self.goal)])
+        may_change = changing or self.has_doors
+        if may_change:
+            walls = walls.copy()
+            legal_moves = legal_moves.copy()
+            costs = copy(costs)
+        hazards = None
+        if may_change or slip:
+            hazards = Hazards(doors=grid_map.doors_within(border), slip=slip)
+        flat_costs = None if costs is None else costs.ravel()
+        pane = np.zeros(window, np.int8)
         kind = GridWorld if costs is None else TerrainWorld
-        return kind(walkers, ground, grid.zeros(np.uint32), senses)
+        return kind(
+            walkers=np.array([new_walker(grid, self.start, self.goal)]),
+            ground=GridGround(legal_moves=legal_moves, costs=flat_costs, border=border, hazards=hazards),
+            last_trial=grid.zeros(np.uint32),
+            senses=Senses(walls=walls, radius=border, line_of_sight=line_of_sight, pane=pane, costs=costs),
+        )
 
     def columns(self) -> dict[str, int | str | None]:
-        (start_x, start_y), (goal_x, goal_y) = self.start, self.goal
+        start_x, start_y = self.start
+        goal_x, goal_y = self.goal
         return {"start_x": start_x, "start_y": start_y, "goal_x": goal_x, "goal_y": goal_y, "bucket": self.bucket}
 
     def description(self) -> dict[str, object]:
@@ -124,6 +146,7 @@ def position_on(shape: tuple[int, int], map_name: str, role: str, given: object)
 def unplayable_hint(grid_map: GridMap) -> str:
     """If no move can be made on a map, return a hint that its walls and floor may be swapped. Otherwise return ""."""
     blocked = grid_map.blocked
-    if (blocked[1:] | blocked[:-1]).all() and (blocked[:, 1:] | blocked[:, :-1]).all():
+    none_upright = (blocked[1:] | blocked[:-1]).all()
+    if none_upright and (blocked[:, 1:] | blocked[:, :-1]).all():
         return "; no two free cells are connected (in an array 1 means blocked, and in a picture only white is free)"
     return ""

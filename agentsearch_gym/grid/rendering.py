@@ -25,7 +25,8 @@ from agentsearch_gym.grid.sensing import HIDDEN, Senses, look
 from agentsearch_gym.grid.world import GridWorld
 from agentsearch_gym.jit import kernel
 
-LETTERS = np.array(list(".#??*SGA/D"))
+LETTERS = np.array(list(".#??*SGA/D"))  # by kind of cell, from FLOOR to SHUT_DOOR
+_COST_LETTERS = np.array(list("..23456789+"))  # by cost; the last stands for 10 or more
 
 
 class Scene:
@@ -42,15 +43,20 @@ class Scene:
     """
 
     def __init__(self, problem: GridProblem, world: GridWorld) -> None:
-        walker, senses = world.walker, world.senses._replace(walls=problem.map.walled(world.senses.radius))
+        walker = world.walker
+        senses = world.senses._replace(walls=problem.map.walled(world.senses.radius))
         last_trial = world.last_trial.reshape(-1, walker.stride)[MARGIN:-MARGIN, MARGIN:-MARGIN]
         self.sensed = _sensed_cells(senses, last_trial > 0)
         self.blocked = problem.map.blocked.copy()
-        self.kinds = np.uint8(WALL) * self.blocked + np.uint8(FOGGY_FLOOR) * ~self.sensed
+        self.kinds: NDArray[np.uint8] = np.full(self.blocked.shape, FLOOR, np.uint8)
+        self.kinds[self.blocked] = WALL
+        self.kinds[~self.sensed] = FOGGY_FLOOR
+        self.kinds[~self.sensed & self.blocked] = FOGGY_WALL
         self.marks = {START: problem.start, GOAL: problem.goal, AGENT: (int(walker.x), int(walker.y))}
         trail = last_trial == walker.trial
         if problem.map.doors is not None:
-            show_doors(Hazards(problem.map.doors_within(0), 0.0), walker, 0, self.blocked.view(np.int8))
+            hazards = Hazards(doors=problem.map.doors_within(0), slip=0.0)
+            show_doors(hazards, walker, 0, self.blocked.view(np.int8))
             doors = (problem.map.doors > 0) & self.sensed
             self.kinds[doors] = np.where(self.blocked[doors], SHUT_DOOR, OPEN_DOOR)
             trail = _piece_at(self.marks[AGENT], trail & (self.kinds != SHUT_DOOR)) & ~doors
@@ -71,7 +77,7 @@ class Scene:
         letters = LETTERS[self.kinds]
         if self.costs is not None:
             dear = (self.kinds == FLOOR) & (self.costs > 1)
-            letters[dear] = np.array(list("..23456789+"))[np.minimum(self.costs[dear], 10)]
+            letters[dear] = _COST_LETTERS[np.minimum(self.costs[dear], 10)]
         for kind, (x, y) in self.marks.items():
             letters[y, x] = LETTERS[kind]
         return "".join("".join(row) + "\n" for row in letters)

@@ -69,10 +69,14 @@ def hide_unseen(windows: NDArray[np.int8], places: NDArray[np.int64], radius: in
     """Apply line of sight to a batch of observed windows: fill in `visible`, and set the other cells to 0."""
     for index in range(len(windows)):
         window, seen = windows[index], visible[index]
-        hide_behind_walls(window, radius or places[index, 0], radius or places[index, 1], seen)
+        agent_x = radius if radius else places[index, 0]  # a window is centred on the agent, or is the whole map
+        agent_y = radius if radius else places[index, 1]
+        hide_behind_walls(window, agent_x, agent_y, seen)
         for y in range(window.shape[0]):
             for x in range(window.shape[1]):
-                window[y, x], seen[y, x] = seen[y, x] == BLOCKED, seen[y, x] != HIDDEN
+                shown = seen[y, x]
+                window[y, x] = shown == BLOCKED
+                seen[y, x] = shown != HIDDEN
 
 
 @kernel
@@ -83,16 +87,19 @@ def in_sight(walls: NDArray[np.int8], x: int, y: int, to_x: int, to_y: int) -> b
     The rule reads the same from either end, and under the eight symmetries of the grid.
     """
     across, down = abs(to_x - x), abs(to_y - y)
-    step_x, step_y = (1 if to_x > x else -1), (1 if to_y > y else -1)
+    step_x = 1 if to_x > x else -1
+    step_y = 1 if to_y > y else -1
     lead = across - down  # positive if the line leaves this cell sideways, 0 if by a corner
     while True:
         sideways, upright = lead >= 0, lead <= 0
         if sideways and upright and walls[y, x + step_x] and walls[y + step_y, x]:
             return False
         if sideways:
-            x, lead = x + step_x, lead - 2 * down
+            x += step_x
+            lead -= 2 * down
         if upright:
-            y, lead = y + step_y, lead + 2 * across
+            y += step_y
+            lead += 2 * across
         if x == to_x and y == to_y:
             return True
         if walls[y, x]:

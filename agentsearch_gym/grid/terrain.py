@@ -38,7 +38,7 @@ class Terrain(NamedTuple):
 
     @classmethod
     def known(cls, grid: Lattice, surcharge: NDArray[np.uint8]) -> "Terrain":
-        return cls(grid, surcharge, np.zeros(0, np.bool_))
+        return cls(grid=grid, surcharge=surcharge, looked_from=np.zeros(0, np.bool_))
 
     @property
     def size(self) -> int:
@@ -77,7 +77,8 @@ def _neighbour(terrain: Terrain, cell: int, move: int) -> int:
 
 @space.edge_cost.on(Terrain)
 def _edge_cost(terrain: Terrain, cell: int, move: int) -> int:
-    here, there = terrain.surcharge[unsigned(cell)], terrain.surcharge[space.neighbour(terrain.grid, cell, move)]
+    here = terrain.surcharge[unsigned(cell)]
+    there = terrain.surcharge[space.neighbour(terrain.grid, cell, move)]
     return move_cost(terrain.grid, move) * (2 + wide(here) + wide(there))
 
 
@@ -98,7 +99,8 @@ def _world_move(terrain: Terrain, cell: int, move: int) -> int:
 
 @space.take_in.on(Terrain)
 def _take_in(terrain: Terrain, sensed: TerrainView) -> sensing.View:
-    grid, (view, costs) = terrain.grid, sensed
+    grid = terrain.grid
+    view, costs = sensed
     if len(terrain.looked_from) and not terrain.looked_from[view.cell]:
         terrain.looked_from[view.cell] = True
         rows, columns = view.window.shape

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.core.space import has_move
 from agentsearch_gym.core.world import World, cost_so_far, leave_footprint, put_on_start, sense_around, take_move
 from agentsearch_gym.grid import moves, sensing
 from agentsearch_gym.grid.hazards import Hazards, past_doors, place_in_layer, show_doors, slipped
@@ -66,20 +67,24 @@ class TerrainWorld(GridWorld):
 @take_move.on(GridGround)
 def _take_move(ground: GridGround, walker: Record, move: int) -> float:
     """A move from 0 to 7 costs its length times the mean of its two cells' costs. An illegal one costs 1."""
-    move, legal = slipped(ground.hazards, walker, move), legal_now(ground, walker)
+    move = slipped(ground.hazards, walker, move)
+    legal = legal_now(ground, walker)
     walker.steps += 1
-    if not legal >> move & 1:
+    if not has_move(legal, move):
         return 1.0
     surcharge = _surcharge_underfoot(walker, ground.costs, ground.border)
     dx, dy = moves.step_of(move)
     walker.x += dx
     walker.y += dy
     walker.cell += dy * walker.stride + dx
-    walker.diagonals += move & 1
+    is_diagonal = move & 1
+    walker.diagonals += is_diagonal
     surcharge += _surcharge_underfoot(walker, ground.costs, ground.border)
-    walker.diagonal_surcharge += surcharge if move & 1 else 0
-    walker.straight_surcharge += 0 if move & 1 else surcharge
-    return (1 + surcharge / 2) * (walker.diagonal_cost if move & 1 else 1.0)
+    # Both sums are always added to, since the processor could not predict a branch here.
+    walker.diagonal_surcharge += surcharge if is_diagonal else 0
+    walker.straight_surcharge += 0 if is_diagonal else surcharge
+    length = walker.diagonal_cost if is_diagonal else 1.0
+    return float((1 + surcharge / 2) * length)
 
 
 @kernel
@@ -93,14 +98,17 @@ def _surcharge_underfoot(walker: Record, costs: NDArray[np.uint8] | None, border
 @kernel
 def legal_now(ground: GridGround, walker: Record) -> int:
     """Return the set of legal moves from the walker's cell."""
-    return past_doors(ground.hazards, walker, ground.border, ground.legal_moves[unsigned(walker.cell)] & walker.moves)
+    with_doors_open = ground.legal_moves[unsigned(walker.cell)] & walker.moves
+    return past_doors(ground.hazards, walker, ground.border, with_doors_open)
 
 
 @kernel
 def restart(walker: Record) -> None:
     """Put a walker back on the start, for its next trial."""
-    walker.played += walker.steps > 0
-    walker.x, walker.y, walker.cell = walker.start_x, walker.start_y, walker.start
+    if walker.steps > 0:
+        walker.played += 1
+    walker.x, walker.y = walker.start_x, walker.start_y
+    walker.cell = walker.start
     walker.steps = walker.diagonals = walker.straight_surcharge = walker.diagonal_surcharge = walker.cells = 0
     walker.trial += 1
 
@@ -129,9 +137,12 @@ def _cost_so_far(world: GridWorld) -> float:
 @kernel
 def _sense_walls(world: GridWorld) -> sensing.View:
     """Doors are written into the world's own copy of the walls as they come into the window."""
-    walker, ground, senses = world.walkers[0], world.ground, world.senses
+    walker = world.walkers[0]
+    ground = world.ground
+    senses = world.senses
     column, row = (walker.x, walker.y) if senses.radius else (0, 0)
-    show_doors(ground.hazards, walker, ground.border, cut_out(senses.walls, row, column, senses.pane.shape))
+    window = cut_out(senses.walls, row, column, senses.pane.shape)
+    show_doors(ground.hazards, walker, ground.border, window)
     return sensing.look(senses, walker.x, walker.y, walker.cell, legal_now(ground, walker))
 
 
@@ -140,5 +151,7 @@ sense_around.on(GridWorld)(_sense_walls)
 
 @sense_around.on(TerrainWorld)
 def _sense_terrain(world: TerrainWorld) -> TerrainView:
-    view, border, costs = _sense_walls(world), world.senses.radius, world.senses.costs
-    return TerrainView(view, cut_out(costs, view.top + border, view.left + border, view.window.shape))  # type: ignore[arg-type]
+    view = _sense_walls(world)
+    border = world.senses.radius
+    costs = cut_out(world.senses.costs, view.top + border, view.left + border, view.window.shape)  # type: ignore[arg-type]
+    return TerrainView(view, costs)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from agentsearch_gym.core.registry import parse_value
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.map import DEAREST_CELL, GridMap, check_shape
-from agentsearch_gym.problems.formats import array_files, drawing, map_file
+from agentsearch_gym.problems.formats import array_files, drawing, kinds
 
 CostSource: TypeAlias = Mapping[str, float] | str | os.PathLike[str] | ArrayLike | None
 Costs: TypeAlias = dict[str, int] | NDArray[np.generic] | None
@@ -25,7 +25,7 @@ _ENTRY = re.compile(r"\s*(\S)\s*[=:]\s*([^\s,;]+)\s*[,;]?")
 
 
 def is_cost_file(source: object) -> bool:
-    return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(map_file.ARRAY_SUFFIXES)
+    return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(kinds.ARRAY_SUFFIXES)
 
 
 def load_costs(source: CostSource) -> Costs:
@@ -34,12 +34,7 @@ def load_costs(source: CostSource) -> Costs:
         text = os.fspath(source)
         if is_cost_file(text):
             return array_files.read_array(Path(text).expanduser())
-        if _ENTRY.sub("", text):
-            message = f"costs must be a .npy or .csv file or a table of letters such as S=3,W=8, not {text!r:.60}"
-            raise InputError(message)
-        entries = [(letter, _cost(letter, parse_value(cost))) for letter, cost in _ENTRY.findall(text)]
-        if len(set(entries)) > len(source := dict(entries)):
-            raise InputError(f"costs gives a letter two costs: {text!r:.60}")
+        source = _table_in(text)
     if isinstance(source, Mapping):
         if not source:
             raise InputError("a table of costs needs at least one letter, such as S=3")
@@ -49,10 +44,23 @@ def load_costs(source: CostSource) -> Costs:
     try:
         costs: NDArray[np.generic] = np.ma.asarray(source)
         if costs.dtype == object:  # `tolist` writes None for a masked cell
-            costs = np.ma.asarray(np.where(np.equal(costs, np.array(None)), math.inf, costs).tolist())
+            is_none = np.equal(costs, np.array(None))
+            costs = np.ma.asarray(np.where(is_none, math.inf, costs).tolist())
     except ValueError:
         raise InputError("the rows of costs must all have the same length") from None
     return costs
+
+
+def _table_in(text: str) -> dict[str, int]:
+    """Read a table of letters that is written as "S=3,W=8"."""
+    left_over = _ENTRY.sub("", text)
+    if left_over:
+        raise InputError(f"costs must be a .npy or .csv file or a table of letters such as S=3,W=8, not {text!r:.60}")
+    entries = [(letter, _cost(letter, parse_value(cost))) for letter, cost in _ENTRY.findall(text)]
+    table = dict(entries)
+    if len(set(entries)) > len(table):
+        raise InputError(f"costs gives a letter two costs: {text!r:.60}")
+    return table
 
 
 def map_of_costs(source: CostSource) -> GridMap:
@@ -77,7 +85,9 @@ def describe_costs(source: CostSource) -> str:
 
 def letters_of(costs: Costs) -> str:
     """Return the letters that a table adds to those that any map may have."""
-    return "".join(sorted(set(costs) - set(drawing.FLOOR + drawing.WALLS))) if isinstance(costs, dict) else ""
+    if not isinstance(costs, dict):
+        return ""
+    return "".join(sorted(set(costs) - set(drawing.FLOOR + drawing.WALLS)))
 
 
 def with_costs(grid_map: GridMap, costs: Costs) -> GridMap:
@@ -85,17 +95,18 @@ def with_costs(grid_map: GridMap, costs: Costs) -> GridMap:
     if costs is None:
         return grid_map
     if not isinstance(costs, dict):
-        return GridMap(grid_map.blocked, grid_map.name, grid_map.marks, costs, doors=grid_map.doors)
+        return GridMap(grid_map.blocked, grid_map.name, marks=grid_map.marks, costs=costs, doors=grid_map.doors)
     if grid_map.letters is None:
         cause = "is not drawn in letters" if grid_map.costs is None else "has its costs already"
         raise InputError(f"{grid_map.name}: this map {cause}, so a table does not fit; give costs as an array [y, x]")
     for letter in letters_of(costs):
-        if letter.swapcase() in drawing.FLOOR + drawing.WALLS and not (grid_map.letters == ord(letter)).any():
+        has_usual_twin = letter.swapcase() in drawing.FLOOR + drawing.WALLS
+        if has_usual_twin and ord(letter) not in grid_map.letters:
             raise InputError(f"{grid_map.name}: no cell has the letter {letter!r}; did you mean {letter.swapcase()!r}?")
     table = dict.fromkeys(drawing.WALLS, 0) | costs
     by_code = np.array([table.get(chr(code), 1) for code in range(256)], np.uint8)
     cells = by_code[grid_map.letters]
-    return GridMap(cells == 0, grid_map.name, grid_map.marks, cells)
+    return GridMap(cells == 0, grid_map.name, marks=grid_map.marks, costs=cells)
 
 
 def _cost(letter: object, given: object) -> int:

@@ -4,21 +4,21 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeGuard, Union
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agentsearch_gym.errors import InputError, true_or_false
 from agentsearch_gym.graph.building import HOPS, Arcs, Listing, as_hops, build_network
 from agentsearch_gym.graph.geometry import Coordinates
-from agentsearch_gym.graph.ids import Numbers, with_names
+from agentsearch_gym.graph.ids import Numbers
 from agentsearch_gym.graph.network import Network, check_size
-from agentsearch_gym.problems.formats.attributes import as_cost, chosen_costs, coordinates_from, is_amount
+from agentsearch_gym.problems.datasets.catalog import NotFoundError
 from agentsearch_gym.problems.formats.dimacs import list_dimacs
 from agentsearch_gym.problems.formats.graphml import list_graphml
+from agentsearch_gym.problems.formats.networkx_graphs import list_networkx
 from agentsearch_gym.problems.generators.puzzle import PUZZLE, eight_puzzle
 from agentsearch_gym.problems.generators.streets import STREETS, USUAL_SIDE, generate_streets
 
@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 GraphSource: TypeAlias = Union[Network, "nx.Graph", "sparray", "spmatrix", str, os.PathLike[str]]
 """A `Network`, a NetworkX graph, a SciPy sparse matrix, a path or a bundled name."""
 
-GRAPHML, DIMACS = ".graphml", ".gr"
+GRAPHML = ".graphml"
+DIMACS = ".gr"
 _TOWN = re.compile(STREETS + "(?:-([0-9]{1,18})(?:-([0-9]{1,18}))?)?")
 
 
@@ -57,25 +58,43 @@ def load_graph(source: GraphSource, cost: str | None = None, undirected: bool = 
             f"{PUZZLE!r} or {STREETS!r}"
         )
     if _is_networkx(source):
-        return build_network(_list_networkx(source, cost, " ".join(str(source.name).split()) or "graph"), undirected)
+        return build_network(list_networkx(source, cost), undirected)
     if _format_of(name) == GRAPHML:
         return build_network(list_graphml(Path(name).expanduser(), cost), undirected)
     if cost not in (None, HOPS):
         raise InputError(f"cost={cost!r} names an attribute, which only NetworkX graphs and GraphML files have")
+    return _load_without_attributes(source, name, undirected, count_hops=cost == HOPS)
+
+
+def _load_without_attributes(source: GraphSource, name: str, undirected: bool, count_hops: bool) -> Network:
+    """Load a graph whose edges carry one number each: a bundled graph, a `Network`, a DIMACS file or a matrix."""
     if name == PUZZLE:
         return eight_puzzle()
     if town := _TOWN.fullmatch(name):
-        source = generate_streets(int(town[1] or USUAL_SIDE), int(town[2] or 0))
+        side, seed = town.groups()
+        source = generate_streets(int(side or USUAL_SIDE), int(seed or 0))
     if isinstance(source, Network):
-        if cost is None or (source.edges.costs == source.unit).all():
+        if not count_hops or (source.edges.costs == source.unit).all():
             return source
-        arcs = Arcs(source.edges.sources(), source.edges.targets, source.edges.costs / source.unit)
-        listing = Listing(source.name, source.ids, arcs, None if source.xy is None else Coordinates(source.xy))
+        listing = _list_network(source)
+    elif name:
+        listing = list_dimacs(Path(name).expanduser())
     else:
-        listing = list_dimacs(Path(name).expanduser()) if name else _list_matrix(source)  # type: ignore[arg-type]
-    if cost == HOPS:
-        listing = listing._replace(arcs=listing.arcs._replace(costs=as_hops(listing.arcs.costs)))
+        listing = _list_matrix(source)  # type: ignore[arg-type]
+    if count_hops:
+        hops = listing.arcs._replace(costs=as_hops(listing.arcs.costs))
+        listing = listing._replace(arcs=hops)
     return build_network(listing, undirected)
+
+
+@contextmanager
+def offering_graphs() -> Iterator[None]:
+    """Where a graph would do as well as a map, add the graphs to the names that a mistyped name is offered."""
+    try:
+        yield
+    except NotFoundError as error:
+        graphs = f"{STREETS}, {STREETS}-SIDE-SEED, {PUZZLE}, or a {GRAPHML} or {DIMACS} file"
+        raise InputError(f"{error}; nor is it a graph ({graphs})") from None
 
 
 def is_graph(source: object) -> bool:
@@ -83,8 +102,12 @@ def is_graph(source: object) -> bool:
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
         return name == PUZZLE or bool(_TOWN.fullmatch(name)) or _format_of(name) in (GRAPHML, DIMACS)
-    sparse = sys.modules.get("scipy.sparse")
-    return isinstance(source, Network) or _is_networkx(source) or bool(sparse and sparse.issparse(source))
+    return isinstance(source, Network) or _is_networkx(source) or _is_sparse_matrix(source)
+
+
+def _is_sparse_matrix(source: object) -> bool:
+    sparse = sys.modules.get("scipy.sparse")  # whoever has such a matrix has imported it
+    return sparse is not None and sparse.issparse(source)
 
 
 def _is_networkx(source: object) -> TypeGuard["nx.Graph"]:
@@ -112,40 +135,9 @@ def _list_matrix(matrix: "csr_array | bsr_array") -> Listing:
     return Listing(name, Numbers(range(matrix.shape[0])), arcs)
 
 
-def _list_networkx(graph: "nx.Graph", cost: str | None, name: str) -> Listing:
-    """List a NetworkX graph of any class, with its nodes in their own order."""
-    check_size(len(graph), 0, name)
-    nodes = list(graph)
-    number_of = {node: number for number, node in enumerate(nodes)}
-    tails, rows = [number_of[node] for node, _ in graph.adjacency()], [row for _, row in graph.adjacency()]
-    heads = np.fromiter(map(number_of.__getitem__, chain.from_iterable(rows)), np.int32)
-    ends = np.repeat(np.array(tails, np.int32), [len(row) for row in rows]), heads
-    edges = [attributes for row in rows for attributes in row.values()]
-    if graph.is_multigraph():
-        parallel = [len(by_key) for by_key in edges]
-        ends = np.repeat(ends[0], parallel), np.repeat(ends[1], parallel)
-        edges = [attributes for by_key in edges for attributes in by_key.values()]
-    # NetworkX keeps the defaults of a GraphML file that it has read among the graph's own attributes.
-    edge_defaults, node_defaults = graph.graph.get("edge_default", {}), graph.graph.get("node_default", {})
-    of_nodes = [attributes for _, attributes in graph.nodes(data=True)]
-    node_keys = set(node_defaults).union(*of_nodes)
-
-    def edge_values(key: str) -> Iterator[object]:
-        default = edge_defaults.get(key, "")  # not None, which would close the edge
-        return (each.get(key, default) for each in edges)
-
-    def edge_costs(key: str) -> NDArray[np.float64]:
-        return np.fromiter(map(as_cost, edge_values(key)), np.float64, len(edges))
-
-    def has_amounts(key: str) -> bool:
-        return any(map(is_amount, edge_values(key)))
-
-    def node_values(key: str) -> list[object]:
-        default = node_defaults.get(key)
-        return [each.get(key, default) for each in of_nodes] if key in node_keys else []
-
-    edge_keys = dict.fromkeys(chain(chain.from_iterable(edges), edge_defaults))
-    attribute, costs = chosen_costs(name, edge_keys, edge_costs, has_amounts, len(edges), cost)
-    counted = all(type(node) is int for node in nodes) and nodes == list(range(len(nodes)))
-    ids = with_names(range(len(nodes)) if counted else nodes, node_values)
-    return Listing(name, ids, Arcs(*ends, costs), coordinates_from(node_values, graph.graph.get("crs")), attribute)
+def _list_network(network: Network) -> Listing:
+    """List a network again, so that it can be built with other costs."""
+    edges = network.edges
+    arcs = Arcs(tails=edges.sources(), heads=edges.targets, costs=edges.costs / network.unit)
+    coordinates = None if network.xy is None else Coordinates(network.xy)
+    return Listing(name=network.name, ids=network.ids, arcs=arcs, coordinates=coordinates)

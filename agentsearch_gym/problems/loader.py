@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -63,6 +64,7 @@ class Source:
     """A name of a map, a graph or some problems, and how to read it.
 
     The options are those of `load_scenario` and `load_graph`. A source ignores those that are not among its `options`.
+    A caller that would refuse a graph sets `offers_graphs` to False, so that a mistyped name is not offered any.
     """
 
     given_name: str | None
@@ -71,12 +73,14 @@ class Source:
     undirected: bool = False
     map_folder: Folder | None = None
     buckets: list[int] | None = None
+    offers_graphs: bool = True
 
     @property
     def name(self) -> str:
         """Without a given name, the map is an array of costs or else a bundled map."""
-        unnamed = maps.DEFAULT_MAP if self.costs is None else OWN_MAP
-        return unnamed if self.given_name is None else self.given_name
+        if self.given_name is not None:
+            return self.given_name
+        return maps.DEFAULT_MAP if self.costs is None else OWN_MAP
 
     @property
     def space(self) -> str:
@@ -100,6 +104,9 @@ class Source:
         is_drawn = isinstance(self.costs, str) and maps.is_drawing(self.name, self.costs)
         return self.space == GRID and not (is_drawn or maps.names_a_map(self.name))
 
+    def _looking_up_name(self) -> AbstractContextManager[None]:
+        return graphs.offering_graphs() if self.offers_graphs else nullcontext()
+
     def offer(self, count: int, seed: int, movements: Collection[Movement] = (), in_lots: bool = False) -> Offer:
         """Return all the problems that it lists or, if it lists none, `count` that are drawn on it.
 
@@ -109,28 +116,44 @@ class Source:
             movements: The rules that they will be played under. Terrain that is too dear for them is refused first.
             in_lots: Draw as a study does, so that a larger count extends a smaller one.
         """
-        facts: dict[str, object]
         if self.space == GRAPH:
-            network = graphs.load_graph(self.name, self.cost, self.undirected)
-            pairs, edition = _draw(partial(random_graph_problems, network), count, seed, in_lots), _edition(network)
-            return Offer(pairs, edition, numbers_from(seed, count), {"seed": seed, "edition": edition})
-        if self._lists_problems:
-            listed = load_scenario(self.name, self.buckets, self.map_folder, self.costs, movements=movements)
-            if empty := ", ".join(map(str, np.setdiff1d(self.buckets or [], listed.rows["bucket"]))):
-                warnings.warn(f"{self.name}: no problem is in bucket {empty}", InputWarning, stacklevel=2)
-            facts = {"buckets": self.buckets, "edition": listed.edition}
-            return Offer(listed, listed.edition, listed.rows["index"].tolist(), facts, is_listed=True)
+            return self._drawn_on_graph(count, seed, in_lots)
+        with self._looking_up_name():
+            if self._lists_problems:
+                return self._listed(movements)
+            return self._drawn_on_map(count, seed, movements, in_lots)
+
+    def _drawn_on_graph(self, count: int, seed: int, in_lots: bool) -> Offer:
+        network = graphs.load_graph(self.name, self.cost, self.undirected)
+        drawn = _draw(partial(random_graph_problems, network), count, seed, in_lots)
+        edition = _edition(network)
+        return Offer(drawn, edition, numbers=numbers_from(seed, count), facts={"seed": seed, "edition": edition})
+
+    def _listed(self, movements: Collection[Movement]) -> Offer:
+        listed = load_scenario(self.name, self.buckets, self.map_folder, self.costs, movements=movements)
+        empty_buckets = np.setdiff1d(self.buckets or [], listed.rows["bucket"])
+        if len(empty_buckets):
+            message = f"{self.name}: no problem is in bucket {', '.join(map(str, empty_buckets))}"
+            warnings.warn(message, InputWarning, stacklevel=3)
+        facts: dict[str, object] = {"buckets": self.buckets, "edition": listed.edition}
+        return Offer(listed, listed.edition, numbers=listed.rows["index"].tolist(), facts=facts, is_listed=True)
+
+    def _drawn_on_map(self, count: int, seed: int, movements: Collection[Movement], in_lots: bool) -> Offer:
+        """A drawing that marks its own start or goal gives just that problem."""
         grid_map = maps.load_playable_map(self.name, self.costs, movements)
-        facts = {} if self.costs is None else {"edition": describe_costs(self.costs)}
+        facts: dict[str, object] = {}
+        if self.costs is not None:
+            facts["edition"] = describe_costs(self.costs)
         if any(grid_map.marks.values()):
             marked = Scenario.of([Problem(grid_map)])
             return Offer(marked, marked.edition, facts=facts)
         drawn = Scenario.of(_draw(partial(random_problems, grid_map), count, seed, in_lots))
-        return Offer(drawn, drawn.edition, numbers_from(seed, count), facts | {"seed": seed})
+        return Offer(drawn, drawn.edition, numbers=numbers_from(seed, count), facts=facts | {"seed": seed})
 
     def generated(self, count: int, seed: int, split: str = "test") -> Offer | None:
         """If it names a generated family, and no file or data set, return the problems that a study has for it."""
-        if self.name not in ALL_FAMILIES or self.name in DATA_SETS or is_file(self.name) or self.costs is not None:
+        names_a_family = self.name in ALL_FAMILIES and self.name not in DATA_SETS and not is_file(self.name)
+        if not names_a_family or self.costs is not None:
             return None
         problems = [generate_problem(self.name, key=key, split=split) for key in numbers_from(seed, count)]
         return Offer(problems, f"generated {self.name}, seed {seed}")
@@ -142,20 +165,23 @@ class Source:
             return Offer([graph_problem_on(network, start, goal)], _edition(network))
         if self.name.lower().endswith(".scen") or (is_file(self.name) and not maps.names_a_map(self.name)):
             raise InputError(f"--start and --goal go with a map, but {self.name} is a problem file")
-        grid_map = maps.load_playable_map(self.name, self.costs, movements)
+        with self._looking_up_name():
+            grid_map = maps.load_playable_map(self.name, self.costs, movements)
         given = Scenario.of([Problem(grid_map, _position("--start", start), _position("--goal", goal))])
         return Offer(given, given.edition)
 
     def numbered(self, number: int, movements: Collection[Movement] = ()) -> BaseProblem:
         """Return the problem that has this number in a study's results. Of a corner that is its size."""
         seed, place = divmod(whole_number("--problem", number, 0, 2**63 - 1), _NUMBERS_A_SEED)
-        if self.costs is None and (generated := _GENERATED_SET.fullmatch(self.name)):
+        generated = _GENERATED_SET.fullmatch(self.name)
+        if self.costs is None and generated:
             family, size, split = generated.groups()
             return generate_problem(family, int(size), number, split or "test")
         if self.costs is None and self.name == CORNER:
             return corner_trap(number)
         if self._lists_problems:
-            problems, place = self.offer(1, 0, movements).problems, number
+            problems = self.offer(1, 0, movements).problems
+            place = number
         else:
             count = whole_number("--problem", place, 0, MOST_PROBLEMS - 1) + 1
             problems = self.offer(count, seed, movements, in_lots=True).problems
@@ -172,10 +198,12 @@ class Source:
         """Return those of a command's settings that its environment takes, and refuse any others that were changed."""
         if self.space == GRID:
             return dict(settings)
-        if (settings["line_of_sight"], settings["diagonal_cost"], settings["connectivity"]) != (False, "sqrt2", 8):
+        usual = {"line_of_sight": False, "diagonal_cost": "sqrt2", "connectivity": 8}
+        if any(settings[name] != value for name, value in usual.items()):
             message = f"--line-of-sight, --diagonal-cost and --connectivity go with a map, but {self.name} is a graph"
             raise InputError(message)
-        if (radius := settings["sensing_radius"] or "all") not in (1, "all"):
+        radius = settings["sensing_radius"] or "all"
+        if radius not in (1, "all"):
             raise InputError(f"on a graph, sensing_radius must be 1, or None (all) for the whole graph, not {radius}")
         return {"sensing_radius": radius, "max_episode_steps": settings["max_episode_steps"]}
 

@@ -19,7 +19,7 @@ from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.terrain import check_exact
 from agentsearch_gym.problems.costs import OWN_MAP, CostSource, letters_of, load_costs, map_of_costs, with_costs
 from agentsearch_gym.problems.datasets.catalog import data_set_files, find_map
-from agentsearch_gym.problems.formats import array_files, drawing, map_file
+from agentsearch_gym.problems.formats import array_files, drawing, kinds, map_file
 from agentsearch_gym.problems.formats.robot_file import Occupancy, occupancy_beside, read_robot_file
 from agentsearch_gym.problems.formats.text_files import File, excerpt, first_line, is_file
 
@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 MapSource: TypeAlias = Union[GridMap, str, os.PathLike[str], Sequence[object], NDArray[np.generic], "Image"]
 
 DEFAULT_MAP = "dungeon-96"
+
+# How a problem file may begin: with its version, with a row's bucket and map, or with a comment in words.
+_PROBLEM_FILE_LINE = re.compile(r"(?i)version|[0-9]+\s+\S*[^\s0-9]|#.*[a-z]{3}")
 
 
 def load_map(source: MapSource | None = None, costs: CostSource = None) -> GridMap:
@@ -75,7 +78,10 @@ def _load(source: MapSource, also_free: str) -> GridMap:
 
 def is_drawing(text: str, also_free: str = "") -> bool:
     """Tell a drawing from a name."""
-    return "\n" in text or (drawing.looks_drawn(text, also_free) and text not in (".", "..") and not is_file(text))
+    if "\n" in text:
+        return True
+    is_path = text in (".", "..") or is_file(text)
+    return drawing.looks_drawn(text, also_free) and not is_path
 
 
 def names_a_map(name: str) -> bool:
@@ -90,18 +96,18 @@ def names_a_map(name: str) -> bool:
 
 def is_file_name(name: str) -> bool:
     """Tell whether a name has the suffix of a map or of a problem file."""
-    return name.lower().endswith((".scen", *map_file.MAP_SUFFIXES))
+    return name.lower().endswith((".scen", *kinds.MAP_SUFFIXES))
 
 
 def _is_problem_file(file: Path) -> bool:
     """Tell a problem file from a map by its first line or, where that does not say, by its suffix."""
     suffix = file.suffix.lower()
-    if suffix in map_file.MAP_SUFFIXES and suffix not in (".map", *map_file.CSV_SUFFIXES):
+    if suffix in kinds.MAP_SUFFIXES and suffix not in (".map", *kinds.CSV_SUFFIXES):
         return False
     if suffix != ".scen" and array_files.begins_with_numbers(file):
         return False
     line = first_line(file)
-    if re.match(r"(?i)version|[0-9]+\s+\S*[^\s0-9]|#.*[a-z]{3}", line) and not drawing.looks_drawn(line):
+    if _PROBLEM_FILE_LINE.match(line) and not drawing.looks_drawn(line):
         return True
     return suffix == ".scen" and not re.match(r"(?i)type|height|width", line)
 
@@ -110,14 +116,17 @@ def read_map_file(file: File, also_free: str = "") -> GridMap:
     """Read a map, or hand back the one that a recent call read from the same unchanged file."""
     if not isinstance(file, Path):
         return map_file.read_map(file, also_free)
-    name, suffix, occupancy = file.name, file.suffix.lower(), None
-    if suffix in map_file.ROBOT_SUFFIXES:
+    name = file.name
+    suffix = file.suffix.lower()
+    occupancy = None
+    if suffix in kinds.ROBOT_SUFFIXES:
         file, occupancy = read_robot_file(file)
-    elif suffix in map_file.PICTURE_SUFFIXES:
+    elif suffix in kinds.PICTURE_SUFFIXES:
         occupancy = occupancy_beside(file)
     status = file.stat()
     read = _read if status.st_size < 2**20 else _read_once  # a small file can be rewritten without its time changing
-    return read(file, name, occupancy, also_free, (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns))
+    version = (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns)
+    return read(file, name, occupancy, also_free, version)
 
 
 def _read(file: Path, name: str, occupancy: Occupancy | None, also_free: str, version: tuple[int, ...]) -> GridMap:
@@ -126,7 +135,7 @@ def _read(file: Path, name: str, occupancy: Occupancy | None, also_free: str, ve
     `version` is only part of the key of `_read_once`, so that a file that has changed is read again.
     """
     suffix = file.suffix.lower()
-    if occupancy is not None or suffix in map_file.PICTURE_SUFFIXES:
+    if occupancy is not None or suffix in kinds.PICTURE_SUFFIXES:
         from agentsearch_gym.problems.formats.picture_file import read_picture
 
         return read_picture(file, name, occupancy)
@@ -139,14 +148,14 @@ def _read(file: Path, name: str, occupancy: Occupancy | None, also_free: str, ve
         return map_file.read_map(file, also_free)
     if suffix != ".map" and drawing.looks_drawn(line, also_free):
         return drawing.read_drawing(file, also_free)
-    if suffix in map_file.CSV_SUFFIXES or array_files.begins_with_numbers(file):
+    if suffix in kinds.CSV_SUFFIXES or array_files.begins_with_numbers(file):
         return GridMap(array_files.read_array(file), name)
     is_text = "\ufffd" not in line and "\0" not in line
     if not line:
-        raise map_file.unknown_kind(file, "this file is empty")
+        raise kinds.unknown_kind(file, "this file is empty")
     if suffix == ".map" and (not is_text or drawing.looks_drawn(line, also_free)):
         return map_file.read_map(file, also_free)  # which says what is wrong with it
-    raise map_file.unknown_kind(file, f"no map begins with {excerpt(line)}" if is_text else "this is not UTF-8 text")
+    raise kinds.unknown_kind(file, f"no map begins with {excerpt(line)}" if is_text else "this is not UTF-8 text")
 
 
 _read_once = lru_cache(maxsize=2)(_read)

@@ -39,8 +39,14 @@ class Problem(GridProblem):
     ) -> None:
         grid_map = load_map(map, costs)
         start, goal = _both_ends(grid_map, start, goal)
-        start, goal = _free_cell(grid_map, "start", start), _free_cell(grid_map, "goal", goal)
-        super().__init__(grid_map, start, goal, bucket, listed_cost, index)
+        super().__init__(
+            map=grid_map,
+            start=_free_cell(grid_map, "start", start),
+            goal=_free_cell(grid_map, "goal", goal),
+            bucket=bucket,
+            listed_cost=listed_cost,
+            index=index,
+        )
 
 
 def random_problems(grid_map: GridMap, count: int, seed: int) -> list[Problem]:
@@ -86,7 +92,9 @@ def _largest_region(grid_map: GridMap) -> NDArray[np.intp]:
     if hint := unplayable_hint(grid_map):
         raise InputError(f"{grid_map.name}: there is nothing to play{hint}")
     labels = grid_map.components().ravel()
-    return np.flatnonzero(labels == 1 + np.bincount(labels)[1:].argmax())
+    sizes = np.bincount(labels)
+    largest = 1 + sizes[1:].argmax()  # the label 0 is that of the walls
+    return np.flatnonzero(labels == largest)
 
 
 def _marked(grid_map: GridMap, role: str) -> Position | None:

@@ -65,7 +65,7 @@ class Scenario(Sequence[Problem]):
         listed = list(problems) if isinstance(problems, Iterable) else []
         if not listed or not all(isinstance(problem, Problem) for problem in listed):
             raise InputError("a scenario must be a name, a path, or a list of one or more problems")
-        numbers: dict[tuple[str, GridMap], int] = {}
+        numbers: dict[tuple[str, GridMap], int] = {}  # each map's index, by its name and its content
         rows = []
         for index, problem in enumerate(listed):
             number = numbers.setdefault((problem.map.name, problem.map), len(numbers))
@@ -73,8 +73,9 @@ class Scenario(Sequence[Problem]):
             rows.append((number, problem.start, problem.goal, bucket, problem.listed_cost, 0, index))
         scenario = cls([grid_map for _, grid_map in numbers], np.array(rows, ROW), "")
         scenario.edition = _edition_of(scenario)
-        for first in np.flatnonzero(_faults(scenario))[:1]:
-            raise listed[first].unreachable()
+        faulty = np.flatnonzero(_faults(scenario))
+        if len(faulty):
+            raise listed[faulty[0]].unreachable()
         return scenario
 
     def __len__(self) -> int:
@@ -91,8 +92,14 @@ class Scenario(Sequence[Problem]):
         if isinstance(index, slice | np.ndarray):
             return Scenario(self.maps, self.rows[index], self.edition)
         number, start, goal, bucket, cost, _, whole_index = self.rows[index].item()
-        listed = (None if bucket < 0 else bucket, None if np.isnan(cost) else cost)
-        problem = Problem(self.maps[number], start, goal, *listed, whole_index)
+        problem = Problem(
+            self.maps[number],
+            start,
+            goal,
+            bucket=None if bucket < 0 else bucket,
+            listed_cost=None if np.isnan(cost) else cost,
+            index=whole_index,
+        )
         vars(problem)["_is_known_reachable"] = True
         return problem
 
@@ -138,16 +145,24 @@ def load_scenario(
     if isinstance(source, str) and sets_named(source):
         source = suite_problems(source)
     if isinstance(source, str | os.PathLike):
-        found, name = find_scenario(source), os.fspath(source)
+        found = find_scenario(source)
+        name = os.fspath(source)
         if is_file(name) and names_a_map(name) and is_file_name(name):
             raise InputError(f"{name}: this is a map, not a problem file; give it as the map")
-        folder = None if map_folder is None else Path(os.path.expanduser(str(map_folder)))  # noqa: PTH111
-        if folder and not os.path.isdir(folder):  # noqa: PTH112
-            raise InputError(f"the map folder {str(map_folder)!r} is not a folder")
-        listed = _on_terrain(_read(found, folder, letters_of(loaded)), loaded, movements)
+        listed = _read(found, _checked_folder(map_folder), letters_of(loaded))
+        listed = _on_terrain(listed, loaded, movements)
         return _playable_part(listed, _in_buckets(listed, buckets, name), name, name_line=len(found.files) == 1)
     whole = _on_terrain(Scenario.of(source), loaded, movements)
     return whole if buckets is None else whole[_in_buckets(whole, buckets, "the scenario")]
+
+
+def _checked_folder(given: Folder | None) -> Path | None:
+    if given is None:
+        return None
+    folder = os.path.expanduser(str(given))  # noqa: PTH111 (unlike Path's methods, these take any text)
+    if not os.path.isdir(Path(folder)):  # noqa: PTH112
+        raise InputError(f"the map folder {str(given)!r} is not a folder")
+    return Path(folder)
 
 
 def _in_buckets(scenario: Scenario, buckets: Collection[int] | None, name: str) -> NDArray[np.bool_]:
@@ -177,8 +192,10 @@ def _read(found: ProblemFiles, map_folder: Path | None, also_free: str) -> Scena
         """Return the index of the likeliest map that has the row's size, in which 0 fits any map."""
         places = places_of_map(row, file, map_folder, of_set)
         for place in places:
-            if (number := number_at.setdefault(str(place), len(maps))) == len(maps):
+            if str(place) not in number_at:
+                number_at[str(place)] = len(maps)
                 maps.append(read_map_file(place, also_free))
+            number = number_at[str(place)]
             if row.width in (0, maps[number].width) and row.height in (0, maps[number].height):
                 return number
         misfit = maps[number_at[str(places[0])]]
@@ -192,7 +209,8 @@ def _read(found: ProblemFiles, map_folder: Path | None, also_free: str) -> Scena
         numbers: dict[tuple[str, int, int], int] = {}
         table = []
         for row in read_scen(file):
-            if (wanted := (row.map_path, row.width, row.height)) not in numbers:
+            wanted = (row.map_path, row.width, row.height)
+            if wanted not in numbers:
                 numbers[wanted] = number_of(row, file)
             table.append((numbers[wanted], row.start, row.goal, row.bucket, row.length, row.line, 0))
         tables.append(np.array(table, ROW))
@@ -214,7 +232,7 @@ def _edition_of(whole: Scenario, data_set: str = "") -> str:
         for grid_map, places in whole.by_map()
     ]
     of_all = hashlib.sha256("".join(digests).encode() + rows["map"].astype("<i4").tobytes()).hexdigest()[:8]
-    text = f"{len(rows):,} problem{'s' * (len(rows) != 1)} listed, digest {of_all}"
+    text = f"{counted(len(rows), 'problem')} listed, digest {of_all}"
     if all(digest in _first_edition() for digest in digests):
         return f"first edition, {text}"
     return f"not the first edition, {text}" if data_set in _first_edition().values() else text
@@ -231,7 +249,8 @@ def _playable_part(whole: Scenario, chosen: NDArray[np.bool_], source: str, name
     """Number the rows that can be played, and return the chosen ones. Say how many of those are left out, and why."""
     faults = _faults(whole)
     whole.rows["index"] = np.cumsum(faults == 0) - 1
-    listed, faults = whole[chosen], faults[chosen]
+    listed = whole[chosen]
+    faults = faults[chosen]
     if not faults.any():
         return listed
     counts = np.bincount(faults, minlength=len(_FAULTS) + 1)
@@ -252,9 +271,12 @@ def _faults(scenario: Scenario, swapped: bool = False) -> NDArray[np.int64]:
     faults = np.zeros(len(scenario), np.int64)
     for grid_map, indices in scenario.by_map():
         rows = scenario.rows[indices]
-        x, y = np.stack([rows["start"], rows["goal"]]).transpose(2, 0, 1)[:: -1 if swapped else 1]
+        ends = np.stack([rows["start"], rows["goal"]])  # indexed [end, row, axis]
+        x, y = ends[..., 0], ends[..., 1]
+        if swapped:
+            x, y = y, x
         inside = (x >= 0) & (x < grid_map.width) & (y >= 0) & (y < grid_map.height)
-        labels = grid_map.components()[y * inside, x * inside]
+        labels = grid_map.components()[np.where(inside, y, 0), np.where(inside, x, 0)]
         reasons = [~inside.all(axis=0), (labels == 0).any(axis=0), labels[0] != labels[1]]
         faults[indices] = np.select(reasons, [1, 2, 3])
     return faults

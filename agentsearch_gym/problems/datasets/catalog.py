@@ -16,9 +16,14 @@ from agentsearch_gym.problems.formats.text_files import File, is_file
 from agentsearch_gym.problems.generators.splits import SPLITS, split_of
 
 DATA_SETS: dict[str, str] = tomllib.loads((resources.files(__package__) / "sets.toml").read_text(encoding="utf-8"))
-ALL_BUNDLED, TABLE_1 = "bundled", "table1"
+ALL_BUNDLED = "bundled"
+TABLE_1 = "table1"
 KINDS = ("map", "scen")
 LARGEST_UNPACKED_ZIP = 2**30
+
+
+class NotFoundError(InputError):
+    """A name is that of no file, no data set and nothing that is bundled. The message lists the names that exist."""
 
 
 class MissingDataSetError(InputError):
@@ -42,15 +47,17 @@ def find_map(source: str | os.PathLike[str]) -> File:
     name = os.fspath(source)
     if is_file(name):
         return Path(name)
-    bundled, stem = bundled_files(".map"), name.removesuffix(".map")
+    bundled = bundled_files(".map")
+    stem = name.removesuffix(".map")
     if stem in bundled:
         return bundled[stem]
     data_set, _, member = stem.partition("/")
-    if member and (maps := files_of_set(data_set, "map")):
+    maps = files_of_set(data_set, "map") if member else {}
+    if maps:
         if f"{member}.map" not in maps:
             raise _no_such_member(data_set, f"{member}.map", maps)
         return maps[f"{member}.map"]
-    raise InputError(
+    raise NotFoundError(
         f"no map {name!r}: it is not a file, a map of a data set (such as dao/den520d) "
         f"or a bundled map ({', '.join(bundled)})"
     )
@@ -61,17 +68,21 @@ def find_scenario(source: str | os.PathLike[str]) -> ProblemFiles:
     name = os.fspath(source)
     if is_file(name):
         return ProblemFiles([Path(name)])
-    bundled, stem = bundled_files(".map.scen"), name.removesuffix(".scen").removesuffix(".map")
+    bundled = bundled_files(".map.scen")
+    stem = name.removesuffix(".scen").removesuffix(".map")
     if stem == ALL_BUNDLED:
         return ProblemFiles(list(bundled.values()))
     if stem in bundled:
         return ProblemFiles([bundled[stem]])
     if stem == TABLE_1:
-        return ProblemFiles([bundled_files(".scen")[TABLE_1]], "dao", "bucket 255 of the first edition of dao, ")
+        table = bundled_files(".scen")[TABLE_1]
+        return ProblemFiles([table], data_set="dao", origin="bucket 255 of the first edition of dao, ")
     data_set, _, member = stem.partition("/")
-    if files := files_of_set(data_set, "scen"):
-        return ProblemFiles(_files_of_member(data_set, member, files) if member else list(files.values()), data_set)
-    raise InputError(
+    files = files_of_set(data_set, "scen")
+    if files:
+        chosen = _files_of_member(data_set, member, files) if member else list(files.values())
+        return ProblemFiles(chosen, data_set=data_set)
+    raise NotFoundError(
         f"no scenario {name!r}: it is not a file, a data set ({', '.join(DATA_SETS)}) "
         f"or a bundled set ({', '.join([ALL_BUNDLED, *bundled, TABLE_1])})"
     )
@@ -79,10 +90,13 @@ def find_scenario(source: str | os.PathLike[str]) -> ProblemFiles:
 
 def _files_of_member(data_set: str, member: str, files: dict[str, File]) -> list[File]:
     """Return the files of a split, or of one map. In mapf a map has many, such as den520d-random-1.scen."""
-    if member in SPLITS and (in_split := [file for name, file in files.items() if split_of(name) == member]):
-        return in_split
+    if member in SPLITS:
+        in_split = [file for name, file in files.items() if split_of(name) == member]
+        if in_split:
+            return in_split
     for pattern in (r"(\.map)?\.scen", r"(-random|-even|(?<=-random)|(?<=-even))-[0-9]+\.scen"):
-        if found := [file for name, file in files.items() if re.fullmatch(re.escape(member) + pattern, name)]:
+        found = [file for name, file in files.items() if re.fullmatch(re.escape(member) + pattern, name)]
+        if found:
             return found
     if data_set in DATA_SETS and missing_archives(data_set):
         raise MissingDataSetError(data_set)
@@ -107,7 +121,8 @@ def missing_archives(name: str) -> dict[str, str]:
 
 def data_folders() -> list[Path]:
     """Return where data sets are looked for: in `AGENTSEARCH_DATA`, and last in the folder of downloads."""
-    chosen, downloads = os.environ.get("AGENTSEARCH_DATA"), cache_folder() / "data"
+    chosen = os.environ.get("AGENTSEARCH_DATA")
+    downloads = cache_folder() / "data"
     return [Path(chosen).expanduser(), downloads] if chosen else [downloads]
 
 
@@ -121,8 +136,10 @@ def data_set_files(name: str, kind: str) -> dict[str, File]:
     """Return a set's files of one kind, "map" or "scen", by file name. A set that is not here has none."""
     if not re.fullmatch(r"\w[\w-]{0,99}", name):
         return {}
-    found = [pair for archive in archives(name, kind) for pair in _files_from(archive, name, kind).items()]
-    return dict(sorted(dict(found).items()))
+    found: dict[str, File] = {}
+    for archive in archives(name, kind):
+        found |= _files_from(archive, name, kind)
+    return dict(sorted(found.items()))
 
 
 def files_of_set(name: str, kind: str) -> dict[str, File]:
@@ -135,13 +152,15 @@ def files_of_set(name: str, kind: str) -> dict[str, File]:
 
 def _no_such_member(data_set: str, name: str, known: Iterable[str]) -> InputError:
     nearest = difflib.get_close_matches(name, list(known), n=1)
-    return InputError(f"{data_set} has no {name!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else ""))
+    hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"{data_set} has no {name!r}{hint}")
 
 
 def _files_from(archive: str, name: str, kind: str) -> dict[str, File]:
     """Return one archive's files, from the first data folder that has any. An unpacked file takes precedence."""
     part = archive.removeprefix(f"{name}-{kind}")  # "-even" or "-random" in mapf, whose files' names end likewise
-    wanted = re.compile(rf"[^.].*{f'{part}-[0-9]+' if part else ''}\.{kind}")
+    ending = f"{part}-[0-9]+" if part else ""
+    wanted = re.compile(rf"[^.].*{ending}\.{kind}")
     unpacked = [archive, name]
     if part:
         unpacked.append(f"{kind}{part}")  # mapf's archives hold a folder, such as scen-even
@@ -149,7 +168,8 @@ def _files_from(archive: str, name: str, kind: str) -> dict[str, File]:
         zips = filter(Path.is_file, (folder / f"{archive}.zip", folder / name / f"{archive}.zip"))
         files: list[File] = [member for each in zips for member in zip_members(each)]
         files += [file for each in unpacked for file in sorted((folder / each).rglob(f"*.{kind}"))]
-        if found := {file.name: file for file in files if wanted.fullmatch(file.name)}:
+        found = {file.name: file for file in files if wanted.fullmatch(file.name)}
+        if found:
             return found
     return {}
 
@@ -165,5 +185,6 @@ def zip_members(path: Path) -> list[zipfile.Path]:
 
 
 def check_unpacked_size(archive: zipfile.ZipFile, subject: str) -> None:
-    if (size := sum(member.file_size for member in archive.infolist())) > LARGEST_UNPACKED_ZIP:
+    size = sum(member.file_size for member in archive.infolist())
+    if size > LARGEST_UNPACKED_ZIP:
         raise InputError(f"{subject} unpacks to {size / 2**30:.1f} GiB, and the limit is 1 GiB")

@@ -38,7 +38,8 @@ def fetch_data_set(name: str) -> bool:
     missing = catalog.missing_archives(name)
     if not missing:
         return False
-    address = f"{(os.environ.get('AGENTSEARCH_DATA_URL') or USUAL_ADDRESS).rstrip('/')}/{name}"
+    site = os.environ.get("AGENTSEARCH_DATA_URL") or USUAL_ADDRESS
+    address = f"{site.rstrip('/')}/{name}"
     downloads = catalog.data_folders()[-1]
     log.info("Fetching %s (%s) from %s into %s.", name, catalog.DATA_SETS[name], address, downloads)
     log.info(credit_for(name))
@@ -75,7 +76,8 @@ def _download(url: str) -> bytes:
                 raise InputError(f"the server answered {response.status_code} {response.reason}")
             for piece in response.iter_content(2**16):
                 content += piece
-                if max(len(content), int(response.headers.get("Content-Length", 0))) > LARGEST_DOWNLOAD:
+                announced = int(response.headers.get("Content-Length", 0))
+                if max(len(content), announced) > LARGEST_DOWNLOAD:
                     raise InputError(f"it is larger than the limit of {LARGEST_DOWNLOAD >> 20} MiB")
     except requests.exceptions.ChunkedEncodingError as error:
         raise InputError("the download was cut off") from error

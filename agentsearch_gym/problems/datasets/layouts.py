@@ -29,15 +29,18 @@ def places_of_map(row: ScenRow, file: File, folder: Path | None, of_set: Mapping
         raise InputError(f"{missing} in {folder}")
     if name in of_set:
         return [of_set[name]]
-    if isinstance(file, Path) and (found := _existing(_usual_places(file, row.map_path))):
-        return found
+    if isinstance(file, Path):  # and so not within a zip archive
+        found = _existing(_usual_places(file, row.map_path))
+        if found:
+            return found
     raise InputError(f"{missing} beside this file or in a usual place; name its folder (--map-folder, map_folder)")
 
 
 def _maps_within(folder: Path, map_path: str) -> list[Path]:
     """Return the files that a row may mean in the folder that the user named, by the longest end of its path."""
     parts = [part for part in map_path.split("/") if part not in ("", "..")]
-    if found := _existing(folder.joinpath(*parts[first:]) for first in range(len(parts))):
+    found = _existing(folder.joinpath(*parts[first:]) for first in range(len(parts)))
+    if found:
         return found
     name = map_path.rpartition("/")[2]
     found = sorted(Path(place, name) for place, _, names in os.walk(folder) if name in names)
@@ -49,7 +52,8 @@ def _maps_within(folder: Path, map_path: str) -> list[Path]:
 def _usual_places(scen_file: Path, map_path: str) -> Iterator[Path]:
     """Published files name folders that are missing or wrong, so the map's base name is tried as well."""
     folder = Path(os.path.normpath(scen_file.absolute())).parent
-    name, above = map_path.rpartition("/")[2], folder.parents[:_LEVELS]
+    name = map_path.rpartition("/")[2]
+    above = folder.parents[:_LEVELS]
     yield folder / map_path
     yield folder / name
     if name != map_path:

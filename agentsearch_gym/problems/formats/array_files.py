@@ -34,15 +34,21 @@ def begins_with_numbers(file: Path) -> bool:
     if _SEP_LINE.match(text):
         return True
     row = _ROW.search(text)
-    return bool(row and re.fullmatch(r'[-+.,;"\seE0-9]+', row[0]) and re.search(r'[0-9][."]?[,;\s]+["0-9]', row[0]))
+    if row is None:
+        return False
+    has_only_numbers = re.fullmatch(r'[-+.,;"\seE0-9]+', row[0])
+    has_several = re.search(r'[0-9][."]?[,;\s]+["0-9]', row[0])
+    return bool(has_only_numbers and has_several)
 
 
 def _read_npy(file: Path) -> NDArray[np.generic]:
     """Check the size in the header, and then map the file into memory, which runs no pickle and reads no cell."""
     try:
         with file.open("rb") as stream:
-            read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-            check_shape(read_header(stream)[0], str(file))
+            version = npy.read_magic(stream)
+            read_header = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
+            shape, _, _ = read_header(stream)
+            check_shape(shape, str(file))
         cells: NDArray[np.generic] = npy.open_memmap(file, mode="r")
     except InputError:
         raise
@@ -57,9 +63,9 @@ def _read_npy(file: Path) -> NDArray[np.generic]:
 
 def _read_csv(file: Path) -> NDArray[np.float64]:
     text = read_text(file, LARGEST_CSV, "a CSV may hold at most 64 MiB; save it as a .npy")
-    declared, start = "", 0
-    if sep_line := _SEP_LINE.match(text):
-        declared, start = sep_line["delimiter"], sep_line.end()
+    sep_line = _SEP_LINE.match(text)
+    declared = sep_line["delimiter"] if sep_line else ""
+    start = sep_line.end() if sep_line else 0
     text = text.rstrip(f"{declared},; \t\n")
     lines = list(islice(_ROW.finditer(text, start), LARGEST_SIDE + 1))
     if len(lines) > LARGEST_SIDE or any(line.end() - line.start() > _LONGEST_ROW for line in lines):

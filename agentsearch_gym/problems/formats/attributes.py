@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import timedelta
 from typing import SupportsFloat, TypeAlias
 
@@ -27,7 +27,9 @@ HasAmounts: TypeAlias = Callable[[str], bool]
 
 def as_cost(value: object) -> float:
     """Return an edge's cost. None, which OSMnx saves as text, closes an edge in NetworkX, and so is infinite."""
-    return math.inf if value is None or (isinstance(value, str) and value == "None") else as_number(value)
+    if value is None or (isinstance(value, str) and value == "None"):
+        return math.inf
+    return as_number(value)
 
 
 def is_amount(value: object) -> bool:
@@ -56,12 +58,7 @@ def chosen_costs(
         return usual, costs
     candidates = [name for name in names if not _IDENTIFIER.fullmatch(str(name)) and has_amounts(name)]
     others = (costs_of(name) for name in candidates if name != usual)
-    if usual is None:
-        is_plain = not candidates
-    elif (costs == 1).any():  # what Gephi and others write where they were given no weight
-        is_plain = all(np.array_equal(other, costs) for other in others)
-    else:
-        is_plain = not any(map(_varies, others))
+    is_plain = len(candidates) == 0 if usual is None else _has_no_rival(costs, others)
     if not is_plain:
         reason = "the edges have no 'weight' or 'length'" if usual is None else f"the edges' {usual!r} never varies"
         raise InputError(
@@ -71,13 +68,23 @@ def chosen_costs(
     return usual, costs
 
 
+def _has_no_rival(even_costs: NDArray[np.float64], others: Iterable[NDArray[np.float64]]) -> bool:
+    """Tell whether a `weight` or `length` that never varies is plainly the cost, beside the edges' other numbers."""
+    if (even_costs == 1).any():  # what Gephi and others write where they were given no weight
+        return all(np.array_equal(other, even_costs) for other in others)
+    return not any(map(_varies, others))
+
+
 def _varies(costs: NDArray[np.float64]) -> bool:
     finite = costs[np.isfinite(costs)]
     return bool((finite != finite[:1]).any())
 
 
 def _listed(names: Collection[str]) -> str:
-    return ", ".join(f"{name!r:.60}" for name in list(names)[:30]) + (", …" if len(names) > 30 else "")
+    shown = [f"{name!r:.60}" for name in list(names)[:30]]
+    if len(names) > len(shown):
+        shown.append("…")
+    return ", ".join(shown)
 
 
 def coordinates_from(values: NodeValues, crs: object) -> geometry.Coordinates | None:

@@ -8,7 +8,8 @@ from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.map import LARGEST_SIDE, GridMap, Position, check_size
 from agentsearch_gym.problems.formats import map_file, text_files
 
-FLOOR, WALLS = map_file.FREE_LETTERS + " ", map_file.BLOCKED_LETTERS + "#"
+FLOOR = map_file.FREE_LETTERS + " "
+WALLS = map_file.BLOCKED_LETTERS + "#"
 LARGEST_FILE = 64 * 2**20  # characters
 _PYTHON_INDENT = 4
 _LONGEST = 16 * LARGEST_SIDE  # lines, or letters of a line, with room for the blanks that lay a drawing out
@@ -16,7 +17,8 @@ _LONGEST = 16 * LARGEST_SIDE  # lines, or letters of a line, with room for the b
 
 def looks_drawn(line: str, also_free: str = "") -> bool:
     """Tell whether a line has letters, and only those of a drawing."""
-    return bool(letters := set("".join(line.split()))) and letters <= set(FLOOR + WALLS + also_free)
+    letters = set("".join(line.split()))
+    return bool(letters) and letters <= set(FLOOR + WALLS + also_free)
 
 
 def map_from_text(text: str, name: str = "map", also_free: str = "") -> GridMap:
@@ -32,10 +34,13 @@ def map_from_rows(source: object, also_free: str = "") -> GridMap | None:
         source = source.tolist()
     if not isinstance(source, list | tuple):
         return None
-    if (rows := _texts(source)) is not None:
+    rows = _texts(source)
+    if rows is not None:
         lines = [line for row in rows for line in _lines(row.rstrip("\r\n"))]
-        literal = len(set(map(len, lines))) <= 1 and not _dots_alone_are_floor(lines)
-        return _map_of(_cells(lines if literal else _unindented(lines)), "map", also_free)
+        are_equally_long = len(set(map(len, lines))) <= 1
+        if not are_equally_long or _dots_alone_are_floor(lines):  # otherwise every blank is a cell
+            lines = _unindented(lines)
+        return _map_of(_cells(lines), "map", also_free)
     letters = [row for row in map(_texts, source) if row is not None]
     if len(letters) < len(source):
         return None
@@ -53,11 +58,15 @@ def read_drawing(file: text_files.File, also_free: str = "") -> GridMap:
 
 def _texts(items: object) -> list[str] | None:
     """Return a sequence of strings or bytes as strings, and None for anything else."""
-    if not (isinstance(items, list | tuple | str) or (isinstance(items, np.ndarray) and items.ndim == 1)):
+    is_flat_array = isinstance(items, np.ndarray) and items.ndim == 1
+    if not (isinstance(items, list | tuple | str) or is_flat_array):
         return None
-    if not all(isinstance(item, str | bytes) for item in items):
-        return None
-    return [item.decode(errors="replace") if isinstance(item, bytes) else str(item) for item in items]
+    texts = []
+    for item in items:  # type: ignore[attr-defined]
+        if not isinstance(item, str | bytes):
+            return None
+        texts.append(item.decode(errors="replace") if isinstance(item, bytes) else str(item))
+    return texts
 
 
 def _lines(text: str) -> list[str]:
@@ -73,7 +82,8 @@ def _dots_alone_are_floor(lines: list[str]) -> bool:
     drawn = [line for line in lines if line.strip()]
     if not any("." in line for line in drawn):
         return False
-    left, right = min(map(_indent, drawn)), max(len(line.rstrip()) for line in drawn)
+    left = min(map(_indent, drawn))
+    right = max(len(line.rstrip()) for line in drawn)
     return not any(" " in line[left:right] for line in drawn)
 
 
@@ -88,8 +98,10 @@ def _unindented(lines: list[str]) -> list[str]:
     if not drawn:
         return lines
     margin = min(map(_indent, drawn))
-    dotted, quoted = _dots_alone_are_floor(lines), not lines[0]
-    if not (quoted or dotted or margin >= _PYTHON_INDENT or drawn[0][0] == "\t"):
+    dotted = _dots_alone_are_floor(lines)
+    quoted = not lines[0]  # the first line is what follows the opening quotes
+    indented = margin >= _PYTHON_INDENT or drawn[0].startswith("\t")
+    if not (quoted or dotted or indented):
         return lines  # a blank or two before every row is floor
     if quoted and not lines[-1].strip():
         lines = lines[:-1]  # the line of the closing quotes
@@ -111,6 +123,7 @@ def _cells(lines: list[str]) -> list[str]:
         if len({len(line) for line in stripped}) == 1 or stripped == drawn:
             return stripped
     width = len(drawn[0]) if even else max(len(line.rstrip()) for line in drawn)
+    # A blank line is a row of floor if it is as wide as the drawing, or lies between two rows.
     inside = [y for y, line in enumerate(lines) if line.strip() or len(line) >= width]
     lines = lines[inside[0] : inside[-1] + 1]
     if dotted and not any(" " in line for line in drawn):

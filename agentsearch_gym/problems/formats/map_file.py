@@ -1,4 +1,4 @@
-"""The kinds of file that hold a map, and MovingAI's .map: a header, then a row of letters for each y."""
+"""MovingAI's .map, which is a header and then a row of letters for each y; and saving a map in any format."""
 
 import re
 from os import PathLike
@@ -10,26 +10,13 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.map import GridMap, check_size
+from agentsearch_gym.problems.formats.kinds import CSV_SUFFIXES, PICTURE_SUFFIXES, ROBOT_SUFFIXES
 from agentsearch_gym.problems.formats.text_files import File, excerpt, open_text, read_at_most
-
-PICTURE_SUFFIXES = (".png", ".pgm", ".pbm", ".ppm", ".pnm", ".bmp", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".webp")
-ROBOT_SUFFIXES = (".yaml", ".yml")
-CSV_SUFFIXES = (".csv", ".tsv")
-ARRAY_SUFFIXES = (".npy", *CSV_SUFFIXES)
-MAP_SUFFIXES = (".map", *ARRAY_SUFFIXES, *ROBOT_SUFFIXES, *PICTURE_SUFFIXES)
 
 FREE_LETTERS = ".GSE"
 BLOCKED_LETTERS = "@OTW"
 HEADER_LINE = re.compile(r"(?i)(type|height|width|map)(\s|$)")  # any of these may begin a .map file
 _HEADER_LINES = 1000  # the most lines that a header may take, empty ones included
-
-
-def unknown_kind(file: object, cause: str) -> InputError:
-    """Make the error for a file that is of none of these kinds."""
-    return InputError(
-        f"{file}: {cause}; a map can be a MovingAI .map, a ROS .yaml, a picture (PNG, PGM, BMP, JPEG, GIF, TIFF or "
-        "WebP), a .csv or .npy of 0 and 1, or a drawing in UTF-8 text with # for a wall and . for floor"
-    )
 
 
 def read_map(file: File, also_free: str = "") -> GridMap:
@@ -38,8 +25,11 @@ def read_map(file: File, also_free: str = "") -> GridMap:
         width, height, header_lines = _read_header(stream, str(file))
         room = 2 * (width + 256) * height + 2**16  # for blanks between, after and below the letters
         text = read_at_most(stream, room, f"{file}: far longer than a map of {width}×{height} cells")
-    lines = enumerate(text.split("\n"), header_lines + 1)
-    rows = [(number, row) for number, line in lines if (row := "".join(line.split()))]
+    rows = []
+    for number, line in enumerate(text.split("\n"), header_lines + 1):
+        row = "".join(line.split())
+        if row:
+            rows.append((number, row))
     if len(rows) > height:
         raise InputError(f"{file}, line {rows[height][0]}: more rows than the header's height of {height}")
     if len(rows) < height:
@@ -76,19 +66,24 @@ def save_map(grid_map: GridMap, path: str | PathLike[str]) -> None:
         with file.open("wb") as stream:
             np.save(stream, grid_map.blocked)
     else:
-        letters = np.full((grid_map.height, grid_map.width + 1), ord("\n"), np.uint8)
-        letters[:, :-1] = np.where(grid_map.blocked, np.uint8(ord("@")), np.uint8(ord(".")))
-        header = f"type octile\nheight {grid_map.height}\nwidth {grid_map.width}\nmap\n"
-        file.write_bytes(header.encode() + letters.tobytes())
+        _write_map(grid_map, file)
+
+
+def _write_map(grid_map: GridMap, file: Path) -> None:
+    letters = np.full((grid_map.height, grid_map.width + 1), ord("\n"), np.uint8)
+    letters[:, :-1] = np.where(grid_map.blocked, np.uint8(ord("@")), np.uint8(ord(".")))
+    header = f"type octile\nheight {grid_map.height}\nwidth {grid_map.width}\nmap\n"
+    file.write_bytes(header.encode() + letters.tobytes())
 
 
 def _read_header(stream: IO[str], file: str) -> tuple[int, int, int]:
     """Return the width, the height and the number of the line that ends the header."""
     sizes: dict[str, int] = {}
     for number in range(1, _HEADER_LINES):
-        line, where = stream.readline(2**16), f"{file}, line {number}"
+        line = stream.readline(2**16)
+        where = f"{file}, line {number}"
         match line.lower().split():
-            case [] if not line:
+            case [] if not line:  # the end of the file
                 break
             case [] | ["type", "octile"]:
                 pass
@@ -100,7 +95,8 @@ def _read_header(stream: IO[str], file: str) -> tuple[int, int, int]:
                 if sizes.setdefault(word, int(value)) != int(value):
                     raise InputError(f"{where}: the {word} is given twice")
             case ["map"]:
-                if missing := [word for word in ("height", "width") if word not in sizes]:
+                missing = [word for word in ("height", "width") if word not in sizes]
+                if missing:
                     raise InputError(f"{where}: the header gives no {missing[0]}")
                 check_size(sizes["width"], sizes["height"], file)
                 return sizes["width"], sizes["height"], number
@@ -123,6 +119,7 @@ def read_letters(
         if len(row) != width:
             raise InputError(f"{where} {number}: this row has {len(row)} cells, but the width is {width}")
     to_bits = bytes(chr(code) in walls for code in range(256))
-    text, shape = "".join(row for _, row in rows).encode(), (len(rows), width)
+    text = "".join(row for _, row in rows).encode()
+    shape = (len(rows), width)
     blocked = np.frombuffer(text.translate(to_bits), bool)
     return blocked.reshape(shape), np.frombuffer(text, np.uint8).reshape(shape)

@@ -35,7 +35,8 @@ _FORMATS = ("PNG", "PPM", "BMP", "JPEG", "GIF", "TIFF", "WEBP")
 _FAINTEST_WALL = 255 - NEAR_WHITE  # a pixel's ink is its distance from white; with more than this it is blocked
 _DOUBT = 12  # where a format blurs, ink this near to the faintest wall's may belong on its other side
 _STRIP = 256  # rows that are converted at a time; a multiple of JPEG's blocks
-_WHITE_IS_ZERO, _SIGNED = 0, 2  # in TIFF's tags
+_WHITE_IS_ZERO = 0  # a value of TIFF's tag PhotometricInterpretation
+_SIGNED = 2  # a value of its tag SampleFormat
 
 Strip: TypeAlias = tuple[slice, NDArray[np.uint8] | NDArray[np.float64], NDArray[np.uint8]]
 """Some rows, their colours [channel, y, x] from 0 for black to 255 for white, and their opacity [y, x] out of 255."""
@@ -71,7 +72,8 @@ def map_from_picture(picture: Image.Image) -> GridMap:
     if not text_files.is_file(path):
         return _map_of(picture, "map", None, None)
     file = Path(path)
-    if picture.format == "TIFF" and getattr(picture, "tile", None) and picture.tell() == 0:  # it is not loaded yet
+    is_unloaded_tiff = picture.format == "TIFF" and getattr(picture, "tile", None) and picture.tell() == 0
+    if is_unloaded_tiff:  # Pillow might scramble it; see `read_picture`
         return read_picture(file, "map", robot_file.occupancy_beside(file))
     return _map_of(picture, "map", file, robot_file.occupancy_beside(file))
 
@@ -79,7 +81,8 @@ def map_from_picture(picture: Image.Image) -> GridMap:
 def save_picture(grid_map: GridMap, path: Path) -> None:
     if path.suffix.lower() in (".jpg", ".jpeg", ".webp"):
         raise InputError(f"{path}: this format would blur the walls; save the map as .png or .map")
-    if (occupancy := robot_file.occupancy_beside(path)) and (occupancy.raw or occupancy.negate):
+    occupancy = robot_file.occupancy_beside(path)
+    if occupancy is not None and (occupancy.raw or occupancy.negate):
         raise InputError(f"{path}: a .yaml beside it would swap its walls and floor; save the map under another name")
     picture = Image.fromarray(~grid_map.blocked)
     picture.convert("1" if path.suffix.lower() == ".pbm" else "L").save(path)
@@ -106,12 +109,14 @@ def _map_of(picture: Image.Image, name: str, file: Path | None, occupancy: robot
 
 def _ink(picture: Image.Image, name: str) -> NDArray[np.uint8]:
     """Return how far each pixel's darkest channel is from white, with the picture laid on white."""
-    ink, seen = np.empty(picture.size[::-1], np.uint8), set[bool]()
+    ink = np.empty(picture.size[::-1], np.uint8)
+    has_clear = has_painted = False
     for rows, colours, opacity in _strips_of(picture, name):
         darkness = (255 - colours.min(axis=0)).round().astype(np.uint16)
         ink[rows] = (darkness * opacity + 254) // 255
-        seen |= {bool(opacity.min()), bool(opacity.max())}
-    if len(seen) == 2 and ink.max() <= _FAINTEST_WALL:
+        has_clear |= bool(opacity.min() == 0)
+        has_painted |= bool(opacity.max() > 0)
+    if has_clear and has_painted and ink.max() <= _FAINTEST_WALL:
         raise InputError(f"{name}: it is white on transparent, and both count as free; paint the walls dark")
     return ink
 
@@ -128,7 +133,8 @@ def _walls_under_blur(picture: Image.Image, name: str) -> NDArray[np.bool_]:
     ink = _ink(picture, name)
     if isinstance(picture, JpegImageFile) and _is_black_and_white(picture, ink):
         return ink > 127
-    surely_floor, surely_wall = ink < _FAINTEST_WALL - _DOUBT, ink > _FAINTEST_WALL + _DOUBT
+    surely_floor = ink < _FAINTEST_WALL - _DOUBT
+    surely_wall = ink > _FAINTEST_WALL + _DOUBT
     if not (surely_floor.any() and (surely_floor | surely_wall).all()):
         raise InputError(
             f"{name}: the blur of a JPEG or a lossy WebP makes its pale pixels either wall or floor; save the original "
@@ -143,7 +149,8 @@ def _is_black_and_white(picture: JpegImageFile, ink: NDArray[np.uint8]) -> bool:
     Image.fromarray(ink <= 127).convert("L").save(stream, "JPEG", qtables=[picture.quantization[0]])
     with Image.open(stream) as again:
         expected = ~np.asarray(again)
-    return bool((np.maximum(ink, expected) - np.minimum(ink, expected)).max() <= _FAINTEST_WALL)
+    difference = np.maximum(ink, expected) - np.minimum(ink, expected)  # both are unsigned
+    return bool(difference.max() <= _FAINTEST_WALL)
 
 
 def _strips_of(picture: Image.Image, name: str) -> Iterator[Strip]:
@@ -167,17 +174,23 @@ def _parts(picture: Image.Image) -> Iterator[tuple[slice, Image.Image]]:
 def _deep_strips(picture: Image.Image, name: str) -> Iterator[Strip]:
     """Pillow hands over these values as they are stored, so a TIFF's tags must say what they mean."""
     tags = getattr(picture, "tag_v2", {})
-    bits = tags.get(ExifTags.Base.BitsPerSample, [32 if picture.mode == "I" else 16])[0]
-    signed = tags.get(ExifTags.Base.SampleFormat, [1])[0] == _SIGNED if tags else picture.mode == "I"
+    bits = 32 if picture.mode == "I" else 16
+    signed = picture.mode == "I"
+    if tags:
+        bits = tags.get(ExifTags.Base.BitsPerSample, [bits])[0]
+        signed = tags.get(ExifTags.Base.SampleFormat, [1])[0] == _SIGNED
 
     def values(part: Image.Image) -> NDArray[np.int64]:
         return np.asarray(part, np.int64) if signed else np.asarray(part, np.int64) % 2**32
 
-    ranges = np.array([(each.min(), each.max()) for each in (values(part) for _, part in _parts(picture))])
+    strips = (values(part) for _, part in _parts(picture))
+    ranges = np.array([(strip.min(), strip.max()) for strip in strips])
     lowest, highest = ranges.min(), ranges.max()
     # An array of 8 or 16 bits is often saved with more, and keeps its values.
-    top = min(each for each in (255, 65_535, 2 ** (bits - signed) - 1) if each >= highest)
-    if (lowest or highest) and highest < top / 2:
+    largest_of_type = 2 ** (bits - 1) - 1 if signed else 2**bits - 1
+    top = min(each for each in (255, 65_535, largest_of_type) if each >= highest)
+    is_all_black = lowest == highest == 0
+    if not is_all_black and highest < top / 2:
         raise InputError(
             f"{name}: this {bits}-bit picture has only values from {lowest:,} to {highest:,}, so it is not plain "
             "which is white; save it with 8 bits, 255 for floor and 0 for walls"
@@ -185,6 +198,7 @@ def _deep_strips(picture: Image.Image, name: str) -> Iterator[Strip]:
     inverted = tags.get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO
     for rows, part in _parts(picture):
         stored = values(part)
-        grey = np.maximum(top - stored if inverted else stored, 0) * 255 / top
+        brightness = top - stored if inverted else stored
+        grey = np.maximum(brightness, 0) * 255 / top
         transparent = stored == picture.info.get("transparency", np.nan)
         yield rows, grey[None], np.where(transparent, np.uint8(0), np.uint8(255))

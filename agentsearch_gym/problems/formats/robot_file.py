@@ -15,7 +15,7 @@ import yaml
 from numpy.typing import NDArray
 
 from agentsearch_gym.errors import InputError
-from agentsearch_gym.problems.formats.map_file import ROBOT_SUFFIXES, unknown_kind
+from agentsearch_gym.problems.formats.kinds import ROBOT_SUFFIXES, unknown_kind
 from agentsearch_gym.problems.formats.text_files import as_number, excerpt, is_file, read_text
 
 LARGEST_FILE = 2**16  # characters; a real one has some 150
@@ -78,7 +78,8 @@ def _may_name(file: Path, picture: Path) -> bool:
         return False
     with file.open("rb") as stream:
         head = stream.read(LARGEST_FILE).replace(b"\0", b"").lower()  # so that one in UTF-16 is refused, not missed
-    return os.fsencode(picture.name).lower() in head and re.search(b"negate|(free|occupied)_thresh", head) is not None
+    has_robot_keys = re.search(b"negate|(free|occupied)_thresh", head) is not None
+    return has_robot_keys and os.fsencode(picture.name).lower() in head
 
 
 def _keys_of(file: Path) -> dict[str, str]:
@@ -91,9 +92,12 @@ def _keys_of(file: Path) -> dict[str, str]:
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        raise InputError(f"{file}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {cause:.100}") from None
+        where = f"{file}, line {mark.line + 1}" if mark else str(file)
+        raise InputError(f"{where}: not valid YAML: {cause:.100}") from None
+    if not isinstance(root, yaml.MappingNode):
+        return {}
     keys: dict[str, str] = {}
-    for key, value in root.value if isinstance(root, yaml.MappingNode) else ():
+    for key, value in root.value:
         if isinstance(key, yaml.ScalarNode):
             written = value.value if isinstance(value, yaml.ScalarNode) else "[…]"
             if keys.setdefault(key.value, written) != written:
@@ -102,7 +106,8 @@ def _keys_of(file: Path) -> dict[str, str]:
 
 
 def _picture_of(file: Path, written: str) -> Path:
-    return file.parent / os.path.expanduser(written.replace("\\", "/").replace("\0", ""))  # noqa: PTH111 (it does not raise)
+    path = written.replace("\\", "/").replace("\0", "")
+    return file.parent / os.path.expanduser(path)  # noqa: PTH111 (unlike Path.expanduser, it does not raise)
 
 
 def _occupancy(file: Path, keys: dict[str, str]) -> Occupancy:
@@ -110,13 +115,15 @@ def _occupancy(file: Path, keys: dict[str, str]) -> Occupancy:
     if mode not in ("trinary", "scale", "raw"):
         raise InputError(f"{file}: mode must be trinary, scale or raw, not {excerpt(mode)}")
     if mode == "raw":
-        return Occupancy(True, False, 0)
+        return Occupancy(raw=True, negate=False, free_thresh=0)
     for key in ("negate", "free_thresh"):
         if key not in keys:
             raise InputError(f"{file}: the key {key!r} is missing; add a line such as '{key}: {_SUGGESTED[key]}'")
-    if (negate := _TRUTH.get(keys["negate"].lower())) is None:
+    negate = _TRUTH.get(keys["negate"].lower())
+    if negate is None:
         raise InputError(f"{file}: negate must be 0, 1, false or true, not {excerpt(keys['negate'])}")
-    free, occupied = as_number(keys["free_thresh"]), as_number(keys.get("occupied_thresh", 1))
+    free = as_number(keys["free_thresh"])
+    occupied = as_number(keys.get("occupied_thresh", 1))
     for key, value in (("free_thresh", free), ("occupied_thresh", occupied)):
         if not 0 <= value <= 1:
             wanted = f"a number from 0 to 1, such as {_SUGGESTED[key]}"
@@ -126,4 +133,4 @@ def _occupancy(file: Path, keys: dict[str, str]) -> Occupancy:
             f"{file}: free_thresh ({free:g}) must not be above occupied_thresh ({occupied:g}); "
             f"try {_SUGGESTED['free_thresh']} and {_SUGGESTED['occupied_thresh']}"
         )
-    return Occupancy(False, negate, free)
+    return Occupancy(raw=False, negate=negate, free_thresh=free)

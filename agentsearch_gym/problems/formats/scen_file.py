@@ -54,12 +54,15 @@ def save_scenario(problems: Iterable[Problem], path: str | PathLike[str]) -> Non
         problems: The problems. Save each of their maps beside the file, under the map's name.
         path: Where to write the file.
     """
-    lines, named = ["version 1"], dict[str, GridMap]()
+    lines = ["version 1"]
+    named: dict[str, GridMap] = {}
     for problem in problems:
-        cost, grid_map = problem.optimal_cost, problem.map
+        cost = problem.optimal_cost
+        grid_map = problem.map
         if named.setdefault(grid_map.name, grid_map) != grid_map:
             raise InputError(f"two different maps are named {grid_map.name!r}; set each one's `name` before saving")
-        columns = int(cost // 4), grid_map.name, grid_map.width, grid_map.height, *problem.start, *problem.goal
+        bucket = int(cost // 4)
+        columns = bucket, grid_map.name, grid_map.width, grid_map.height, *problem.start, *problem.goal
         lines.append("\t".join(map(str, columns)) + f"\t{cost:.8f}")
     Path(path).write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
 
@@ -75,13 +78,23 @@ def _parse_row(number: int, line: str) -> ScenRow:
         )
     words = [word.strip('"') for word in words]
     numbers = []
-    for at in (0, 2, 3, 4, 5, 6, 7):
-        if not (match := _WHOLE_NUMBER.fullmatch(word := words[at])):
+    for at in (0, 2, 3, 4, 5, 6, 7):  # every column but the map and the length
+        word = words[at]
+        match = _WHOLE_NUMBER.fullmatch(word)
+        if not match:
             raise InputError(f"the {_COLUMNS[at]} must be a whole number of at most nine digits, not {excerpt(word)}")
         numbers.append(int(match[1]))
     bucket, width, height, start_x, start_y, goal_x, goal_y = numbers
     length = as_number(words[8].replace(",", "."))
     if not math.isfinite(length):
         raise InputError(f"the length must be a number, not {excerpt(words[8])}")
-    map_path = words[1].replace("\\", "/")
-    return ScenRow(number, bucket, map_path, width, height, (start_x, start_y), (goal_x, goal_y), length)
+    return ScenRow(
+        line=number,
+        bucket=bucket,
+        map_path=words[1].replace("\\", "/"),
+        width=width,
+        height=height,
+        start=(start_x, start_y),
+        goal=(goal_x, goal_y),
+        length=length,
+    )

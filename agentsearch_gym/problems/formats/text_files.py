@@ -42,7 +42,8 @@ def open_text(file: File, errors: str = "strict") -> Iterator[IO[str]]:
 @contextmanager
 def open_bytes(file: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
     """Open a file, unpacked if its name ends in .gz."""
-    with _reading(file), gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb") as stream:
+    is_gzipped = file.suffix.lower() == ".gz"
+    with _reading(file), gzip.open(file) if is_gzipped else file.open("rb") as stream:
         yield stream
 
 
@@ -64,7 +65,8 @@ def read_text(file: File, limit: int, complaint: str) -> str:
 
 def read_at_most(stream: IO[str], limit: int, complaint: str) -> str:
     """Read the rest of a stream, and stop with `complaint` as soon as it proves longer than `limit` characters."""
-    pieces, length = [], 0
+    pieces = []
+    length = 0
     while piece := stream.read(2**20):
         length += len(piece)
         if length > limit:
@@ -96,7 +98,8 @@ def excerpt(text: str) -> str:
 
 def with_line_numbers(text: str, matches: Iterable[re.Match[str]]) -> Iterator[tuple[int, str]]:
     """Yield each match's line number and text. Unlike splitting, this spends no memory on empty lines."""
-    number, counted_to = 1, 0
+    number = 1
+    counted_to = 0
     for match in matches:
         number += text.count("\n", counted_to, match.start())
         counted_to = match.start()

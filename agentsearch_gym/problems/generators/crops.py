@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable
 from numbers import Real
+from typing import cast
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from agentsearch_gym.problems.generators.workshop import LARGEST_SIZE, SMALLEST_
 from agentsearch_gym.problems.maps import MapSource, is_drawing, load_map
 from agentsearch_gym.problems.problem import Problem, position_of
 
-_CROPS_TRIED, _ENDS_TRIED = 1000, 16
+_CROPS_TRIED = 1000
+_ENDS_TRIED = 16  # on each crop
 _MOST_SCALE = 64
 Range = tuple[float, float]
 
@@ -33,8 +35,7 @@ class Crops:
     def __init__(
         self, maps: MapSource | Iterable[MapSource], size: int = 64, scale: float | Range = 1, rotate: bool = False
     ) -> None:
-        several = isinstance(maps, list | tuple) and all(map(_is_whole_map, maps))
-        self.maps: list[GridMap] = [load_map(each) for each in (maps if several else [maps])]  # type: ignore[arg-type, union-attr]
+        self.maps = [load_map(each) for each in _as_list(maps)]
         if not self.maps:
             raise InputError("crops need at least one map")
         self.size = whole_number("size", size, SMALLEST_SIZE, LARGEST_SIZE)
@@ -54,13 +55,24 @@ class Crops:
             crop = self._crop(source, random)
             if is_held_out(crop, source):
                 continue
-            regions, free = crop.components().ravel(), np.flatnonzero(~crop.blocked)
-            for start, goal in random.choice(free, (_ENDS_TRIED, 2)) if len(free) else ():
-                ends = position_of(start, crop), position_of(goal, crop)
-                if regions[start] == regions[goal] and 3 * np.abs(np.subtract(*ends)).max() >= self.size:
-                    return Problem(crop, *ends)
+            problem = self._problem_on(crop, random)
+            if problem is not None:
+                return problem
         message = f"these maps have no open region that spans a third of {self.size} cells; lower size or raise scale"
         raise InputError(message)
+
+    def _problem_on(self, crop: GridMap, random: np.random.Generator) -> Problem | None:
+        """Try a few pairs of ends, and return the first that are connected and far enough apart."""
+        free = np.flatnonzero(~crop.blocked)
+        if len(free) == 0:
+            return None
+        regions = crop.components().ravel()
+        for first, second in random.choice(free, (_ENDS_TRIED, 2)):
+            start, goal = position_of(first, crop), position_of(second, crop)
+            apart = np.abs(np.subtract(start, goal)).max()
+            if regions[first] == regions[second] and 3 * apart >= self.size:
+                return Problem(crop, start, goal)
+        return None
 
     def _crop(self, source: GridMap, random: np.random.Generator) -> GridMap:
         from scipy import ndimage
@@ -69,14 +81,23 @@ class Crops:
         angle = random.uniform(0, 2 * math.pi) if self.rotate else 0
         to_source = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]]) / scale
         slack = np.array(source.shape) - self.size / scale
-        corner = np.floor(np.where(slack < 0, slack / 2, random.uniform(0, np.maximum(slack, 0) + 1)))
+        anywhere = random.uniform(0, np.maximum(slack, 0) + 1)
+        corner = np.floor(np.where(slack < 0, slack / 2, anywhere))  # a map that is too small lies in the middle
         middle = corner + (self.size / scale - 1) / 2
         offset = middle - to_source @ np.full(2, (self.size - 1) / 2)
-        blocked, shape = source.blocked.view(np.uint8), (self.size, self.size)
+        blocked = source.blocked.view(np.uint8)
+        shape = (self.size, self.size)
         walls = ndimage.affine_transform(
             blocked, to_source, offset, shape, output=np.float32, order=1, mode="grid-constant", cval=1
         )
         return GridMap(walls >= 0.5, f"a crop of {source.name}")
+
+
+def _as_list(maps: MapSource | Iterable[MapSource]) -> list[MapSource]:
+    """Return a list of maps as it is, and one map, which may itself be a list of rows, as a list of one."""
+    if isinstance(maps, list | tuple) and all(map(_is_whole_map, maps)):
+        return list(maps)
+    return [cast(MapSource, maps)]
 
 
 def _is_whole_map(item: object) -> bool:

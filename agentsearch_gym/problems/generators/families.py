@@ -15,6 +15,7 @@ Walls: TypeAlias = NDArray[np.int8]
 ROOM_PITCH = 8  # from one wall to the next, on average
 DOOR_WIDTH = 2
 CELLS_PER_TRAP = 340
+NORTH, EAST, SOUTH, WEST = 0, 2, 4, 6  # the straight moves
 
 
 @kernel(inline=False)
@@ -23,7 +24,7 @@ def draw_noise(walls: Walls, stream: Stream, in_256: int) -> None:
     word = np.uint64(0)
     for y in range(walls.shape[0]):
         for x in range(walls.shape[1]):
-            word = word >> np.uint64(8) if x & 7 else random_word(stream)
+            word = word >> np.uint64(8) if x & 7 else random_word(stream)  # a word has a byte for each of 8 cells
             walls[y, x] = np.int64(word & np.uint64(255)) < in_256
 
 
@@ -34,6 +35,7 @@ def draw_caves(walls: Walls, stream: Stream, spare: Walls, in_256: int) -> None:
     draw_noise(walls, stream, in_256)
     for _ in range(3):
         for y in range(size):
+            # First sum each cell with its two neighbours in the row, and then sum three such rows.
             before, here = 1, np.int64(walls[y, 0])
             for x in range(size):
                 after = walls[y, x + 1] if x + 1 < size else 1
@@ -56,7 +58,8 @@ def draw_rooms(walls: Walls, stream: Stream, doors: NDArray[np.uint16]) -> None:
     walls[:, :] = doors[:, :] = 0
     top = 0
     while top < size:
-        bottom, left = _next_wall(stream, top, size), 0
+        bottom = _next_wall(stream, top, size)
+        left = 0
         while left < size:
             right = _next_wall(stream, left, size)
             if right < size:
@@ -94,20 +97,24 @@ def draw_maze(walls: Walls, stream: Stream, way_back: Walls) -> None:
     size = len(walls)
     walls[:, :] = 1
     x, y = 2 * random_below(stream, (size + 1) // 2), 2 * random_below(stream, (size + 1) // 2)
-    walls[y, x], way_back[y, x] = 0, -1
+    walls[y, x] = 0
+    way_back[y, x] = -1
     while True:
-        uncarved, choices = 0, 0
+        uncarved = 0  # the set of moves that lead to a cell which is still a wall
+        choices = 0
         for move in range(0, 8, 2):
             to_x, to_y = x + 2 * DX[move], y + 2 * DY[move]
             if 0 <= to_x < size and 0 <= to_y < size and walls[to_y, to_x]:
-                uncarved, choices = uncarved | 1 << move, choices + 1
+                uncarved |= 1 << move
+                choices += 1
         if uncarved:
             for _ in range(random_below(stream, choices)):
-                uncarved &= uncarved - 1
+                uncarved &= uncarved - 1  # drops the lowest move
             move = lowest_bit(uncarved)
             walls[y + DY[move], x + DX[move]] = 0
             x, y = x + 2 * DX[move], y + 2 * DY[move]
-            walls[y, x], way_back[y, x] = 0, opposite(move)
+            walls[y, x] = 0
+            way_back[y, x] = opposite(move)
         elif way_back[y, x] >= 0:
             x, y = x + 2 * DX[way_back[y, x]], y + 2 * DY[way_back[y, x]]
         else:
@@ -120,7 +127,9 @@ def draw_traps(walls: Walls, stream: Stream, start: tuple[int, int], goal: tuple
     size = len(walls)
     walls[:, :] = 0
     dx, dy = goal[0] - start[0], goal[1] - start[1]
-    heading = (2 if dx > 0 else 6) if abs(dx) >= abs(dy) else (4 if dy > 0 else 0)
+    across = EAST if dx > 0 else WEST
+    upright = SOUTH if dy > 0 else NORTH
+    heading = across if abs(dx) >= abs(dy) else upright
     _draw_cup(walls, stream, start[0] + dx * 2 // 3, start[1] + dy * 2 // 3, heading)
     for _ in range(1 + size * size // CELLS_PER_TRAP):
         x, y = random_below(stream, size), random_below(stream, size)
@@ -134,7 +143,8 @@ def _draw_cup(walls: Walls, stream: Stream, x: int, y: int, heading: int) -> Non
     half_width = 2 + random_below(stream, min(4, size // 8))
     depth = 2 + random_below(stream, min(5, size // 6))
     for along in range(-half_width, half_width + 1):
-        for back in range(depth + 1 if abs(along) == half_width else 1):
+        is_side = abs(along) == half_width
+        for back in range(depth + 1 if is_side else 1):
             wall_x = x + along * DY[heading] - back * DX[heading]
             wall_y = y + along * DX[heading] - back * DY[heading]
             if 0 <= wall_x < size and 0 <= wall_y < size:
@@ -148,15 +158,21 @@ def draw_costs(costs: NDArray[np.uint8], walls: Walls, key: int) -> None:
     for y in range(len(walls)):
         for x in range(len(walls)):
             height = (3 * _smooth_noise(seed, x, y, 8) + _smooth_noise(~seed, x, y, 3)) // 4
-            costs[y, x] = 0 if walls[y, x] else min(max((height - 108) // 8, 1), DEAREST_GROUND)
+            cost = min(max((height - 108) // 8, 1), DEAREST_GROUND)
+            costs[y, x] = 0 if walls[y, x] else cost
 
 
 @kernel
 def _smooth_noise(seed: np.uint64, x: int, y: int, pitch: int) -> int:
     """Return 0 to 255: a blend of the random values at the four nearest points of a lattice."""
-    (column, across), (row, down), total = divmod(x, pitch), divmod(y, pitch), 0
+    column, across = divmod(x, pitch)
+    row, down = divmod(y, pitch)
+    total = 0
     for corner in range(4):
         east, south = corner & 1, corner >> 1
-        value = np.int64(scramble(seed + np.uint64((row + south << 16) + column + east)) >> np.uint64(56))
-        total += int(value) * (across if east else pitch - across) * (down if south else pitch - down)
+        point = ((row + south) << 16) + column + east
+        value = np.int64(scramble(seed + np.uint64(point)) >> np.uint64(56))
+        weight_across = across if east else pitch - across
+        weight_down = down if south else pitch - down
+        total += int(value) * weight_across * weight_down
     return total // (pitch * pitch)

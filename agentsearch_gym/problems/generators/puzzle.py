@@ -27,11 +27,14 @@ class States(Ids):
 
     def matching(self, user_id: object) -> list[int]:
         """Take nine tiles in any brackets or rows, with 0, _, . or x for the blank."""
-        tiles = re.sub("[_.xX]", "0", re.sub("[/|;-]", "", "".join(words_of(user_id))))
+        tiles = "".join(words_of(user_id))
+        tiles = re.sub("[/|;-]", "", tiles)  # what may stand between the rows
+        tiles = re.sub("[_.xX]", "0", tiles)
         if isinstance(user_id, int | np.integer):  # a number loses a leading 0
             tiles = str(user_id).zfill(9)
-        is_state = sorted(tiles) == list("012345678")
-        return [int(np.searchsorted(np.asarray(self._values), int(tiles)))] if is_state else []
+        if sorted(tiles) != list("012345678"):
+            return []
+        return [int(np.searchsorted(np.asarray(self._values), int(tiles)))]
 
     def hint(self) -> str:
         return "whose states list each of the tiles 1 to 8 and a 0 for the blank, row by row, as in '123456780'"
@@ -56,7 +59,8 @@ def eight_puzzle() -> Network:
         heads.append(np.searchsorted(states, states[movers] + change))
     arcs = Arcs(np.concatenate(tails), np.concatenate(heads), np.ones(sum(map(len, tails))))
     plain = build_network(Listing(PUZZLE, States(states), arcs), undirected=True)  # type: ignore[arg-type]
-    estimator = plain.estimator._replace(kind=TILES, tiles=np.hstack(np.divmod(squares[:, 1:], 3)))
-    network = Network(PUZZLE, plain.ids, plain.edges, estimator, None)
+    rows, columns = np.divmod(squares[:, 1:], 3)
+    estimator = plain.estimator._replace(kind=TILES, tiles=np.hstack([rows, columns]))
+    network = Network(name=PUZZLE, ids=plain.ids, edges=plain.edges, estimator=estimator, xy=None)
     network.recipe = eight_puzzle, ()
     return network

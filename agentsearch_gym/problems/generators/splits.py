@@ -15,4 +15,5 @@ def split_of(file_name: str) -> str:
     The map's name alone decides, so a map has one split in every edition, and in every set that has it at some size.
     """
     name = re.sub(r"(-(random|even)-\d+\.scen|(\.map)?(\.scen)?)$", "", file_name, count=1).lower()
-    return SPLITS[_BY_TENTHS[int.from_bytes(hashlib.sha256(name.encode()).digest()) % len(_BY_TENTHS)]]
+    digest = int.from_bytes(hashlib.sha256(name.encode()).digest())
+    return SPLITS[_BY_TENTHS[digest % len(_BY_TENTHS)]]

@@ -12,7 +12,8 @@ from agentsearch_gym.graph.building import Arcs, Listing, build_network, compone
 from agentsearch_gym.graph.network import Network
 
 STREETS = "streets"
-USUAL_SIDE, LARGEST_SIDE = 50, 4000
+USUAL_SIDE = 50
+LARGEST_SIDE = 4000
 BLOCK = 100.0
 CLOSED_SHARE = 0.25
 """The share of streets between neighbouring crossings that are closed. Half of these leave a dead end."""
@@ -26,30 +27,55 @@ Streets = NDArray[np.int64]
 @lru_cache(maxsize=4)
 def generate_streets(side: int = USUAL_SIDE, seed: int = 0) -> Network:
     """Make a connected town of `side` by `side` crossings, which with its dead ends has about 1.15 side² nodes."""
-    side, seed = whole_number("side", side, 4, LARGEST_SIDE), whole_number("seed", seed, 0, 2**32 - 1)
+    side = whole_number("side", side, 4, LARGEST_SIDE)
+    seed = whole_number("seed", seed, 0, 2**32 - 1)
     random = RandomState(seed)  # NumPy promises never to change this generator's sequence
-    row, column = np.divmod(np.arange(side * side), side)
+    xy, built = _largest_part(*_town(side, random))
+    xy = xy.round(1)
+    tails, heads = built.T
+    lengths = np.sqrt(((xy[tails] - xy[heads]) ** 2).sum(axis=1))
+    bends = 1 + 0.3 * random.uniform(size=len(built)) ** 4
+    listing = Listing(
+        name=STREETS if (side, seed) == (USUAL_SIDE, 0) else f"{STREETS}-{side}-{seed}",
+        ids=ids.Numbers(range(len(xy))),
+        arcs=Arcs(tails, heads, costs=np.ceil(10 * lengths * bends) / 10),
+        coordinates=geometry.Coordinates(xy),
+    )
+    network = build_network(listing, undirected=True)
+    network.recipe = generate_streets, (side, seed)
+    return network
+
+
+def _town(side: int, random: RandomState) -> tuple[Places, Streets]:
+    """Lay out the crossings and the streets. Some of them may be cut off from the rest."""
     xy = _crossings(side, random)
     streets = _plan(side, random)
-    streets = streets[~_parks(side, random)[streets].any(axis=1)]
-    north = row > side * (0.5 + 0.15 * np.sin(7 * column / side + random.uniform(0, 7))) - 0.5
+    in_a_park = _parks(side, random)[streets].any(axis=1)
+    streets = streets[~in_a_park]
+    north = _north_of_river(side, random)
     xy[north, 1] += 1.5 * BLOCK  # the river's width
     over_water = north[streets[:, 0]] != north[streets[:, 1]]
     closed = ~over_water & (random.uniform(size=len(streets)) < CLOSED_SHARE)
     built = streets[~over_water & ~closed]
     parts = component_labels(built[:, 0], built[:, 1], len(xy))
-    built = np.vstack([built, _bridges(streets[over_water], parts, north, 2 + side // 40, random)])
-    xy, built = _with_dead_ends(xy, built, streets[closed][::2], random)
+    bridges = _bridges(streets[over_water], parts, north, 2 + side // 40, random)
+    return _with_dead_ends(xy, np.vstack([built, bridges]), streets[closed][::2], random)
+
+
+def _largest_part(xy: Places, built: Streets) -> tuple[Places, Streets]:
+    """Keep the largest connected part of a town, and number its crossings afresh."""
     labels = component_labels(built[:, 0], built[:, 1], len(xy))
     kept = labels == np.bincount(labels).argmax()
-    xy, built = xy[kept].round(1), (np.cumsum(kept) - 1)[built[kept[built[:, 0]]]]
-    lengths = np.sqrt(((xy[built[:, 0]] - xy[built[:, 1]]) ** 2).sum(axis=1))
-    bends = 1 + 0.3 * random.uniform(size=len(built)) ** 4
-    arcs = Arcs(built[:, 0], built[:, 1], np.ceil(10 * lengths * bends) / 10)
-    name = STREETS if (side, seed) == (USUAL_SIDE, 0) else f"{STREETS}-{side}-{seed}"
-    network = build_network(Listing(name, ids.Numbers(range(len(xy))), arcs, geometry.Coordinates(xy)), undirected=True)
-    network.recipe = generate_streets, (side, seed)
-    return network
+    new_numbers = np.cumsum(kept) - 1
+    kept_streets = built[kept[built[:, 0]]]
+    return xy[kept], new_numbers[kept_streets]
+
+
+def _north_of_river(side: int, random: RandomState) -> NDArray[np.bool_]:
+    """Mark the crossings on one bank of a river that winds across the town."""
+    row, column = np.divmod(np.arange(side * side), side)
+    river = side * (0.5 + 0.15 * np.sin(7 * column / side + random.uniform(0, 7))) - 0.5
+    return np.asarray(row > river)
 
 
 def _crossings(side: int, random: RandomState) -> Places:
@@ -69,14 +95,16 @@ def _plan(side: int, random: RandomState) -> Streets:
     for avenue, offset in enumerate(random.randint(-side // 2, side // 2, 1 + side // 12)):
         line = (at if avenue % 2 else at[::-1]).diagonal(offset)
         runs.append((line[:-1], line[1:]))
-    return np.unique(np.vstack([np.column_stack([tails.ravel(), heads.ravel()]) for tails, heads in runs]), axis=0)
+    streets = [np.column_stack([tails.ravel(), heads.ravel()]) for tails, heads in runs]
+    return np.unique(np.vstack(streets), axis=0)
 
 
 def _parks(side: int, random: RandomState) -> NDArray[np.bool_]:
     """Mark the crossings that parks and yards take the place of."""
     taken = np.zeros((side, side), bool)
     for _ in range(side * side // 200):
-        (top, left), (height, width) = random.randint(side, size=2), random.randint(1, 8, size=2)
+        top, left = random.randint(side, size=2)
+        height, width = random.randint(1, 8, size=2)
         taken[top : top + height, left : left + width] = True
     return taken.ravel()
 
@@ -92,6 +120,9 @@ def _bridges(
 
 def _with_dead_ends(xy: Places, built: Streets, closed: Streets, random: RandomState) -> tuple[Places, Streets]:
     """Build each closed street part of the way, from one end or the other."""
-    mouths, aims = np.where(random.uniform(size=(len(closed), 1)) < 0.5, closed, closed[:, ::-1]).T
-    ends = xy[mouths] + random.uniform(0.4, 0.7, (len(closed), 1)) * (xy[aims] - xy[mouths])
-    return np.vstack([xy, ends]), np.vstack([built, np.column_stack([mouths, len(xy) + np.arange(len(ends))])])
+    from_first_end = random.uniform(size=(len(closed), 1)) < 0.5
+    mouths, aims = np.where(from_first_end, closed, closed[:, ::-1]).T
+    shares = random.uniform(0.4, 0.7, (len(closed), 1))
+    ends = xy[mouths] + shares * (xy[aims] - xy[mouths])
+    dead_ends = np.column_stack([mouths, len(xy) + np.arange(len(ends))])
+    return np.vstack([xy, ends]), np.vstack([built, dead_ends])

@@ -9,7 +9,8 @@ from agentsearch_gym.problems.generators.workshop import FAMILIES, Workshop
 from agentsearch_gym.problems.problem import Problem
 
 SUITE = "suite-v1"
-SIZE, PROBLEMS_A_SET = 32, 500
+SIZE = 32
+PROBLEMS_A_SET = 500
 SUITE_SETS = {f"{SUITE}/{family}": family for family in FAMILIES}
 
 

@@ -14,7 +14,6 @@ from agentsearch_gym.grid.moves import Movement, make_movement
 from agentsearch_gym.jit import kernel, unsigned, wide
 from agentsearch_gym.jit.rng import Stream, new_stream, random_below, scramble
 from agentsearch_gym.problems.generators import families
-from agentsearch_gym.problems.generators.families import Walls
 from agentsearch_gym.problems.generators.splits import SPLITS, TEST, TRAIN, VALIDATION
 from agentsearch_gym.problems.problem import Problem
 
@@ -22,12 +21,14 @@ FAMILIES = ("rooms", "maze", "caves", "traps", "random")
 """The families of maps without costs or doors."""
 ALL_FAMILIES = (*FAMILIES, "terrain", "doors")
 ROOMS, MAZE, CAVES, TRAPS, RANDOM, TERRAIN, DOORS = range(len(ALL_FAMILIES))
-SMALLEST_SIZE, LARGEST_SIZE = 8, 4096
+SMALLEST_SIZE = 8
+LARGEST_SIZE = 4096
 
 SIZE_WITHOUT_TWINS = 32
 """From this size on, every family has too many maps for one ever to be met again, even turned or mirrored."""
 
-_MAPS_PER_TEST_MAP, _MAPS_PER_VALIDATION_MAP = 16, 64
+_MAPS_PER_TEST_MAP = 16
+_MAPS_PER_VALIDATION_MAP = 64
 _ENDS_TRIED_PER_MAP = 8
 
 
@@ -37,9 +38,9 @@ class Workshop(NamedTuple):
     family: int
     split: int
     avoids_twins: bool  # whether to skip a map whose turned or mirrored twin belongs to a later split
-    walled: Walls  # the map inside MARGIN blocked cells
+    walled: families.Walls  # the map inside MARGIN blocked cells
     legal_moves: NDArray[np.uint8]  # by cell
-    spare: Walls  # scratch space, with the map's shape
+    spare: families.Walls  # scratch space, with the map's shape
     doors: NDArray[np.uint16]  # as `GridMap.doors`; it is empty in other families than "doors"
     stream: Stream
     search: PathSearch
@@ -52,10 +53,17 @@ class Workshop(NamedTuple):
             raise unknown_name("split", split, SPLITS)
         size = whole_number("size", size, SMALLEST_SIZE, LARGEST_SIZE)
         grid = Lattice.of((size, size), movement)
-        walled, spare = np.ones((grid.stride, grid.stride), np.int8), np.zeros((size, size), np.int8)
-        doors = np.zeros((size, size) if family == "doors" else (0, 0), np.uint16)
-        arrays = walled, grid.zeros(np.uint8), spare, doors, new_stream(0), PathSearch.on(grid)
-        return cls(ALL_FAMILIES.index(family), SPLITS.index(split), size < SIZE_WITHOUT_TWINS, *arrays)
+        return cls(
+            family=ALL_FAMILIES.index(family),
+            split=SPLITS.index(split),
+            avoids_twins=size < SIZE_WITHOUT_TWINS,
+            walled=np.ones((grid.stride, grid.stride), np.int8),
+            legal_moves=grid.zeros(np.uint8),
+            spare=np.zeros((size, size), np.int8),
+            doors=np.zeros((size, size) if family == "doors" else (0, 0), np.uint16),
+            stream=new_stream(0),
+            search=PathSearch.on(grid),
+        )
 
     @property
     def name(self) -> str:
@@ -64,11 +72,14 @@ class Workshop(NamedTuple):
     def problem(self, key: int) -> Problem:
         key = whole_number("a generated problem's key", key, 0, 2**63 - 1)
         start, goal, _ = generate(self, key)
-        walls, costs = self.walled[MARGIN:-MARGIN, MARGIN:-MARGIN], None
+        walls = self.walled[MARGIN:-MARGIN, MARGIN:-MARGIN]
+        costs = None
         if self.family == TERRAIN:
-            families.draw_costs(costs := np.empty(walls.shape, np.uint8), walls, key)
+            costs = np.empty(walls.shape, np.uint8)
+            families.draw_costs(costs, walls, key)
         doors = self.doors if self.family == DOORS else None
-        return Problem(GridMap(walls.view(bool), f"{self.name}-{key}.map", costs=costs, doors=doors), start, goal)
+        grid_map = GridMap(walls.view(bool), f"{self.name}-{key}.map", costs=costs, doors=doors)
+        return Problem(grid_map, start, goal)
 
 
 def generate_problem(family: str, size: int = 32, key: int = 0, split: str = "train") -> Problem:
@@ -91,25 +102,31 @@ def workshop_name_of(grid_map: GridMap) -> str | None:
 
 def is_held_out(crop: GridMap, source: GridMap) -> bool:
     """A small piece of a generated map can be a whole map of a later split than its source's."""
-    if crop.width >= SIZE_WITHOUT_TWINS or not (workshop := workshop_name_of(source)):
+    workshop = workshop_name_of(source)
+    if workshop is None or crop.width >= SIZE_WITHOUT_TWINS:
         return False
-    return latest_split_of(crop.walled(MARGIN)) > SPLITS.index(workshop.rpartition("-")[2])
+    split_of_source = SPLITS.index(workshop.rpartition("-")[2])
+    return latest_split_of(crop.walled(MARGIN)) > split_of_source
 
 
 @kernel(inline=False)
 def generate(shop: Workshop, key: int) -> tuple[Position, Position, int]:
     """Draw the problem with this key, and return its start, its goal and its optimal cost in units, terrain aside."""
-    grid, stream = shop.search.space, shop.stream
+    grid = shop.search.space
+    stream = shop.stream
     walls = shop.walled[MARGIN:-MARGIN, MARGIN:-MARGIN]
     stream[0] = scramble(np.uint64(key))
     while True:
         start, goal = _draw_ends(stream, len(walls))
         _draw_walls(shop, walls, start, goal)
-        if _split_of(shop.walled, 0) != shop.split or (shop.avoids_twins and latest_split_of(shop.walled) > shop.split):
+        if _split_of(shop.walled, 0) != shop.split:
+            continue
+        if shop.avoids_twins and latest_split_of(shop.walled) > shop.split:
             continue
         find_legal_moves(shop.walled, shop.legal_moves)
         searches = 0
-        for _ in range(1 if shop.family == TRAPS else 8 * _ENDS_TRIED_PER_MAP):
+        draws = 1 if shop.family == TRAPS else 8 * _ENDS_TRIED_PER_MAP  # a trap was drawn for the first ends alone
+        for _ in range(draws):
             here, there = cell_at(grid, start[0], start[1]), cell_at(grid, goal[0], goal[1])
             if shop.legal_moves[here] and shop.legal_moves[there] and searches < _ENDS_TRIED_PER_MAP:
                 searches += 1
@@ -120,7 +137,7 @@ def generate(shop: Workshop, key: int) -> tuple[Position, Position, int]:
 
 
 @kernel
-def _draw_walls(shop: Workshop, walls: Walls, start: Position, goal: Position) -> None:
+def _draw_walls(shop: Workshop, walls: families.Walls, start: Position, goal: Position) -> None:
     if shop.family in (ROOMS, DOORS):
         families.draw_rooms(walls, shop.stream, shop.doors)
     elif shop.family == MAZE:
@@ -144,7 +161,7 @@ def _draw_ends(stream: Stream, size: int) -> tuple[Position, Position]:
 
 
 @kernel(inline=False)
-def latest_split_of(walled: Walls) -> int:
+def latest_split_of(walled: families.Walls) -> int:
     """Of the splits that a square map's eight orientations fall in, return the last in the order of `SPLITS`."""
     latest = TRAIN
     for orientation in range(8):
@@ -153,17 +170,20 @@ def latest_split_of(walled: Walls) -> int:
 
 
 @kernel
-def _split_of(walled: Walls, orientation: int) -> int:
+def _split_of(walled: families.Walls, orientation: int) -> int:
     """The walls alone decide a map's split, so no map can be in two, whichever keys lead to it.
 
     The three bits of `orientation` mirror the map from top to bottom, from left to right, and in its diagonal.
     """
-    digest, last = np.uint64(0), len(walled) - 1
+    digest = np.uint64(0)
+    last = len(walled) - 1
     for y in range(len(walled)):
         weighted = 0
         for x in range(len(walled)):
-            row, column = unsigned(last - y if orientation & 1 else y), unsigned(last - x if orientation & 2 else x)
-            weighted += wide(walled[column, row] if orientation & 4 else walled[row, column]) * (x * x + 1)
+            row = unsigned(last - y if orientation & 1 else y)
+            column = unsigned(last - x if orientation & 2 else x)
+            wall = walled[column, row] if orientation & 4 else walled[row, column]
+            weighted += wide(wall) * (x * x + 1)
         digest = scramble(digest + np.uint64(weighted))
     if digest % np.uint64(_MAPS_PER_TEST_MAP) == 0:
         return TEST
