@@ -7,10 +7,12 @@ there, and the record is taken for the whole of a model's training only if it ac
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from agentsearch_gym.core.problem import BaseMap
 from agentsearch_gym.core.reprs import counted
@@ -53,15 +55,19 @@ class TrainingMaps:
     @classmethod
     def of(cls, *envs: object) -> Self:
         """Return the maps that these single or vector environments can draw."""
-        families, maps, is_whole = set(), dict[str, str](), True
+        families: set[str] = set()
+        maps: dict[str, str] = {}
+        is_whole = True
         for env in envs:
-            for source in {id(each): each for each in attribute_of_each(env, "source")}.values():
+            distinct_sources = {id(source): source for source in attribute_of_each(env, "source")}
+            for source in distinct_sources.values():
                 if isinstance(source, GeneratedProblems):
                     families.add(source.workshop.name)
-                else:
+                elif source.maps:
                     maps |= {each.digest: each.name for each in source.maps}
-                    is_whole &= bool(source.maps)
-        return cls(frozenset(families), maps, is_whole)
+                else:  # a generator that does not say which maps it draws from
+                    is_whole = False
+        return cls(families=frozenset(families), maps=maps, is_whole=is_whole)
 
     @classmethod
     def of_model(cls, space: spaces.Space[object], steps: int, began_at: float) -> "TrainingMaps":
@@ -72,10 +78,13 @@ class TrainingMaps:
             steps: The steps that the model has been trained for.
             began_at: When its latest training began, by `time.time_ns`.
         """
-        if not (label := getattr(space, MAPS_LABEL, None)):
+        label = getattr(space, MAPS_LABEL, None)
+        if not label:
             return UNKNOWN_MAPS
-        is_accounted_for = steps == label.get("steps") != 0 and began_at < label["stepped_at"]
-        return cls(frozenset(label["families"]), label["maps"], label["is_whole"] and is_accounted_for)
+        took_every_step = steps > 0 and label.get("steps") == steps
+        is_accounted_for = took_every_step and began_at < label["stepped_at"]
+        is_whole = label["is_whole"] and is_accounted_for
+        return cls(families=frozenset(label["families"]), maps=label["maps"], is_whole=is_whole)
 
     def mark(self, space: spaces.Space[object]) -> None:
         """Write this record on an observation space."""
@@ -90,15 +99,16 @@ class TrainingMaps:
 
         A map with the same file name counts too, since data sets hold one map at several sizes.
         """
-        names = {name for name in self.maps.values() if name.endswith(".map")}
+        file_names = {name for name in self.maps.values() if name.endswith(".map")}
         grids = [each for each in maps if isinstance(each, GridMap)]
-        return {
-            each.name
-            for each in grids
-            if each.name in names
-            or workshop_name_of(each) in self.families
-            or (self.maps and any(twin.digest in self.maps for twin in _orientations(each)))
-        }
+        return {each.name for each in grids if each.name in file_names or self._could_draw(each)}
+
+    def _could_draw(self, grid_map: GridMap) -> bool:
+        if workshop_name_of(grid_map) in self.families:
+            return True
+        if not self.maps:  # there is then no need to turn the map
+            return False
+        return any(twin.digest in self.maps for twin in _orientations(grid_map))
 
 
 UNKNOWN_MAPS = TrainingMaps(is_whole=False)
@@ -116,8 +126,12 @@ def note_steps(space: spaces.Space[object], steps: int) -> None:
 
 
 def _orientations(grid_map: GridMap) -> Iterator[GridMap]:
-    layers = [grid_map.blocked] if grid_map.costs is None else [grid_map.blocked, grid_map.costs]
-    for side in (layers, [each.T for each in layers]):
-        for turns in range(4):
-            blocked, *costs = (np.rot90(each, turns) for each in side)
-            yield GridMap(blocked, costs=costs[0] if costs else None)
+    """Yield the map in each of its eight rotations and reflections."""
+    for is_mirrored, turns in product((False, True), range(4)):
+        blocked = _turned(grid_map.blocked, is_mirrored, turns)
+        costs = None if grid_map.costs is None else _turned(grid_map.costs, is_mirrored, turns)
+        yield GridMap(blocked, costs=costs)
+
+
+def _turned(layer: NDArray[Any], is_mirrored: bool, turns: int) -> NDArray[Any]:
+    return np.rot90(layer.T if is_mirrored else layer, turns)

@@ -65,19 +65,22 @@ class SB3VecEnv(VecEnv):
             raise InputError("SB3VecEnv needs one or more vector environments from gym.make_vec")
         if any(batch.metadata.get("autoreset_mode") is not AutoresetMode.SAME_STEP for batch in batches):
             raise InputError('Stable-Baselines3 resets in the same step: give gym.make_vec autoreset_mode="SameStep"')
-        spaces = [(batch.single_observation_space, batch.single_action_space) for batch in batches]
-        labels = [getattr(observed, features.LABEL, None) for observed, _ in spaces]
-        if any(each != spaces[0] for each in spaces) or any(each != labels[0] for each in labels):
+        if any(_interface_of(batch) != _interface_of(batches[0]) for batch in batches):
             raise InputError("environments that share a batch must have the same observations and actions")
         self.batches = batches
-        ends = np.cumsum([batch.num_envs for batch in batches]).tolist()
-        self._shares = [slice(end - batch.num_envs, end) for batch, end in zip(batches, ends, strict=True)]
+        self._shares: list[slice] = []  # each batch's part of the environments
+        count = 0
+        for batch in batches:
+            self._shares.append(slice(count, count + batch.num_envs))
+            count += batch.num_envs
         space = copy(batches[0].single_observation_space)
         TrainingMaps.of(*batches).mark(space)
-        super().__init__(ends[-1], space, batches[0].single_action_space)
-        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
-        self._masks = np.zeros((self.num_envs, 0), bool)
-        self._began, self._steps = time.perf_counter(), 0
+        super().__init__(count, space, batches[0].single_action_space)
+        self._returns = np.zeros(count)  # of the episodes under way
+        self._lengths = np.zeros(count, np.int64)
+        self._masks = np.zeros((count, 0), bool)
+        self._began = time.perf_counter()
+        self._steps = 0
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the environments, such that two seeds draw different maps.
@@ -97,7 +100,8 @@ class SB3VecEnv(VecEnv):
         ]
         self._reset_seeds()
         self._reset_options()
-        self._returns[:] = self._lengths[:] = 0
+        self._returns[:] = 0
+        self._lengths[:] = 0
         observations, infos = zip(*results, strict=True)
         self.reset_infos = [each for info in infos for each in _split(info)]
         self._masks = np.concatenate([info["action_mask"] for info in infos]).astype(bool)
@@ -129,7 +133,9 @@ class SB3VecEnv(VecEnv):
         ending["terminal_observation"] = info.pop("final_obs")
         ending["TimeLimit.truncated"] = info.pop("TimeLimit.truncated")
         ending["episode"] = {"r": float(self._returns[row]), "l": int(self._lengths[row]), "t": seconds}
-        self.reset_infos[row], self._returns[row], self._lengths[row] = info, 0, 0
+        self.reset_infos[row] = info
+        self._returns[row] = 0
+        self._lengths[row] = 0
         return ending
 
     def action_masks(self) -> NDArray[np.bool_]:
@@ -164,7 +170,14 @@ class SB3VecEnv(VecEnv):
             batch.close()
 
 
+def _interface_of(batch: VectorEnv[Any, NDArray[np.int64], Any]) -> tuple[object, ...]:
+    """Return a batch's spaces, and what its features mean, since equal spaces may hold different features."""
+    observed = batch.single_observation_space
+    return observed, batch.single_action_space, getattr(observed, features.LABEL, None)
+
+
 def _joined(parts: tuple[Any, ...]) -> Any:
+    """Join the batches' arrays, or their dicts of arrays."""
     if isinstance(parts[0], dict):
         return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     return np.concatenate(parts)
@@ -174,10 +187,16 @@ def _split(info: Info) -> list[Info]:
     """Turn a dict of masked arrays into a dict for each environment."""
     split: list[Info] = [{} for _ in info["_distance"]]
     for key, values in info.items():
-        if not key.startswith("_"):
-            listed = _split(values) if isinstance(values, dict) else values.tolist() if values.ndim == 1 else values
-            for row in np.flatnonzero(info[f"_{key}"]).tolist():
-                split[row][key] = listed[row]
+        if key.startswith("_"):  # a mask, which marks the environments that have a value
+            continue
+        if isinstance(values, dict):
+            listed = _split(values)
+        elif values.ndim == 1:
+            listed = values.tolist()
+        else:
+            listed = values
+        for row in np.flatnonzero(info[f"_{key}"]).tolist():
+            split[row][key] = listed[row]
     return split
 
 

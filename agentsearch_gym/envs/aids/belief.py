@@ -1,14 +1,21 @@
 """The belief: what each of many agents has seen and walked on its problem, made of observations alone."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Observation
-from agentsearch_gym.envs.aids import belief_view
-from agentsearch_gym.envs.aids.belief_view import HEADING_RATES, SCALES, Canvas, draw_block, draw_route
+from agentsearch_gym.envs.aids.belief_view import (
+    HEADING_RATES,
+    SCALES,
+    Canvas,
+    as_images,
+    draw_block,
+    draw_route,
+    view_size,
+    write_views,
+)
 from agentsearch_gym.envs.aids.features import Features, FeatureSettings, Sensed
 from agentsearch_gym.envs.aids.tiles import BLANK, MOST_VISITS, SIDE, Address, Tiles, has_room, to_read, to_write
 from agentsearch_gym.envs.episodes import Flags, Reals, Records, Rows
@@ -37,17 +44,16 @@ class BeliefEncoder:
     """Keeps the beliefs of `count` agents, and shows them as features. It has the methods of `WindowEncoder`."""
 
     def __init__(self, settings: FeatureSettings, count: int, threads: int | None = 1, changing: bool = True) -> None:
-        self.settings, radius, line_of_sight = settings, settings.sensing_radius or 0, settings.line_of_sight
-        canvas = Canvas.empty(count, settings.radius, all_known=not radius and not line_of_sight)
-        walks, headings = np.full(count, _WALK, _WALK.dtype), np.zeros((count, len(HEADING_RATES), 2))
+        self.settings = settings
+        senses_everything = settings.sensing_radius is None and not settings.line_of_sight
         self.memory = Memory(
             tiles=Tiles.empty(count),
-            canvas=canvas,
-            walks=walks,
-            headings=headings,
+            canvas=Canvas.empty(count, settings.radius, all_known=senses_everything),
+            walks=np.full(count, _WALK, _WALK.dtype),
+            headings=np.zeros((count, len(HEADING_RATES), 2)),
             edits=np.zeros((count, 0), _EDIT),
-            sensing_radius=radius,
-            line_of_sight=line_of_sight,
+            sensing_radius=settings.sensing_radius or 0,
+            line_of_sight=settings.line_of_sight,
             changing=changing,
         )
         self._threads = threads
@@ -55,7 +61,8 @@ class BeliefEncoder:
     def forget(self, rows: Rows) -> None:
         """Begin a new problem for these agents."""
         self.memory.tiles.release(rows)
-        self.memory.walks[rows], self.memory.headings[rows] = _WALK, 0
+        self.memory.walks[rows] = _WALK
+        self.memory.headings[rows] = 0
 
     def begin_trial(self, rows: Rows, arrived: Flags) -> None:
         """Begin another trial of the same problem. Where the last one `arrived`, its visits join the route."""
@@ -71,8 +78,10 @@ class BeliefEncoder:
         _, height, width = sensed.windows.shape
         if self.memory.edits.shape[1] < height * width:
             self.memory = self.memory._replace(edits=np.zeros((len(self.memory.walks), height * width), _EDIT))
+        # This is the most tiles that one window can touch.
         room = sum((height // scale // SIDE + 2) * (width // scale // SIDE + 2) for scale in SCALES)
-        revisited, parts = np.empty(len(rows), bool), count_parts(len(rows), 500, self._threads)
+        revisited = np.empty(len(rows), bool)
+        parts = count_parts(len(rows), 500, self._threads)
 
         def take_in_part(part: slice) -> slice:
             """Return what is left of the part when the tiles run out."""
@@ -87,12 +96,15 @@ class BeliefEncoder:
 
     def view(self, rows: Rows) -> Features:
         """Return the features of each row's belief, as of its latest observation."""
-        memory, radius = self.memory, self.settings.radius
-        views = np.empty((len(rows), belief_view.view_size(radius)), np.float32)
-        write = partial(belief_view.write_views, memory.canvas, memory.walks, memory.headings)
+        memory = self.memory
+        views = np.empty((len(rows), view_size(self.settings.radius)), np.float32)
+
+        def write_part(part: slice) -> None:
+            write_views(memory.canvas, memory.walks, memory.headings, rows[part], views[part])
+
         parts = count_parts(len(rows), views.shape[1] / 4, self._threads)
-        share_out(lambda part: write(rows[part], views[part]), len(rows), parts)
-        return belief_view.as_images(views, radius) if self.settings.image else views
+        share_out(write_part, len(rows), parts)
+        return as_images(views, self.settings.radius) if self.settings.image else views
 
 
 @kernel
@@ -105,7 +117,8 @@ def _take_in(memory: Memory, sensed: Sensed, rows: Rows, room: int, threads: int
         if index + 1 < len(rows):
             _fetch_ahead(memory, rows[index + 1], sensed.positions[index + 1, 0], sensed.positions[index + 1, 1])
         row = rows[index]
-        walk, x, y = memory.walks[row], sensed.positions[index, 0], sensed.positions[index, 1]
+        walk = memory.walks[row]
+        x, y = sensed.positions[index, 0], sensed.positions[index, 1]
         revisited[index] = memory.tiles.counts[to_read(memory.tiles, row, 0, x, y)].visits > 0
         shows_nothing_new = revisited[index] or (walk.has_looked and memory.canvas.all_known)
         walk.edits = 0
@@ -115,17 +128,21 @@ def _take_in(memory: Memory, sensed: Sensed, rows: Rows, room: int, threads: int
             _note_window(memory, row, sensed.windows[index], sensed.visible[index], x, y)
         _scroll(memory, row, x, y)
         _note_move(memory, row, x, y)
-        walk.goal_x, walk.goal_y, walk.has_looked = sensed.goals[index, 0], sensed.goals[index, 1], True
+        walk.goal_x, walk.goal_y = sensed.goals[index, 0], sensed.goals[index, 1]
+        walk.has_looked = True
     return len(rows)
 
 
 @kernel
 def _fetch_ahead(memory: Memory, row: int, x: int, y: int) -> None:
     """Prefetch the blocks that a move to (x, y) will use, since a large batch does not fit the processor's cache."""
-    walk, tiles, radius = memory.walks[row], memory.tiles, memory.canvas.radius
+    walk = memory.walks[row]
+    tiles = memory.tiles
+    radius = memory.canvas.radius
     for level, scale in enumerate(SCALES):
         column, line = x // scale, y // scale
-        own, dx, dy = to_read(tiles, row, level, column, line), column - walk.x // scale, line - walk.y // scale
+        own = to_read(tiles, row, level, column, line)
+        dx, dy = column - walk.x // scale, line - walk.y // scale
         prefetch(tiles.counts[own])
         prefetch(tiles.distances[own])
         if dx:
@@ -139,11 +156,15 @@ def _fetch_ahead(memory: Memory, row: int, x: int, y: int) -> None:
 @kernel
 def _note_window(memory: Memory, row: int, window: NDArray[np.int8], visible: NDArray[np.int8], x: int, y: int) -> None:
     """Record the cells of the window at (x, y). In a fixed world, leave out those that the last one showed."""
-    walk, radius = memory.walks[row], memory.sensing_radius
+    walk = memory.walks[row]
+    radius = memory.sensing_radius
     left, top = (x - radius, y - radius) if radius else (0, 0)
     saw_last_window = walk.has_looked and not (memory.line_of_sight or memory.changing)
     for line in range(window.shape[0]):
-        first, stop = _exposed(line, x - walk.x, y - walk.y, len(window)) if saw_last_window else (0, window.shape[1])
+        if saw_last_window:
+            first, stop = _exposed(line, x - walk.x, y - walk.y, len(window))
+        else:
+            first, stop = 0, window.shape[1]
         for column in range(first, stop):
             if not memory.line_of_sight or visible[line, column]:
                 more_walls, more_free = _note_cell(memory, row, left + column, top + line, window[line, column] != 0)
@@ -183,15 +204,19 @@ def _note_cell(memory: Memory, row: int, x: int, y: int, is_wall: bool) -> tuple
 
     Return what this added to the counts of walls and of free cells.
     """
-    walk, tiles, more_walls, more_free = memory.walks[row], memory.tiles, 0, 0
+    walk = memory.walks[row]
+    tiles = memory.tiles
+    more_walls, more_free = 0, 0
     for level, scale in enumerate(SCALES):
         at = to_write(tiles, row, level, x // scale, y // scale)
         block = tiles.counts[at]
         if scale == 1:
-            more_walls, more_free = wide(is_wall) - wide(block.walls), wide(not is_wall) - wide(block.free)
+            more_walls = wide(is_wall) - wide(block.walls)
+            more_free = wide(not is_wall) - wide(block.free)
         if not (more_walls or more_free):
             break
-        block.walls, block.free = wide(block.walls) + more_walls, wide(block.free) + more_free
+        block.walls = wide(block.walls) + more_walls
+        block.free = wide(block.free) + more_free
         away = max(abs(x // scale - walk.x // scale), abs(y // scale - walk.y // scale))
         if walk.steps and away <= memory.canvas.radius:  # `_scroll` draws the others
             _draw(memory, row, level, x // scale, y // scale, at)
@@ -201,10 +226,14 @@ def _note_cell(memory: Memory, row: int, x: int, y: int, is_wall: bool) -> tuple
 @kernel
 def _scroll(memory: Memory, row: int, x: int, y: int) -> None:
     """Draw the blocks that a move to (x, y) brings into view, or all of them as a trial begins."""
-    walk, radius = memory.walks[row], memory.canvas.radius
+    walk = memory.walks[row]
+    radius = memory.canvas.radius
     side = 2 * radius + 1
     for level, scale in enumerate(SCALES):
-        dx, dy = (x // scale - walk.x // scale, y // scale - walk.y // scale) if walk.steps else (side, side)
+        if walk.steps:
+            dx, dy = x // scale - walk.x // scale, y // scale - walk.y // scale
+        else:  # as if the view had moved by its whole side
+            dx, dy = side, side
         if dx or dy:
             left, top = x // scale - radius, y // scale - radius
             for line in range(side):
@@ -225,7 +254,8 @@ def _note_move(memory: Memory, row: int, x: int, y: int) -> None:
             heading = memory.headings[row, number]
             heading[0] += rate * (dx - heading[0])
             heading[1] += rate * (dy - heading[1])
-    walk.x, walk.y, walk.steps = x, y, walk.steps + 1
+    walk.x, walk.y = x, y
+    walk.steps += 1
     for level, scale in enumerate(SCALES):
         at = to_write(memory.tiles, row, level, x // scale, y // scale)
         _note_visit(memory.tiles, at, walk.walked)
@@ -234,7 +264,8 @@ def _note_move(memory: Memory, row: int, x: int, y: int) -> None:
 
 @kernel
 def _note_visit(tiles: Tiles, at: Address, walked: float) -> None:
-    tiles.counts[at].visits, tiles.distances[at].walked = min(tiles.counts[at].visits + 1, MOST_VISITS), walked
+    tiles.counts[at].visits = min(tiles.counts[at].visits + 1, MOST_VISITS)
+    tiles.distances[at].walked = walked
 
 
 @kernel
@@ -247,16 +278,19 @@ def _draw(memory: Memory, row: int, level: int, x: int, y: int, at: Address) -> 
 @kernel
 def _begin_trials(memory: Memory, rows: Rows, arrived: Flags) -> None:
     for index, row in enumerate(rows):
-        walk, tiles = memory.walks[row], memory.tiles
+        walk = memory.walks[row]
+        tiles = memory.tiles
         total = walk.walked + np.hypot(walk.goal_x - walk.x, walk.goal_y - walk.y)  # the last move may not be observed
-        if arrived[index] and to_read(tiles, row, 0, walk.goal_x, walk.goal_y)[0] != BLANK:
+        goal_tile = to_read(tiles, row, 0, walk.goal_x, walk.goal_y)[0]
+        if arrived[index] and goal_tile != BLANK:
             walk.has_arrived = True
             for level, scale in enumerate(SCALES):
                 _note_visit(tiles, to_write(tiles, row, level, walk.goal_x // scale, walk.goal_y // scale), total)
         for entry in tiles.directories[row]:
             if entry.tile != BLANK:
                 _close_trial(tiles.counts[entry.tile], tiles.distances[entry.tile], total, arrived[index])
-        walk.steps, walk.walked = 0, 0.0
+        walk.steps = 0
+        walk.walked = 0.0
         memory.headings[row, :, :] = 0
 
 

@@ -44,7 +44,7 @@ class Canvas(NamedTuple):
     def empty(cls, count: int, radius: int, all_known: bool) -> "Canvas":
         planes = np.zeros((count, len(SCALES), ROUTE * (2 * radius + 1) ** 2), np.float32)
         routes = np.zeros((count, len(SCALES), (2 * radius + 1) ** 2), np.float32)
-        return cls(planes, routes, radius, all_known)
+        return cls(planes=planes, routes=routes, radius=radius, all_known=all_known)
 
 
 def view_size(radius: int) -> int:
@@ -60,8 +60,11 @@ def _place_of(ring: NDArray[np.float32], radius: int, x: int, y: int) -> int:
 @kernel
 def draw_block(canvas: Canvas, row: int, level: int, x: int, y: int, counts: Record, distances: Record) -> None:
     """Draw all but the route of a block that is in view."""
-    scale, ring = SCALES[level], canvas.planes[row, level]
-    cells, share, visits = scale * scale, np.float32(1 / scale**2), np.float32(counts.visits)
+    scale = SCALES[level]
+    ring = canvas.planes[row, level]
+    cells = scale * scale
+    share = np.float32(1 / scale**2)  # of one cell in the block
+    visits = np.float32(counts.visits)
     walls = cells - counts.free if canvas.all_known else counts.walls
     layers = (
         np.float32(walls) * share,
@@ -73,7 +76,8 @@ def draw_block(canvas: Canvas, row: int, level: int, x: int, y: int, counts: Rec
     for value in layers:
         ring[unsigned(place)] = value
         place += (2 * canvas.radius + 1) ** 2
-        place -= len(ring) * (place >= len(ring))
+        if place >= len(ring):
+            place -= len(ring)
 
 
 @kernel
@@ -85,12 +89,16 @@ def draw_route(canvas: Canvas, row: int, level: int, x: int, y: int, distances: 
 @kernel
 def write_views(canvas: Canvas, walks: Records, headings: Reals, rows: Rows, views: NDArray[np.float32]) -> None:
     """Write each row's flat features: the planes, indexed [level, layer, y, x], and then the vectors."""
-    radius, plane = canvas.radius, (2 * canvas.radius + 1) ** 2
+    radius = canvas.radius
+    plane = (2 * radius + 1) ** 2
     for index, row in enumerate(rows):
-        walk, view = walks[row], views[index]
+        walk = walks[row]
+        view = views[index]
         for level, scale in enumerate(SCALES):
-            planes, left, top = view[level * len(LAYERS) * plane :], walk.x // scale - radius, walk.y // scale - radius
-            recency, route = planes[RECENCY * plane :][:plane], planes[ROUTE * plane :][:plane]
+            left, top = walk.x // scale - radius, walk.y // scale - radius
+            planes = view[level * len(LAYERS) * plane :]
+            recency = planes[RECENCY * plane :][:plane]
+            route = planes[ROUTE * plane :][:plane]
             _unroll(canvas.planes[row, level], radius, left, top, planes)
             _fade(recency, walk.walked, scale)
             if walk.has_arrived:
@@ -132,15 +140,21 @@ def _rank_route(to_go: NDArray[np.float32], scale: int) -> None:
 
 @kernel
 def _write_vectors(walk: Record, headings: Reals, radius: int, out: NDArray[np.float32]) -> None:
+    """Write the (x, y) pairs that follow the planes: first the x of each, and then the y."""
     length = max(np.hypot(walk.goal_x - walk.x, walk.goal_y - walk.y), 1.0)
     for axis, (here, goal) in enumerate(((walk.x, walk.goal_x), (walk.y, walk.goal_y))):
-        out[axis], at = (goal - here) / length, axis + 2
+        out[axis] = (goal - here) / length
+        at = axis + 2
         for scale in SCALES:
-            out[at], at = min(max((goal - here) / (scale * (radius + 1)), -1), 1), at + 2
+            offset = (goal - here) / (scale * (radius + 1))
+            out[at] = min(max(offset, -1), 1)
+            at += 2
         for heading in headings:
-            out[at], at = min(max(heading[axis], -1), 1), at + 2
+            out[at] = min(max(heading[axis], -1), 1)
+            at += 2
         for scale in SCALES[1:]:
-            out[at], at = (here % scale) / (scale // 2) - 1, at + 2
+            out[at] = (here % scale) / (scale // 2) - 1  # the agent's place in its block
+            at += 2
 
 
 def image_shape(radius: int) -> tuple[int, int, int]:
@@ -156,4 +170,6 @@ def as_images(views: NDArray[np.float32], radius: int) -> NDArray[np.uint8]:
     planes, vectors = np.hsplit(views.astype(np.float64), [-2 * VECTORS])
     last_channel = (vectors[:, np.arange(side * side) % (2 * VECTORS)] + 1) / 2
     blocks: NDArray[np.uint8] = (255 * np.hstack([planes, last_channel]) + 0.5).astype(np.uint8)
-    return blocks.reshape(-1, channels, side, side).repeat(pixels // side, axis=3).repeat(pixels // side, axis=2)
+    small = blocks.reshape(-1, channels, side, side)
+    pixels_a_block = pixels // side
+    return small.repeat(pixels_a_block, axis=3).repeat(pixels_a_block, axis=2)

@@ -4,6 +4,7 @@ There are two kinds of features: the present window (`window.py`) and the belief
 the agent, and neither depends on the map's size. Training and evaluation use the same code, which never sees the map.
 """
 
+import math
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -39,7 +40,13 @@ class Sensed(NamedTuple):
     goals: NDArray[np.int64]
 
     def cut(self, part: slice) -> "Sensed":
-        return Sensed(self.windows[part], self.visible[part], self.costs[part], self.positions[part], self.goals[part])
+        return Sensed(
+            windows=self.windows[part],
+            visible=self.visible[part],
+            costs=self.costs[part],
+            positions=self.positions[part],
+            goals=self.goals[part],
+        )
 
 
 class FeatureSettings(NamedTuple):
@@ -73,17 +80,14 @@ class FeatureSettings(NamedTuple):
     ) -> Self:
         """Make the settings from four arguments as a user gave them, and from the others as an environment has them."""
         visits = true_or_false("visits", visits)
-        belief, image = true_or_false("belief", belief), true_or_false("image", image)
+        belief = true_or_false("belief", belief)
+        image = true_or_false("image", image)
         if image and not belief:
             raise InputError("only the belief comes as an image: give belief=True as well")
         if belief and (world["terrain"] or not visits):
             raise InputError("the belief always has visits and never costs: it takes no terrain or visits=False")
-        sensed = world["sensing_radius"]
-        if radius is None:
-            radius = USUAL_RADIUS if belief else sensed or USUAL_RADIUS
-        name = "radius" if belief else "radius, which cannot exceed what is sensed,"
-        bounds = (2, LARGEST_BELIEF_RADIUS) if belief else (1, sensed or LARGEST_RADIUS)
-        return cls(radius=whole_number(name, radius, *bounds), visits=visits, belief=belief, image=image, **world)
+        radius = _belief_radius(radius) if belief else _window_radius(radius, world["sensing_radius"])
+        return cls(radius=radius, visits=visits, belief=belief, image=image, **world)
 
     @classmethod
     def of_space(cls, space: spaces.Space[object], name: str = "the model") -> Self | None:
@@ -91,7 +95,8 @@ class FeatureSettings(NamedTuple):
         label = dict(getattr(space, LABEL, {}))
         if not label:
             return None
-        if (version := label.pop("format")) > FORMAT:
+        version = label.pop("format")
+        if version > FORMAT:
             raise InputError(f"{name}: its features have format {version}, and this version reads {FORMAT}: upgrade")
         return cls(**label)
 
@@ -111,8 +116,21 @@ class FeatureSettings(NamedTuple):
             return image_shape(self.radius)
         if self.belief:
             return (view_size(self.radius),)
-        planes = (True, self.line_of_sight, self.visits, self.visits and self.repeated_trials, self.terrain)
-        return (sum(map(bool, planes)) * (2 * self.radius + 1) ** 2 + 4 + bool(self.repeated_trials),)
+        planes = 1  # the walls
+        if self.line_of_sight:
+            planes += 1
+        if self.visits:
+            planes += 2 if self.repeated_trials else 1
+        if self.terrain:
+            planes += 1
+        other_values = 5 if self.repeated_trials else 4  # two pairs for the goal, and perhaps `new_trial`
+        return (planes * (2 * self.radius + 1) ** 2 + other_values,)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that one agent's features take."""
+        bytes_a_value = 1 if self.image else 4
+        return bytes_a_value * math.prod(self.shape)
 
     @property
     def can_see_padding(self) -> bool:
@@ -134,12 +152,26 @@ class FeatureSettings(NamedTuple):
         """Check that a batch of `count` observations fits these settings, since kernels trust what they are given."""
         windows = np.ascontiguousarray(observations["window"], np.int8)
         visible = np.ascontiguousarray(observations["visible"], np.int8) if self.line_of_sight else windows
-        positions, goals = (np.ascontiguousarray(observations[key], np.int64) for key in ("position", "goal"))
+        positions = np.ascontiguousarray(observations["position"], np.int64)
+        goals = np.ascontiguousarray(observations["goal"], np.int64)
         if not (windows.ndim == 3 and windows.shape == visible.shape and len(windows) == count):
             raise InputError(f"features need the environment's own window, not one of shape {windows.shape[1:]}")
-        if (radius := self.sensing_radius) and windows.shape[1:] != (2 * radius + 1,) * 2:
+        radius = self.sensing_radius
+        if radius and windows.shape[1:] != (2 * radius + 1, 2 * radius + 1):
             raise InputError(f"a window of shape {windows.shape[1:]} does not fit sensing_radius={radius}")
         if "costs" in observations and not self.terrain:
             raise InputError("these features have no costs, so they do not serve terrain")
         costs = observed_costs(observations, windows.shape) if self.terrain else windows.view(np.uint8)
-        return Sensed(windows, visible, costs, positions, goals)
+        return Sensed(windows=windows, visible=visible, costs=costs, positions=positions, goals=goals)
+
+
+def _belief_radius(given: object) -> int:
+    if given is None:
+        return USUAL_RADIUS
+    return whole_number("radius", given, 2, LARGEST_BELIEF_RADIUS)
+
+
+def _window_radius(given: object, sensing_radius: int | None) -> int:
+    if given is None:
+        return sensing_radius or USUAL_RADIUS
+    return whole_number("radius, which cannot exceed what is sensed,", given, 1, sensing_radius or LARGEST_RADIUS)

@@ -29,7 +29,7 @@ def new_encoder(
 
     A belief is quicker to keep if the caller knows that the world is not `changing`.
     """
-    each = _COPIES_OF_THE_FEATURES * (1 if settings.image else 4) * math.prod(settings.shape) + window.BYTES_AT_FIRST
+    each = _COPIES_OF_THE_FEATURES * settings.nbytes + window.BYTES_AT_FIRST
     vector_env.check_memory(count * each, f"the features of {count:,} environments at radius {settings.radius}")
     if settings.belief:
         return belief.BeliefEncoder(settings, count, threads, changing)
@@ -43,7 +43,8 @@ class Aids:
     """
 
     def __init__(self, env: Any, observed: spaces.Space[object], count: int, **aids: Any) -> None:
-        settings, self._base = _settings_of(env, observed), env.unwrapped
+        settings = _settings_of(env, observed)
+        self._base = env.unwrapped
         self.features = features.FeatureSettings.checked(
             **{name: aids.pop(name) for name in _FEATURE_AIDS if name in aids},
             sensing_radius=settings.sensing_radius,
@@ -53,19 +54,14 @@ class Aids:
             repeated_trials=settings.trials_per_episode > 1,
         )
         threads = check_threads(aids.pop("threads", None)) or getattr(self._base, "threads", None)
-        self.weights = dict(_USUAL_WEIGHTS)
-        for name, value in aids.items():
-            if name not in self.weights:
-                raise unknown_name("aid", name, [*_FEATURE_AIDS, *self.weights, "threads"])
-            if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-                raise InputError(f"{name} must be a number that is not negative, not {value!r}")
-            self.weights[name] = float(value)
+        self.weights = _checked_weights(aids)
         self.encoder = new_encoder(self.features, count, threads, settings.may_change)
         self.space = self.features.space()
         provenance.TrainingMaps.of(env).mark(self.space)
         self._diagonal_cost = settings.movement.diagonal_cost
-        self._distances, self._arrived = np.zeros(count), np.zeros(count, bool)
-        self._keys = np.full(count, NO_KEY)
+        self._distances = np.zeros(count)  # to the goals, on an empty map
+        self._arrived = np.zeros(count, bool)  # whether the latest move reached the goal
+        self._keys = np.full(count, NO_KEY)  # of the problems
         self._shapes = np.zeros((count, 2), np.int64)  # of the maps, if the features could see their padding
         self._sources = provenance.attribute_of_each(env, "source") if self.features.can_see_padding else []
 
@@ -84,13 +80,17 @@ class Aids:
         """
         episodes = [self._base.episodes] if hasattr(self._base, "episodes") else self._base.get_attr("episodes")
         keys = np.concatenate([each.records["key"] for each in episodes])[rows]
-        is_kept = (keys == self._keys[rows]) & (self.features.belief and not self.features.repeated_trials)
+        keeps_beliefs = self.features.belief and not self.features.repeated_trials
+        is_kept = (keys == self._keys[rows]) & keeps_beliefs
         self.encoder.forget(rows[~is_kept])
-        if len(kept := rows[is_kept]):
+        kept = rows[is_kept]
+        if len(kept):
             assert isinstance(self.encoder, belief.BeliefEncoder)
             self.encoder.take_back(kept)
             self.encoder.begin_trial(kept, self._arrived[kept])
-        self._keys[rows], self._arrived[rows], self._distances[rows] = keys, False, self._open_distances(observations)
+        self._keys[rows] = keys
+        self._arrived[rows] = False
+        self._distances[rows] = self._open_distances(observations)
         if self.features.can_see_padding:
             for row in rows[~is_kept].tolist():
                 self._shapes[row] = self._sources[row].problem(int(self._keys[row])).map.shape
@@ -98,14 +98,18 @@ class Aids:
 
     def follow(self, observations: Observation, rows: Rows, rewards: Reals, arrived: Flags) -> Reals:
         """Take in a move, and return its reward. `arrived` marks the moves that reached the goal."""
-        weights, before = self.weights, self._distances[rows]
+        weights = self.weights
+        before = self._distances[rows]
+        after = self._open_distances(observations)
+        self._distances[rows] = after
         self._arrived[rows] = arrived
-        self._distances[rows] = after = self._open_distances(observations)
-        if self.features.repeated_trials and (put_back := observations["new_trial"][:, 0] != 0).any():
+        if self.features.repeated_trials and observations["new_trial"].any():
+            put_back = observations["new_trial"][:, 0] != 0
             self.encoder.begin_trial(rows[put_back], arrived[put_back])
             self._arrived[rows[put_back]] = False
             # Being put back on the start earns nothing. The last cell of a cut-off trial is not observed.
-            after = np.where(put_back, np.where(arrived, 0, before), after)
+            at_the_end = np.where(arrived, 0, before)
+            after = np.where(put_back, at_the_end, after)
         revisited = self._take_in(observations, rows)
         progress = before - weights["discount"] * after
         shaped = rewards + weights["shaping"] * progress - weights["revisit_penalty"] * revisited
@@ -119,6 +123,18 @@ class Aids:
     def _open_distances(self, observations: Observation) -> Reals:
         dx, dy = np.abs(observations["goal"] - observations["position"]).T
         return np.asarray(np.maximum(dx, dy) + (self._diagonal_cost - 1) * np.minimum(dx, dy))
+
+
+def _checked_weights(given: dict[str, object]) -> dict[str, float]:
+    """Return the weights of the reward: those that the user gave, and the usual ones for the rest."""
+    weights = dict(_USUAL_WEIGHTS)
+    for name, value in given.items():
+        if name not in weights:
+            raise unknown_name("aid", name, [*_FEATURE_AIDS, *weights, "threads"])
+        if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+            raise InputError(f"{name} must be a number that is not negative, not {value!r}")
+        weights[name] = float(value)
+    return weights
 
 
 def _settings_of(env: object, space: spaces.Space[object]) -> Settings:

@@ -47,30 +47,51 @@ class Tiles(NamedTuple):
 
     @classmethod
     def empty(cls, count: int) -> "Tiles":
-        walkers = np.zeros((count, 64), _ENTRY), np.zeros(count, np.int64)
-        pool = np.zeros((1, SIDE, SIDE), _COUNTS), np.zeros((1, SIDE, SIDE), _DISTANCES)
-        return cls(*walkers, *pool, np.zeros(1, np.int64), np.zeros(1, np.int64))
+        """Make grids with nothing written on them, and a pool that holds only the BLANK tile."""
+        return cls(
+            directories=np.zeros((count, 64), _ENTRY),
+            owned=np.zeros(count, np.int64),
+            counts=np.zeros((1, SIDE, SIDE), _COUNTS),
+            distances=np.zeros((1, SIDE, SIDE), _DISTANCES),
+            spare=np.zeros(1, np.int64),
+            left=np.zeros(1, np.int64),
+        )
 
     def with_room(self, row: int, tiles: int, threads: int) -> "Tiles":
         """Return these grids, enlarged if need be so that `has_room` holds for these arguments."""
-        directories, counts, distances, spare = self.directories, self.counts, self.distances, self.spare
-        if (wanted := 2 * int(self.owned[row] + tiles)) > directories.shape[1]:
-            directories = np.zeros((len(directories), 1 << wanted.bit_length()), _ENTRY)
+        enlarged = self
+        if self.left[0] < tiles * threads:
+            enlarged = self._with_more_tiles(max(len(self.counts) // 2, tiles * threads))
+        slots_wanted = 2 * int(self.owned[row] + tiles)
+        if slots_wanted > self.directories.shape[1]:
+            directories = np.zeros((len(self.directories), 1 << slots_wanted.bit_length()), _ENTRY)
             rehash(self.directories, directories)
-        if (left := int(self.left[0])) < tiles * threads:
-            size = len(counts) + max(len(counts) // 2, tiles * threads)
-            check_memory(size * (counts[0].nbytes + distances[0].nbytes), f"the beliefs of {len(directories):,} agents")
-            counts, distances, spare = _extended(counts, size), _extended(distances, size), np.resize(spare, size)
-            spare[left : left + size - len(self.counts)] = np.arange(len(self.counts), size)[::-1]
-            left += size - len(self.counts)
-        return Tiles(directories, self.owned, counts, distances, spare, np.array([left], np.int64))
+            enlarged = enlarged._replace(directories=directories)
+        return enlarged
+
+    def _with_more_tiles(self, more: int) -> "Tiles":
+        size = len(self.counts) + more
+        bytes_a_tile = self.counts[0].nbytes + self.distances[0].nbytes
+        check_memory(size * bytes_a_tile, f"the beliefs of {len(self.directories):,} agents")
+        left = int(self.left[0])
+        spare = np.resize(self.spare, size)
+        spare[left : left + more] = np.arange(len(self.counts), size)[::-1]
+        return self._replace(
+            counts=_extended(self.counts, size),
+            distances=_extended(self.distances, size),
+            spare=spare,
+            left=np.array([left + more], np.int64),
+        )
 
     def release(self, rows: Rows) -> None:
         """Empty the rows' grids, and return their tiles to the pool."""
         listed = self.directories["tile"][rows]
-        freed, left = listed[listed != BLANK], int(self.left[0])
-        self.directories.view(np.uint64)[rows] = self.owned[rows] = 0  # first, so that Ctrl-C frees no tile twice
-        _bytes_of(self.counts)[freed] = _bytes_of(self.distances)[freed] = 0
+        freed = listed[listed != BLANK]
+        self.directories.view(np.uint64)[rows] = 0  # first, so that Ctrl-C frees no tile twice
+        self.owned[rows] = 0
+        _bytes_of(self.counts)[freed] = 0
+        _bytes_of(self.distances)[freed] = 0
+        left = int(self.left[0])
         self.spare[left : left + len(freed)] = freed
         self.left[0] += len(freed)
 
@@ -89,24 +110,29 @@ def _bytes_of(pool: Records) -> NDArray[np.uint8]:
 @kernel
 def has_room(tiles: Tiles, row: int, more: int, threads: int) -> bool:
     """Tell whether a walker can be given this many more tiles, even if each of the other threads takes as many."""
-    return bool(more * threads <= tiles.left[0] and 2 * (tiles.owned[row] + more) <= tiles.directories.shape[1])
+    pool_has_room = more * threads <= tiles.left[0]
+    directory_has_room = 2 * (tiles.owned[row] + more) <= tiles.directories.shape[1]
+    return bool(pool_has_room and directory_has_room)
 
 
 @kernel
 def to_read(tiles: Tiles, row: int, grid: int, x: int, y: int) -> Address:
     """Return the address of a block. One that was never written lies in the BLANK tile."""
     directory = tiles.directories[row]
-    return directory[slot_of(directory, _place_code(grid, x, y))].tile, unsigned(y % SIDE), unsigned(x % SIDE)
+    entry = directory[slot_of(directory, _place_code(grid, x, y))]
+    return entry.tile, unsigned(y % SIDE), unsigned(x % SIDE)
 
 
 @kernel
 def to_write(tiles: Tiles, row: int, grid: int, x: int, y: int) -> Address:
     """Return the address of a block, in a new tile if need be. The caller must have checked `has_room`."""
-    directory, code = tiles.directories[row], _place_code(grid, x, y)
+    directory = tiles.directories[row]
+    code = _place_code(grid, x, y)
     entry = directory[slot_of(directory, code)]
     if entry.tile == BLANK:
         tiles.owned[row] += 1
-        entry.cell, entry.tile = code, tiles.spare[count_down(tiles.left)]
+        entry.cell = code
+        entry.tile = tiles.spare[count_down(tiles.left)]
     return entry.tile, unsigned(y % SIDE), unsigned(x % SIDE)
 
 

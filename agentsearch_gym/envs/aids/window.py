@@ -27,14 +27,17 @@ class WindowEncoder:
     """
 
     def __init__(self, settings: FeatureSettings, count: int, threads: int | None = 1) -> None:
-        self.settings, self._threads = settings, threads
+        self.settings = settings
+        self._threads = threads
         self._for_kernels = settings._replace(sensing_radius=settings.sensing_radius or 0)
-        self.visits, self._filled = np.zeros((count, _FIRST_CAPACITY), _SLOT), np.zeros(count, np.int64)
+        self.visits = np.zeros((count, _FIRST_CAPACITY), _SLOT)
+        self._filled = np.zeros(count, np.int64)  # the slots in use in each table
         self._features = np.zeros((count, *settings.shape), np.float32)
 
     def forget(self, rows: Rows) -> None:
         """Begin a new problem for these agents."""
-        self.visits.view(np.uint64)[rows] = self._filled[rows] = 0
+        self.visits.view(np.uint64)[rows] = 0
+        self._filled[rows] = 0
 
     def begin_trial(self, rows: Rows, arrived: Flags) -> None:
         """Begin another trial of the same problem. Earlier visits are kept only if an episode has several trials."""
@@ -47,13 +50,20 @@ class WindowEncoder:
 
     def take_in(self, observations: Observation, rows: Rows) -> Flags:
         """Take an observation for each row, and tell whether that agent had stood there before in this trial."""
-        sensed, revisited = self.settings.read(observations, len(rows)), np.empty(len(rows), bool)
-        if 2 * _count_visits(self.visits, self._filled, rows, sensed.positions, revisited) >= self.visits.shape[1]:
-            full, self.visits = self.visits, np.zeros((len(self.visits), 2 * self.visits.shape[1]), _SLOT)
-            rehash(full, self.visits)
-        settings, out = self._for_kernels, self._features
-        parts = count_parts(len(rows), 2 * out.shape[1], self._threads)
-        share_out(lambda part: _encode(settings, sensed.cut(part), self.visits, rows[part], out), len(rows), parts)
+        sensed = self.settings.read(observations, len(rows))
+        revisited = np.empty(len(rows), bool)
+        most_filled = _count_visits(self.visits, self._filled, rows, sensed.positions, revisited)
+        count, capacity = self.visits.shape
+        if 2 * most_filled >= capacity:
+            larger = np.zeros((count, 2 * capacity), _SLOT)
+            rehash(self.visits, larger)
+            self.visits = larger
+
+        def encode_part(part: slice) -> None:
+            _encode(self._for_kernels, sensed.cut(part), self.visits, rows[part], self._features)
+
+        parts = count_parts(len(rows), 2 * self._features.shape[1], self._threads)
+        share_out(encode_part, len(rows), parts)
         if self.settings.repeated_trials:
             self._features[rows, -1] = observations["new_trial"][:, 0]
         return revisited
@@ -70,9 +80,11 @@ def _count_visits(tables: CellTable, filled: Ints, rows: Rows, positions: Ints, 
     for index, row in enumerate(rows):
         code = cell_code(positions[index, 0], positions[index, 1])
         slot = tables[row, slot_of(tables[row], code)]
-        filled[row] += slot.cell == 0
+        if slot.cell == 0:
+            filled[row] += 1
         revisited[index] = slot.now > 0
-        slot.cell, slot.now = code, min(slot.now + 1, MOST_VISITS)
+        slot.cell = code
+        slot.now = min(slot.now + 1, MOST_VISITS)
         fullest = max(fullest, filled[row])
     return fullest
 
@@ -81,24 +93,35 @@ def _count_visits(tables: CellTable, filled: Ints, rows: Rows, positions: Ints, 
 def _encode(settings: FeatureSettings, sensed: Sensed, tables: CellTable, rows: Rows, out: NDArray[np.float32]) -> None:
     goal = out.shape[1] - (5 if settings.repeated_trials else 4)  # where the planes end and the goal's values begin
     for index, row in enumerate(rows):
-        x, y, features = sensed.positions[index, 0], sensed.positions[index, 1], out[row]
+        x, y = sensed.positions[index, 0], sensed.positions[index, 1]
+        features = out[row]
         features[:] = 0
         _encode_planes(settings, sensed, index, tables[row], features[:goal])
         dx, dy = sensed.goals[index, 0] - x, sensed.goals[index, 1] - y
-        length, reach = max(np.sqrt(dx * dx + dy * dy), 1.0), settings.radius + 1
-        features[goal], features[goal + 1] = dx / length, dy / length
-        features[goal + 2], features[goal + 3] = min(max(dx / reach, -1), 1), min(max(dy / reach, -1), 1)
+        length = max(np.sqrt(dx * dx + dy * dy), 1.0)
+        features[goal] = dx / length
+        features[goal + 1] = dy / length
+        reach = settings.radius + 1
+        features[goal + 2] = min(max(dx / reach, -1), 1)
+        features[goal + 3] = min(max(dy / reach, -1), 1)
 
 
 @kernel
 def _encode_planes(settings: FeatureSettings, sensed: Sensed, index: int, table: CellTable, out: Features) -> None:
     """Write the planes of walls, cells in sight, visits and costs. What lies beyond the map counts as a wall."""
-    window, x, y = sensed.windows[index], sensed.positions[index, 0], sensed.positions[index, 1]
-    radius, plane, at = settings.radius, (2 * settings.radius + 1) ** 2, 0
-    visits_at, costs_at = plane * (2 if settings.line_of_sight else 1), len(out) - plane
+    window = sensed.windows[index]
+    x, y = sensed.positions[index, 0], sensed.positions[index, 1]
+    # The agent is at the centre of its window, unless the window is the whole map.
+    own_line = settings.sensing_radius or y
+    own_column = settings.sensing_radius or x
+    radius = settings.radius
+    plane = (2 * radius + 1) ** 2
+    visits_at = 2 * plane if settings.line_of_sight else plane
+    costs_at = len(out) - plane
+    at = 0
     for dy in range(-radius, radius + 1):
         for dx in range(-radius, radius + 1):
-            line, column = (settings.sensing_radius or y) + dy, (settings.sensing_radius or x) + dx
+            line, column = own_line + dy, own_column + dx
             inside = 0 <= line < window.shape[0] and 0 <= column < window.shape[1]
             is_wall = not inside or window[unsigned(line), unsigned(column)] != 0
             out[unsigned(at)] = is_wall

@@ -106,7 +106,8 @@ class LearningAids(gym.Wrapper[Any, int, Any, int], gym.utils.RecordConstructorA
         gym.utils.RecordConstructorArgs.__init__(self, **aids)
         gym.Wrapper.__init__(self, env)
         self.aids = Aids(env, env.observation_space, 1, **aids)
-        self.observation_space, self._steps = self.aids.space, 0
+        self.observation_space = self.aids.space
+        self._steps = 0
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Features, Info]:
         self.sensed, info = self.env.reset(seed=seed, options=options)

@@ -74,9 +74,10 @@ class RecordedEnv(_DatasetEnv):
     def __init__(self, problems: str, format: int = 1, **settings: Any) -> None:
         super().__init__(scenario=_unpacked(problems), **settings)
         if whole_number("a dataset's format", format, highest=FORMAT) == 1:
-            self.observation_space = space = observation_space(self.settings, self.source.shape)
+            space = observation_space(self.settings, self.source.shape)
             if self.settings.terrain:
                 space["costs"] = spaces.Box(0, DEAREST_CELL, space["costs"].shape, np.uint8)
+            self.observation_space = space
 
 
 class _LatestProblem:
@@ -88,7 +89,8 @@ class _LatestProblem:
     def __init__(self, shape: Sequence[int] | None, terrain: bool, doors: bool) -> None:
         self._window_is_the_map = shape is not None
         self.shape = tuple(shape or (1, 1))
-        self.terrain, self.doors = terrain, doors
+        self.terrain = terrain
+        self.doors = doors
         self.maps: list[GridMap] = []  # which is how a source says that its maps are not known
         self.key = 0
         self.text: str | None = None
@@ -98,13 +100,17 @@ class _LatestProblem:
             return
         problem = _unpacked(text)[0]
         grid_map = problem.map
-        is_like_the_others = (grid_map.costs is not None, grid_map.doors is not None) == (self.terrain, self.doors)
-        is_too_large = self._window_is_the_map and (grid_map.height > self.shape[0] or grid_map.width > self.shape[1])
+        has_costs = grid_map.costs is not None
+        has_doors = grid_map.doors is not None
+        is_like_the_others = has_costs == self.terrain and has_doors == self.doors
+        fits_the_shape = grid_map.height <= self.shape[0] and grid_map.width <= self.shape[1]
+        is_too_large = self._window_is_the_map and not fits_the_shape
         if is_too_large or not is_like_the_others:
             raise InputError("these options are of an episode in a dataset with another kind of map")
         if not self._window_is_the_map:
             self.shape = grid_map.shape
-        self._problem, self.text = problem, text
+        self._problem = problem
+        self.text = text
         self.key += 1
 
     def problem(self, key: int) -> Problem:
@@ -169,19 +175,25 @@ def _spec(kind: type[GridEnv], settings: Settings, **own: object) -> EnvSpec:
 
 def _packed(problems: Sequence[Problem]) -> str:
     """Return an .npz file in base 64, with a scenario's rows, its maps' names, and the `_LAYERS` of each map."""
-    scenario, file = Scenario.of(problems), io.BytesIO()
-    layers = {f"{each}{number}": getattr(on, each) for number, on in enumerate(scenario.maps) for each in _LAYERS}
-    present = {name: layer for name, layer in layers.items() if layer is not None}
-    np.savez_compressed(file, rows=scenario.rows, names=[each.name for each in scenario.maps], **present)
+    scenario = Scenario.of(problems)
+    layers = {}
+    for number, grid_map in enumerate(scenario.maps):
+        for name in _LAYERS:
+            layer = getattr(grid_map, name)
+            if layer is not None:
+                layers[f"{name}{number}"] = layer
+    file = io.BytesIO()
+    np.savez_compressed(file, rows=scenario.rows, names=[each.name for each in scenario.maps], **layers)
     return base64.b64encode(file.getvalue()).decode()
 
 
 def _unpacked(text: str) -> Scenario:
     with np.load(io.BytesIO(base64.b64decode(text))) as stored:
-        rows, names = stored["rows"], stored["names"].tolist()
-        layers = [{each: stored.get(f"{each}{number}") for each in _LAYERS} for number in range(len(names))]
-    maps = [GridMap(name=name, **arrays) for name, arrays in zip(names, layers, strict=True)]
-    return Scenario(maps, rows, "recorded")
+        maps = []
+        for number, map_name in enumerate(stored["names"].tolist()):
+            layers = {name: stored.get(f"{name}{number}") for name in _LAYERS}
+            maps.append(GridMap(name=map_name, **layers))
+        return Scenario(maps, stored["rows"], "recorded")
 
 
 def episodes_of(env: GridEnv, runs: Iterable[Run]) -> Iterator[dict[str, Any]]:
@@ -190,9 +202,10 @@ def episodes_of(env: GridEnv, runs: Iterable[Run]) -> Iterator[dict[str, Any]]:
     for problem, run_seed, moves, lengths in runs:
         check_memory(int(lengths.max(initial=0)) * bytes_a_row(env), f"a trial of problem {problem}")
         options = {_OPTION: _packed([env.source.problem(problem)])}
-        for trial, part in enumerate(np.split(moves, np.cumsum(lengths))[:-1]):
+        moves_by_trial = np.split(moves, np.cumsum(lengths))[:-1]  # the last piece is empty
+        for trial, part in enumerate(moves_by_trial):
             seed = run_seed if trial == 0 else None
-            steps = replay(env, [Run(problem, seed, part, lengths[trial : trial + 1])])
+            steps = replay(env, [Run(problem=problem, seed=seed, moves=part, lengths=lengths[trial : trial + 1])])
             numbers = {"problem": np.full(len(part) + 1, problem), "trial": np.full(len(part) + 1, trial)}
             yield {
                 "seed": seed,

@@ -1,8 +1,7 @@
 """`record_histories`, and the arrays that it returns."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -85,12 +84,14 @@ def record_histories(
     Raises:
         InputError: If an argument is wrong, or as soon as the moves played would take more than 8 GiB as arrays.
     """
-    env, seed = GridEnv(scenario=problems, **settings), whole_number("seed", seed, 0)
+    env = GridEnv(scenario=problems, **settings)
+    seed = whole_number("seed", seed, 0)
     player = agent if isinstance(agent, Agent) else make_agent(agent)
     name = agent if isinstance(agent, str) else player.printed_name or type(player).__name__
-    wanted = None if features is False else _feature_settings(env, {} if features is True else features)
-    feature_bytes = math.prod(wanted.shape) * (1 if wanted.image else 4) if wanted else 0
-    runs, rows_left = list[Run](), MOST_BYTES // (bytes_a_row(env) + feature_bytes)
+    wanted = _feature_settings(env, features)
+    feature_bytes = wanted.nbytes if wanted else 0
+    rows_left = MOST_BYTES // (bytes_a_row(env) + feature_bytes)
+    runs: list[Run] = []
 
     def check_room(trials: int, moves: int) -> None:
         if trials + moves > rows_left:
@@ -100,23 +101,44 @@ def record_histories(
             )
 
     for index in range(env.source.count):
-        runs.append(run := play(env, player, index, seed, max_trials, check_room))
+        run = play(env, player, index, seed, max_trials, check_room)
+        runs.append(run)
         rows_left -= len(run.moves) + len(run.lengths)
-    steps, lengths = replay(env, runs), np.concatenate([run.lengths for run in runs])
+    return _histories_of(env, name, runs, wanted)
+
+
+def _histories_of(env: GridEnv, agent: str, runs: list[Run], features: FeatureSettings | None) -> Histories:
+    """Replay a run of each problem, and gather what each move showed. `agent` names the agent that played them."""
+    steps = replay(env, runs)
     problem = np.repeat(np.arange(len(runs)), [len(run.moves) for run in runs])
-    trial = np.repeat(np.concatenate([np.arange(len(run.lengths)) for run in runs]), lengths)
-    observations = {key: part[: len(trial)] for key, part in steps.observations.items()}
-    columns = vars(replace(steps, observations=observations, action_masks=steps.action_masks[: len(trial)]))
-    encoded = _features(wanted, steps, problem, env) if wanted else None
-    return Histories(**columns, problem=problem, trial=trial, features=encoded, _origin=(env, name, runs))
+    trial = np.concatenate([np.repeat(np.arange(len(run.lengths)), run.lengths) for run in runs])
+    moves = len(steps.actions)  # the later rows of observations and masks are the ends of trials
+    return Histories(
+        observations={key: part[:moves] for key, part in steps.observations.items()},
+        action_masks=steps.action_masks[:moves],
+        actions=steps.actions,
+        rewards=steps.rewards,
+        terminated=steps.terminated,
+        truncated=steps.truncated,
+        problem=problem,
+        trial=trial,
+        features=_features(features, steps, problem, env) if features else None,
+        _origin=(env, agent, runs),
+    )
 
 
-def _feature_settings(env: GridEnv, aids: object) -> FeatureSettings:
+def _feature_settings(env: GridEnv, features: object) -> FeatureSettings | None:
+    """Check the argument `features` of `record_histories`, and return the features that it asks for, if any."""
+    if features is False:
+        return None
+    aids = {} if features is True else features
     if not isinstance(aids, Mapping):
         raise InputError(f"features must be True, False or a dict such as {{'belief': True}}, not {aids!r}")
-    for name in aids.keys() - _FEATURE_OPTIONS:
-        raise unknown_name("option of features", name, _FEATURE_OPTIONS)
-    return features_for([env.settings.briefing_on(env.source.problem(0))], **aids)
+    unknown = [name for name in aids if name not in _FEATURE_OPTIONS]
+    if unknown:
+        raise unknown_name("option of features", unknown[0], _FEATURE_OPTIONS)
+    briefing = env.settings.briefing_on(env.source.problem(0))
+    return features_for([briefing], **aids)
 
 
 def _features(settings: FeatureSettings, steps: Steps, problem: NDArray[np.int64], env: GridEnv) -> Features:
@@ -135,6 +157,7 @@ def _features(settings: FeatureSettings, steps: Steps, problem: NDArray[np.int64
             shown = settings.without_padding(shown, shapes[agents])
         encoder.take_in(shown, agents)
         features[rows] = encoder.view(agents)
-        if len(last := rows[ended[rows]]):
-            encoder.begin_trial(agents[ended[rows]], steps.terminated[last])
+        has_ended = ended[rows]
+        if has_ended.any():
+            encoder.begin_trial(agents[has_ended], steps.terminated[rows[has_ended]])
     return features

@@ -47,7 +47,7 @@ def play(env: GridEnv, agent: Agent, problem: int, seed: int, max_trials: int | 
     vars(agent).pop("briefing", None)  # so that it forgets the problem even if it has just played it
     trials = run_trials(env, agent, max_trials=max_trials, record=True, progress=progress)
     assert trials.recorded_moves is not None
-    return Run(problem, seed, trials.recorded_moves, trials.moves[trials.moves > 0])
+    return Run(problem=problem, seed=seed, moves=trials.recorded_moves, lengths=trials.moves[trials.moves > 0])
 
 
 def bytes_a_row(env: GridEnv) -> int:
@@ -57,22 +57,38 @@ def bytes_a_row(env: GridEnv) -> int:
 
 def replay(env: GridEnv, runs: Sequence[Run]) -> Steps:
     """Make the runs' moves again in the environment's own world."""
-    moves, lengths = np.concatenate([run.moves for run in runs]), np.concatenate([run.lengths for run in runs])
-    rows, row, end_row = len(moves) + len(lengths), 0, len(moves)
+    moves = np.concatenate([run.moves for run in runs])
+    lengths = np.concatenate([run.lengths for run in runs])
+    rows = len(moves) + len(lengths)
     shown, observed = room_to_observe(env.settings, rows, env.settings.window_shape(env.source.shape))
     rewards = np.empty(len(moves))
+    row = 0
+    end_row = len(moves)
     for run in runs:
         if run.seed is not None:
             env.reset(seed=run.seed, options={"problem": run.problem})
         _replay(env.world, run.moves, run.lengths, observed, rewards, row, end_row)
-        row, end_row = row + len(run.moves), end_row + len(run.lengths)
+        row += len(run.moves)
+        end_row += len(run.lengths)
     add_optional_parts(shown, env.settings, 0)
+
+    trial_ends = slice(len(moves), None)
+    arrived = (shown["position"][trial_ends] == shown["goal"][trial_ends]).all(axis=1)
+    met_the_limit = lengths >= (env.step_limit or UNLIMITED)
+    last_moves = np.cumsum(lengths) - 1
+    terminated = np.zeros(len(moves), bool)
+    terminated[last_moves] = arrived
+    truncated = np.zeros(len(moves), bool)
+    truncated[last_moves] = ~arrived | met_the_limit
     stride = 8 // env.movement.connectivity  # with four actions, they stand for every second move
-    actions = np.where(moves < 8, moves // stride, ILLEGAL_ACTION).astype(np.int64)
-    arrived, last_moves = (shown["position"][row:] == shown["goal"][row:]).all(axis=1), np.cumsum(lengths) - 1
-    terminated, truncated = np.zeros((2, len(moves)), bool)
-    terminated[last_moves], truncated[last_moves] = arrived, ~arrived | (lengths >= (env.step_limit or UNLIMITED))
-    return Steps(shown, observed.masks.view(bool), actions, rewards, terminated, truncated)
+    return Steps(
+        observations=shown,
+        action_masks=observed.masks.view(bool),
+        actions=np.where(moves < 8, moves // stride, ILLEGAL_ACTION).astype(np.int64),
+        rewards=rewards,
+        terminated=terminated,
+        truncated=truncated,
+    )
 
 
 @kernel
@@ -80,7 +96,9 @@ def _replay(
     world: GridWorld, moves: NDArray[np.uint8], lengths: Ints, out: Observed, rewards: Reals, row: int, end_row: int
 ) -> None:
     """Write a row for each move from `row` on, and one for each trial's end from `end_row` on."""
-    walker, walls, taken = world.walkers[0], world.senses.walls.reshape(world.senses.walls.size), 0
+    walker = world.walkers[0]
+    walls = world.senses.walls.reshape(world.senses.walls.size)
+    taken = 0
     for trial, length in enumerate(lengths):
         put_on_start(world)
         for index in range(taken, taken + length):

@@ -33,8 +33,10 @@ def write(data: Path) -> list[bytes]:
             digests.append(digest_of(fields))
             yield EpisodeBuffer(**fields)
 
-    storage = MinariStorage.new(data, data_format="hdf5", jpeg_encoding=False, **pickle.load(sys.stdin.buffer))
-    storage.update_metadata(pickle.load(sys.stdin.buffer))
+    arguments = pickle.load(sys.stdin.buffer)
+    metadata = pickle.load(sys.stdin.buffer)
+    storage = MinariStorage.new(data, data_format="hdf5", jpeg_encoding=False, **arguments)
+    storage.update_metadata(metadata)
     storage.update_episodes(episodes())
     for path in data.iterdir():
         with path.open("rb+") as file:
@@ -64,7 +66,8 @@ def digest_of(episode: Mapping[str, Any]) -> bytes:
 def fail(error: BaseException | None) -> NoReturn:
     """Print the reason and end at once, since closing a damaged file can crash h5py."""
     reason = " ".join(f"{type(error).__name__}: {error}".split())
-    if number := re.search(r"(?:\[Errno|errno =) (\d+)", reason):  # HDF5 puts it deep within a long message
+    number = re.search(r"(?:\[Errno|errno =) (\d+)", reason)  # HDF5 puts it deep within a long message
+    if number:
         reason = os.strerror(int(number[1]))
     sys.stdout.buffer.write(reason.encode(errors="replace"))
     sys.stdout.flush()

@@ -52,7 +52,9 @@ def write_dataset(dataset_id: str, env: GridEnv, agent: str, runs: Iterable[Run]
         "eval_env_spec": datasets.recorded_spec(env).to_json(),
     }
     with _new_draft(root) as draft:
-        if failure := _run_writer(draft / "data", chain([storage, metadata], datasets.episodes_of(env, runs))):
+        messages = chain([storage, metadata], datasets.episodes_of(env, runs))
+        failure = _run_writer(draft / "data", messages)
+        if failure:
             raise OSError(f"{dataset_id} could not be written in {root}, and nothing was kept: {failure}")
         if namespace:
             _make_namespace(namespace)

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agentsearch_gym.core.agent import Agent
+from agentsearch_gym.core.briefing import Observation
 from agentsearch_gym.core.problem import BaseProblem, Luck
 from agentsearch_gym.envs import by_space, episodes, vector_env
 from agentsearch_gym.envs.aids.vector_wrapper import pick
@@ -54,7 +56,9 @@ def run_batch_trials(
     if not isinstance(policy, Policy):
         raise InputError(f"only a policy can play in batches, not {type(policy).__name__}; use run_trials")
     trials = USUAL_TRIALS if trials is None else whole_number("trials", trials)
-    limit = None if max_episode_steps in (None, -1, AUTO) else whole_number("max_episode_steps", max_episode_steps)
+    limit = None
+    if max_episode_steps not in (None, -1, AUTO):
+        limit = whole_number("max_episode_steps", max_episode_steps)
     problems = list(problems)
     # Where the window is the map, a batch would pad the smaller ones.
     by_shape = Settings.checked(**settings).sensing_radius is None
@@ -63,7 +67,9 @@ def run_batch_trials(
     results: dict[int, Trials] = {}
     for index, problem in enumerate(problems):
         if by_space.has_batch(problem) and not policy.counters:
-            groups.setdefault((index // size, by_shape and problem.map.shape), {})[index] = problem
+            shape = problem.map.shape if by_shape else None
+            group = groups.setdefault((index // size, shape), {})
+            group[index] = problem
         else:
             vars(policy).pop("briefing", None)  # so that the problem is a new one, even if it has just played it
             env = by_space.env_for(problem, max_episode_steps=limit, **settings)
@@ -78,16 +84,21 @@ class _BatchRun:
     """One batch of problems on grids, which all begin each trial together."""
 
     def __init__(self, problems: list[Problem], policy: Policy, limit: int | None, settings: dict[str, Any]) -> None:
-        self.problems, self.everyone = problems, np.arange(len(problems))
+        self.problems = problems
+        self.everyone = np.arange(len(problems))
         self.env = vector_env.GridVectorEnv(len(problems), scenario=problems, **settings)
         self.movement = self.env.settings.movement
-        self.env.episodes.limit_trials(np.array([limit or usual_step_limit(each, self.movement) for each in problems]))
+        limits = [limit or usual_step_limit(each, self.movement) for each in problems]
+        self.env.episodes.limit_trials(np.array(limits))
         self.arrived = np.zeros(len(problems), bool)
         self.trodden = [set[int]() for _ in problems]  # the cells stood on, in all the trials
         self.actions = [bytearray() for _ in problems]  # those taken, in all the trials
-        seeds = [0] * len(problems) if self.env.settings.slip else None  # the slips that `env_for` gives
+        slip = self.env.settings.slip
+        seeds = [0] * len(problems) if slip else None  # the slips that `env_for` gives
         observations, info = self.env.reset(seed=seeds, options={"problem": self.everyone})
-        self.luck = [Luck(self.env.settings.slip, seed) for seed in self.env.walkers["luck"].tolist()]
+        self.luck = [Luck()] * len(problems)  # without slips the batch is not seeded, and its luck decides nothing
+        if slip:
+            self.luck = [Luck(slip, seed) for seed in self.env.walkers["luck"].tolist()]
         briefings = self.env.call("briefing")
         policy.check_space(briefings[0].kind)
         if policy.batched:  # a rehearsed move keeps the loading of kernels and of the network out of the time
@@ -99,64 +110,81 @@ class _BatchRun:
 
     def results(self, trials: int, record: bool) -> list[Trials]:
         played = np.stack([self._play_trial(trial) for trial in range(trials)], axis=1)
+        return [self._result(row, played[row], record) for row in range(len(self.problems))]
+
+    def _result(self, row: int, played: episodes.Records, record: bool) -> Trials:
+        """Make one problem's result, from a `_ROW` for each of its trials."""
+        return Trials(
+            problem=self.problems[row],
+            movement=self.movement,
+            converged=False,
+            stop="max_trials",
+            total_cells=len(self.trodden[row]),
+            first_seconds=float(played["seconds"][0]),
+            seconds=float(played["seconds"].sum()),
+            first_cpu_seconds=float(played["cpu_seconds"][0]),
+            cpu_seconds=float(played["cpu_seconds"].sum()),
+            costs=played["cost"].copy(),
+            recorded_moves=self._moves_of(row) if record else None,
+            luck=self.luck[row],
+            **{name: played[name].copy() for name in log.TRIAL.names or ()},
+        )
+
+    def _moves_of(self, row: int) -> NDArray[np.uint8]:
         moves = np.array([self.movement.move_of(action) for action in range(self.movement.connectivity)], np.uint8)
-        return [
-            Trials(
-                problem=problem,
-                movement=self.movement,
-                converged=False,
-                stop="max_trials",
-                total_cells=len(trodden),
-                first_seconds=float(rows["seconds"][0]),
-                seconds=float(rows["seconds"].sum()),
-                first_cpu_seconds=float(rows["cpu_seconds"][0]),
-                cpu_seconds=float(rows["cpu_seconds"].sum()),
-                costs=rows["cost"].copy(),
-                recorded_moves=moves[np.frombuffer(actions, np.uint8)] if record else None,
-                luck=luck,
-                **{name: rows[name].copy() for name in log.TRIAL.names or ()},
-            )
-            for problem, rows, trodden, actions, luck in zip(
-                self.problems, played, self.trodden, self.actions, self.luck, strict=True
-            )
-        ]
+        return moves[np.frombuffer(self.actions[row], np.uint8)]
 
     def _play_trial(self, trial: int) -> episodes.Records:
         """Play a trial, and return a `_ROW` for each problem.
 
         An environment that finishes early is stepped on with the others, and what it then does is ignored.
         """
-        env, count = self.env, len(self.problems)
-        record, actions = np.zeros(count, _ROW), np.zeros(count, np.int64)
-        env.walkers["played"], env.walkers["steps"] = trial, 0  # the ignored steps must not shift doors or slips
+        env = self.env
+        # The ignored steps of the trial before must not shift the doors or the slips of this one.
+        env.walkers["played"] = trial
+        env.walkers["steps"] = 0
         observations, info = env.reset()
         self.policy.begin_batch_trial(self.arrived)
+        record = np.zeros(len(self.problems), _ROW)
+        actions = np.zeros(len(self.problems), np.int64)
         trodden = [{cell} for cell in env.walkers["cell"].tolist()]
         record["reached"] = (observations["position"] == observations["goal"]).all(axis=1)
-        rows = np.flatnonzero(~record["reached"])
+        rows = np.flatnonzero(~record["reached"])  # those that are still being played
         while len(rows):
-            seen, masks = pick(observations, rows), info["action_mask"][rows].view(bool)
-            began, cpu_began = running_seconds(), running_cpu_seconds()
-            actions[rows] = self.policy.act_on_batch(seen, masks, rows)
-            cpu_taken, taken = running_cpu_seconds() - cpu_began, running_seconds() - began
-            record["seconds"][rows] += taken / len(rows)
-            record["cpu_seconds"][rows] += cpu_taken / len(rows)
-            if self.policy.work is not None:
-                _enter_work(record, rows, self.policy.work)
+            masks = info["action_mask"][rows].view(bool)
+            actions[rows] = self._choose(pick(observations, rows), masks, rows, record)
             observations, _, terminated, truncated, info = env.step(actions)
             cells = env.walkers["cell"][rows].tolist()
             for row, cell, action in zip(rows.tolist(), cells, actions[rows].tolist(), strict=True):
                 trodden[row].add(cell)
                 self.actions[row].append(action)
             has_ended = (terminated | truncated)[rows]
-            ended, rows = rows[has_ended], rows[~has_ended]
-            record["reached"][ended], walkers = terminated[ended], env.walkers[ended]
-            record["moves"][ended], record["diagonals"][ended] = walkers["steps"], walkers["diagonals"]
+            ended = rows[has_ended]
+            record["reached"][ended] = terminated[ended]
+            record["moves"][ended] = env.walkers["steps"][ended]
+            record["diagonals"][ended] = env.walkers["diagonals"][ended]
             record["cost"][ended] = info["distance"][ended]
-        self.arrived, record["cells"] = record["reached"].copy(), [len(cells) for cells in trodden]
+            rows = rows[~has_ended]
+        self.arrived = record["reached"].copy()
+        record["cells"] = [len(cells) for cells in trodden]
         for earlier, cells in zip(self.trodden, trodden, strict=True):
             earlier |= cells
         return record
+
+    def _choose(
+        self, observations: Observation, masks: episodes.Flags, rows: episodes.Rows, record: episodes.Records
+    ) -> episodes.Ints:
+        """Ask the policy for the rows' actions, and enter its time and its work in the record."""
+        began = running_seconds()
+        cpu_began = running_cpu_seconds()
+        actions = self.policy.act_on_batch(observations, masks, rows)
+        cpu_taken = running_cpu_seconds() - cpu_began
+        taken = running_seconds() - began
+        record["seconds"][rows] += taken / len(rows)
+        record["cpu_seconds"][rows] += cpu_taken / len(rows)
+        if self.policy.work is not None:
+            _enter_work(record, rows, self.policy.work)
+        return actions
 
 
 def _enter_work(record: episodes.Records, rows: episodes.Rows, work: episodes.Ints) -> None:

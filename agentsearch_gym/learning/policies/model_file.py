@@ -50,17 +50,24 @@ def read_policy(content: bytes, trust: bool) -> tuple[BasePolicy, dict[str, Any]
     Only the attributes that playing needs are unpickled. With `trust`, that is done as Stable-Baselines3 would do it.
     """
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        data, weights = {"_last_obs": None} | json.loads(archive.read("data")), archive.read("policy.pth")
-    kind, arguments, observed, actions, latest = (_setting(name, data[name], trust) for name in _SETTINGS)
+        attributes = {"_last_obs": None} | json.loads(archive.read("data"))
+        weights = archive.read("policy.pth")
+    for name in _SETTINGS:
+        attributes[name] = _setting(name, attributes[name], trust)
     try:
         tensors = torch.load(io.BytesIO(weights), map_location="cpu", weights_only=not trust)
     except pickle.UnpicklingError:
         if trust:
             raise
         raise NeedsTrustError("its policy.pth holds something other than plain weights") from None
-    policy = kind(observed, actions, lambda _: 0, **arguments)  # the third argument is the learning rate
+    policy = attributes["policy_class"](
+        attributes["observation_space"],
+        attributes["action_space"],
+        lambda _: 0,  # the schedule of the learning rate
+        **attributes["policy_kwargs"],
+    )
     policy.load_state_dict(tensors)
-    return policy, data | {"_last_obs": latest}
+    return policy, attributes
 
 
 def _setting(name: str, stored: object, trust: bool) -> Any:
@@ -89,7 +96,9 @@ class _Call:
 
     def __new__(cls, *arguments: object, **_: object) -> "_Call":
         call = super().__new__(cls)
-        call.arguments, call.state, call.items = arguments, None, {}
+        call.arguments = arguments
+        call.state = None
+        call.items = {}
         return call
 
     def __call__(self, *_: object) -> "_Call":
@@ -134,29 +143,47 @@ def _stock_class(named: type[_Call], place: str) -> type:
 
 def _result(call: _Call, place: str) -> object:
     """Make what a call would have made. Private module paths are left out, since they differ between versions."""
-    state = call.state
-    match call.module.partition(".")[0], call.name:
-        case "collections", "OrderedDict":
+    match call.module.partition(".")[0]:
+        case "collections" if call.name == "OrderedDict":
             return _rebuilt(call.items, place)
-        case "numpy", "scalar":
-            return _array(call.arguments[1], call.arguments[0], (), "C", place).item()
-        case "numpy", "_frombuffer":
+        case "numpy":
+            return _numpy_result(call, place)
+        case "gymnasium":
+            return _space(call, place)
+    raise _not_stock(call, place)
+
+
+def _numpy_result(call: _Call, place: str) -> object:
+    match call.name:
+        case "scalar":
+            dtype, buffer = call.arguments
+            return _array(buffer, dtype, (), "C", place).item()
+        case "_frombuffer":
             buffer, dtype, shape, order = call.arguments
             return _array(buffer, dtype, shape, order, place)
-        case "numpy", "_reconstruct":
-            _, shape, dtype, is_fortran, buffer = state
+        case "_reconstruct":
+            _, shape, dtype, is_fortran, buffer = call.state
             return _array(buffer, dtype, shape, "F" if is_fortran else "C", place)
-        case "gymnasium", "Box":
+    raise _not_stock(call, place)
+
+
+def _space(call: _Call, place: str) -> object:
+    state = call.state
+    match call.name:
+        case "Box":
             low, high = _rebuilt((state["low"], state["high"]), place)
-            return _labelled(spaces.Box(low, high, dtype=_dtype(state["dtype"], place).type), state, place)
-        case "gymnasium", "Discrete":
+            box = spaces.Box(low, high, dtype=_dtype(state["dtype"], place).type)
+            return _labelled(box, state, place)
+        case "Discrete":
             return spaces.Discrete(_rebuilt(state["n"], place), start=_rebuilt(state.get("start", 0), place))
-        case "gymnasium", "MultiBinary":
+        case "MultiBinary":
             return spaces.MultiBinary(_rebuilt(state["n"], place))
-        case "gymnasium", "MultiDiscrete":
+        case "MultiDiscrete":
             return spaces.MultiDiscrete(_rebuilt(state["nvec"], place))
-        case "gymnasium", "Dict":  # as pairs, which are not sorted again: the order is that of the network's inputs
-            return _labelled(spaces.Dict(list(_rebuilt(state["spaces"], place).items())), state, place)
+        case "Dict":
+            # Pairs are not sorted again, as a dict would be. Their order is that of the network's inputs.
+            pairs = list(_rebuilt(state["spaces"], place).items())
+            return _labelled(spaces.Dict(pairs), state, place)
     raise _not_stock(call, place)
 
 

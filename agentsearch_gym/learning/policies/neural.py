@@ -40,15 +40,19 @@ class NeuralPolicy(Policy):
 
     def __init__(self) -> None:
         self.record = json.loads(self.files.with_suffix(".json").read_text(encoding="utf-8"))
-        self._tensors, maps = load_tensors(self.files), self.record["maps"]
-        self.training_maps = provenance.TrainingMaps(frozenset(maps["families"]), maps["maps"], maps["is_whole"])
+        self._tensors = load_tensors(self.files)
+        maps = self.record["maps"]
+        self.training_maps = provenance.TrainingMaps(
+            families=frozenset(maps["families"]), maps=maps["maps"], is_whole=maps["is_whole"]
+        )
 
     def begin_problems(self, briefings: Sequence[BaseBriefing]) -> FeatureSettings:
         check_senses("neural", self.record["features"], briefings[0].senses())
         return features_for(briefings, belief=True, radius=self.record["features"]["radius"])
 
     def choose(self, inputs: Floats, masks: episodes.Flags, rows: episodes.Rows, fresh: bool) -> NDArray[np.intp]:
-        return np.asarray(np.where(masks, logits_of(inputs, self._tensors), -np.inf).argmax(axis=1))
+        legal_logits = np.where(masks, logits_of(inputs, self._tensors), -np.inf)
+        return np.asarray(legal_logits.argmax(axis=1))
 
 
 @cache
@@ -73,8 +77,11 @@ def logits_of(views: Floats, tensors: Tensors) -> Floats:
 
     inputs, actions = _turned(views, tensors)
     state = linear("first", inputs)
-    for block in (name.removesuffix(".3.bias") for name in tensors if name.endswith(".3.bias")):
-        state += linear(f"{block}.3", np.maximum(linear(f"{block}.1", normalised(f"{block}.0", state)), 0))
+    # In a residual block, layer 0 normalises, 1 is linear, 2 is a ReLU and 3 is linear.
+    blocks = [name.removesuffix(".3.bias") for name in tensors if name.endswith(".3.bias")]
+    for block in blocks:
+        inner = linear(f"{block}.1", normalised(f"{block}.0", state))
+        state += linear(f"{block}.3", np.maximum(inner, 0))
     logits = linear("actor", np.maximum(normalised("last.0", state), 0))
     return np.take_along_axis(logits, actions.argsort(axis=1), axis=1)
 
@@ -85,13 +92,22 @@ def _turned(views: Floats, tensors: Tensors) -> tuple[Floats, episodes.Ints]:
     east, south = views[:, -2 * VECTORS], views[:, 1 - 2 * VECTORS]
     symmetries = (east < 0) + 2 * (south < 0) + 4 * (abs(south) > abs(east))
     order, actions, neighbours = (np.asarray(tensors[name], np.int64) for name in ("order", "actions", "neighbours"))
-    rows, beside = np.arange(len(views))[:, None], neighbours[actions[symmetries]]
+    rows = np.arange(len(views))[:, None]
     turned = views[rows, order[symmetries]] * tensors["gains"][symmetries]
-    shown = planes[rows, VISITS, beside], planes[:, VISITS, planes.shape[2] // 2, None]
-    visits, here = (2 * each / (1 - each) for each in shown)
-    differences, route = ((visits - here).clip(-3, 3) + 1) * (visits > 0), planes[rows, ROUTE, beside]
-    ranks = 2 * (route / np.maximum(route.max(axis=1, keepdims=True), 1e-9)) ** 8
+
+    beside = neighbours[actions[symmetries]]
+    visits = _counts(planes[rows, VISITS, beside])
+    visits_here = _counts(planes[:, VISITS, planes.shape[2] // 2, None])
+    differences = np.where(visits > 0, (visits - visits_here).clip(-3, 3) + 1, 0)
+    route = planes[rows, ROUTE, beside]
+    best_route = np.maximum(route.max(axis=1, keepdims=True), 1e-9)
+    ranks = 2 * (route / best_route) ** 8
     return np.concatenate([turned, differences, ranks], axis=1), actions[symmetries]
+
+
+def _counts(visits: Floats) -> Floats:
+    """Turn values of the finest layer of visits, c / (c + 2), back into the counts c."""
+    return 2 * visits / (1 - visits)
 
 
 @kernel

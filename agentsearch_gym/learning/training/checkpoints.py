@@ -20,7 +20,8 @@ from agentsearch_gym.core.files import write_whole
 from agentsearch_gym.envs.provenance import note_steps
 from agentsearch_gym.errors import InputError
 
-POINTS, POINTS_A_CHECKPOINT = 50, 5
+POINTS = 50
+POINTS_A_CHECKPOINT = 5
 _HEADER = "steps,seconds,episodes,solved,spl"
 
 Score = tuple[bool, float]
@@ -31,7 +32,11 @@ Progress = Callable[[int, int, list[Score]], object]
 
 
 def score(solved: bool, distance: float, optimal_cost: float) -> Score:
-    return bool(solved), float(solved * (optimal_cost / distance if distance else 1))
+    if not solved:
+        return False, 0.0
+    if distance == 0:  # it began on the goal
+        return True, 1.0
+    return True, float(optimal_cost / distance)
 
 
 def checkpoint_of(out: Path) -> Path:
@@ -46,10 +51,12 @@ class Journal:
     """Keeps a training's files up to date. The model holds its `arguments` and its curve, so a checkpoint does too."""
 
     def __init__(self, model: MaskablePPO, out: Path, arguments: Mapping[str, object]) -> None:
-        self.model, self.out = model, out
+        self.model = model
+        self.out = out
         self.record: dict[str, Any] = {"arguments": json.loads(json.dumps(arguments)), "curve": []}
         vars(model)["agentsearch_training"] = self.record
-        self._began, self._scores = time.perf_counter(), list[Score]()
+        self._began = time.perf_counter()
+        self._scores: list[Score] = []  # since the curve's latest point
 
     @property
     def seconds(self) -> float:
@@ -61,26 +68,38 @@ class Journal:
         try:
             with zipfile.ZipFile(path) as archive:
                 data = json.loads(archive.read("data"))
-                record, now = data["agentsearch_training"], self.record["arguments"]
-                if differing := [name for name, value in record["arguments"].items() if now.get(name) != value]:
-                    raise InputError(f"{path} was trained with another {' and '.join(differing)}; repeat its command")
-                for part, name in ((self.model.policy, "policy"), (self.model.policy.optimizer, "policy.optimizer")):
-                    part.load_state_dict(torch.load(io.BytesIO(archive.read(f"{name}.pth")), "cpu", weights_only=True))
-            self.model.num_timesteps, self.record["curve"] = int(data["num_timesteps"]), record["curve"]
-            self._began -= record["curve"][-1][1] if record["curve"] else 0
+                record = data["agentsearch_training"]
+                self._check_arguments(record["arguments"], path)
+                self.model.policy.load_state_dict(_tensors_in(archive, "policy.pth"))
+                self.model.policy.optimizer.load_state_dict(_tensors_in(archive, "policy.optimizer.pth"))
+            self.model.num_timesteps = int(data["num_timesteps"])
+            self.record["curve"] = record["curve"]
+            if record["curve"]:
+                _, seconds_so_far, *_ = record["curve"][-1]
+                self._began -= seconds_so_far
         except InputError:
             raise
         except Exception as error:  # a damaged file can raise anything
             raise InputError(f"{path} is not a whole checkpoint: {type(error).__name__}: {error!s:.80}") from error
 
+    def _check_arguments(self, earlier: Mapping[str, object], path: Path) -> None:
+        """Refuse a checkpoint that was trained with other arguments."""
+        now = self.record["arguments"]
+        differing = [name for name, value in earlier.items() if now.get(name) != value]
+        if differing:
+            raise InputError(f"{path} was trained with another {' and '.join(differing)}; repeat its command")
+
     def note(self, steps: int, total: int, scores: list[Score]) -> str | None:
         """Add a point to the curve if one is due, and then return it in words."""
         curve = self.record["curve"]
         self._scores += scores
-        if steps * POINTS // total == (curve[-1][0] if curve else 0) * POINTS // total:
+        steps_at_last_point = curve[-1][0] if curve else 0
+        if steps * POINTS // total == steps_at_last_point * POINTS // total:
             return None
         episodes = len(self._scores)
-        solved, spl = np.mean(self._scores, axis=0).round(4).tolist() if episodes else (None, None)
+        solved, spl = None, None
+        if episodes:
+            solved, spl = np.mean(self._scores, axis=0).round(4).tolist()
         self._scores.clear()
         curve.append([steps, round(self.seconds, 1), episodes, solved, spl])
         lines = [",".join("" if value is None else str(value) for value in point) for point in curve]
@@ -98,3 +117,8 @@ class Journal:
         saved = io.BytesIO()
         self.model.save(saved)
         write_whole(path, saved.getvalue())
+
+
+def _tensors_in(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
+    tensors: dict[str, Any] = torch.load(io.BytesIO(archive.read(name)), "cpu", weights_only=True)
+    return tensors

@@ -7,7 +7,6 @@ from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
 from agentsearch_gym.core import estimate, paths, space
-from agentsearch_gym.core.paths import KnownMoves, PathSearch
 from agentsearch_gym.core.reprs import counted
 from agentsearch_gym.envs.aids import tiles
 from agentsearch_gym.envs.aids.belief import BeliefEncoder, Memory
@@ -62,14 +61,19 @@ class Expert:
             raise InputError("the expert serves plain grids, not terrain")
         if knows not in ("map", "belief"):
             raise unknown_name("kind of knowledge", knows, ["map", "belief"])
-        self._cautious, self._threads = true_or_false("cautious", cautious), check_threads(threads) or base.threads
-        self._env, self._beliefs = base, _beliefs_in(envs) if knows == "belief" else None
+        self._env = base
+        self._cautious = true_or_false("cautious", cautious)
+        self._threads = check_threads(threads) or base.threads
+        self._beliefs = _beliefs_in(envs) if knows == "belief" else None
         grid = Lattice.of(base.source.shape, base.settings.movement)
         count = 1 if self._beliefs else base.num_envs  # on the belief, no labels are kept between calls
         check_memory(8 * grid.size * count, f"the distances of {count:,} environments on maps of this size")
-        self._searches, self._labels = [PathSearch.on(grid)], np.empty((count, grid.size), np.int64)
-        self._on_map = Expert(envs, threads=threads) if self._beliefs and base.settings.may_change else None
+        self._searches = [paths.PathSearch.on(grid)]  # one for each thread
+        self._labels = np.empty((count, grid.size), np.int64)
         self._keys = np.full(base.num_envs, -1)  # of the problem that each row of labels is for
+        self._on_map: Expert | None = None  # advises where a belief that is out of date leaves no route
+        if self._beliefs and base.settings.may_change:
+            self._on_map = Expert(envs, threads=threads)
 
     def __repr__(self) -> str:
         knows = "belief" if self._beliefs else "map"
@@ -84,27 +88,33 @@ class Expert:
         Returns:
             The best action, the distance to the goal and the cost of each action, for each environment.
         """
-        env, beliefs = self._env, self._beliefs
+        env = self._env
+        beliefs = self._beliefs
         env.require_reset()
-        costs, keys = np.empty((env.num_envs, env.settings.movement.connectivity)), env.episodes.records["key"]
+        costs = np.empty((env.num_envs, env.settings.movement.connectivity))
+        keys = env.episodes.records["key"]
         is_new = (keys != self._keys) | env.settings.changing
 
-        def advise_part(part: slice, search: PathSearch) -> None:
-            walkers, out = env.walkers[part], costs[part]
+        def advise_part(part: slice, search: paths.PathSearch) -> None:
+            walkers = env.walkers[part]
+            out = costs[part]
             if beliefs:
                 _advise_on_beliefs(walkers, part.start, beliefs.memory, self._cautious, search, out)
             else:
                 _advise_on_maps(walkers, env.legal_moves, is_new[part], self._labels[part], search, out)
                 self._keys[part] = keys[part]
 
-        parts = count_searchers(env.num_envs if beliefs else int(is_new.sum()), env.source.shape, self._threads)
+        searches_needed = env.num_envs if beliefs else int(is_new.sum())
+        parts = count_searchers(searches_needed, env.source.shape, self._threads)
         share_out(advise_part, env.num_envs, parts, self._searches)
-        if self._on_map and (has_no_route := np.isinf(costs).all(axis=1)).any():
-            costs[has_no_route] = self._on_map.advise().action_costs[has_no_route]
+        if self._on_map:
+            has_no_route = np.isinf(costs).all(axis=1)
+            if has_no_route.any():
+                costs[has_no_route] = self._on_map.advise().action_costs[has_no_route]
         elif env.settings.doors and not beliefs:
             costs[~env.action_masks()] = np.inf
         distances = np.where(env.walkers["cell"] == env.walkers["goal"], 0, costs.min(axis=1))
-        return Advice(costs.argmin(axis=1), distances, costs)
+        return Advice(actions=costs.argmin(axis=1), distances=distances, action_costs=costs)
 
 
 def _beliefs_in(envs: object) -> BeliefEncoder:
@@ -117,12 +127,17 @@ def _beliefs_in(envs: object) -> BeliefEncoder:
 
 @kernel
 def _advise_on_maps(
-    walkers: Records, legal_moves: NDArray[np.uint8], is_new: Flags, labels: Ints, shared: PathSearch, costs: Reals
+    walkers: Records,
+    legal_moves: NDArray[np.uint8],
+    is_new: Flags,
+    labels: Ints,
+    shared: paths.PathSearch,
+    costs: Reals,
 ) -> None:
     """The environments share one open list, so a new problem is searched to the end, and only its labels are kept."""
     for row, walker in enumerate(walkers):
-        search = PathSearch(_grid_of(walker, shared.space), labels[row], shared.reached, shared.open, shared.state)
-        known = KnownMoves(legal_moves[walker.moves_at :], search.space.moves)
+        search = _search_for(walker, labels[row], shared)
+        known = paths.KnownMoves(legal_moves[walker.moves_at :], search.space.moves)
         if is_new[row]:
             labels[row, : (walker.height + 2 * MARGIN) * walker.stride] = paths.UNREACHED
             paths.begin(search, walker.goal)
@@ -132,16 +147,18 @@ def _advise_on_maps(
 
 @kernel(allocates=True)
 def _advise_on_beliefs(
-    walkers: Records, first_row: int, memory: Memory, cautious: bool, shared: PathSearch, costs: Reals
+    walkers: Records, first_row: int, memory: Memory, cautious: bool, shared: paths.PathSearch, costs: Reals
 ) -> None:
-    walls, moves = np.empty(len(shared.labels), np.int8), np.empty(len(shared.labels), np.uint8)
+    walls = np.empty(len(shared.labels), np.int8)
+    moves = np.empty(len(shared.labels), np.uint8)
     for row, walker in enumerate(walkers, first_row):
         lines = walker.height + 2 * MARGIN
         believed = walls[: lines * walker.stride].reshape(lines, walker.stride)
-        _draw_belief(memory, row, cautious and memory.walks[row].has_arrived, believed, moves)
-        search = PathSearch(_grid_of(walker, shared.space), shared.labels, shared.reached, shared.open, shared.state)
+        keeps_to_the_seen = cautious and memory.walks[row].has_arrived
+        _draw_belief(memory, row, keeps_to_the_seen, believed, moves)
+        search = _search_for(walker, shared.labels, shared)
         paths.begin(search, walker.goal)
-        _write_costs(search, KnownMoves(moves, search.space.moves), walker, costs[row - first_row])
+        _write_costs(search, paths.KnownMoves(moves, search.space.moves), walker, costs[row - first_row])
 
 
 @kernel(inline=False)
@@ -164,19 +181,21 @@ def _draw_belief(memory: Memory, row: int, cautious: bool, walls: NDArray[np.int
 
 
 @kernel
-def _grid_of(walker: Record, largest: Lattice) -> Lattice:
-    _, _, _, straight, diagonal, moves = largest
-    return Lattice(wide(walker.width), wide(walker.height), wide(walker.stride), straight, diagonal, moves)
+def _search_for(walker: Record, labels: Ints, shared: paths.PathSearch) -> paths.PathSearch:
+    """Return a search of the walker's map with these labels. The rest is from one that suits the largest map."""
+    _, _, _, straight, diagonal, moves = shared.space
+    grid = Lattice(wide(walker.width), wide(walker.height), wide(walker.stride), straight, diagonal, moves)
+    return paths.PathSearch(grid, labels, shared.reached, shared.open, shared.state)
 
 
 @kernel(inline=False)
-def _search_until(search: PathSearch, known: KnownMoves, walker: Record, cell: int) -> None:
+def _search_until(search: paths.PathSearch, known: paths.KnownMoves, walker: Record, cell: int) -> None:
     """Go on with A* from the goal towards the walker, until it has the true distance of `cell`."""
     paths.resume(search, known, estimate.OpenDistance(wide(walker.cell)), cell, paths.NO_LIMIT)
 
 
 @kernel
-def _write_costs(search: PathSearch, known: KnownMoves, walker: Record, costs: Reals) -> None:
+def _write_costs(search: paths.PathSearch, known: paths.KnownMoves, walker: Record, costs: Reals) -> None:
     """Work out the distance to the goal by way of each action, searching further wherever that is needed."""
     grid = search.space
     for action in range(len(costs)):

@@ -56,10 +56,16 @@ def record_demonstrations(env: gym.Env[Any, int], agent: Agent, steps: int, seed
     """
     if not isinstance(getattr(env, "unwrapped", None), GridEnv) or not isinstance(agent, Agent):
         raise InputError("record_demonstrations needs one AgentSearch environment and an agent from make_agent")
-    space, steps = env.observation_space, whole_number("steps", steps)
+    space = env.observation_space
+    steps = whole_number("steps", steps)
     check_memory(steps * gym.spaces.flatdim(space) * 4, f"{steps:,} observations")
-    actions, masks = np.zeros(steps, np.int64), np.zeros((steps, gym.spaces.flatdim(env.action_space)), bool)
-    recorded = Demonstrations(create_empty_array(space, steps), actions, masks, np.zeros(steps), np.zeros(steps, bool))
+    recorded = Demonstrations(
+        observations=create_empty_array(space, steps),
+        actions=np.zeros(steps, np.int64),
+        action_masks=np.zeros((steps, gym.spaces.flatdim(env.action_space)), bool),
+        rewards=np.zeros(steps),
+        episode_starts=np.zeros(steps, bool),
+    )
     for index, move in enumerate(islice(_moves(env, agent, seed), steps)):
         for column, value in zip(recorded, move, strict=True):
             if isinstance(column, dict):
@@ -79,11 +85,15 @@ def _moves(env: gym.Env[Any, int], agent: Agent, seed: int | None) -> Iterator[t
         if base.settings.trials_per_episode > 1:
             vars(agent).pop("briefing", None)  # so that it takes the problem for a new one
         agent.begin_trial(base.briefing)
-        seed, is_start, ended = None, True, False
+        seed = None  # only the first reset is seeded
+        is_start = True
+        ended = False
         endless = not agent.converges and step_limit_of(env, base) is None
         limit = usual_step_limit(base.problem, base.settings.movement) if endless else None
         while not ended and base.world.walker.steps != limit:
-            before, mask, action = shown, info["action_mask"], agent.act(aids.sensed if aids else shown)
+            before = shown
+            mask = info["action_mask"]
+            action = agent.act(aids.sensed if aids else shown)
             shown, reward, terminated, truncated, info = env.step(action)
             ended = terminated or truncated
             if ended or base.world.walker.steps == 0:  # it is back on the start for the episode's next trial

@@ -20,7 +20,8 @@ from agentsearch_gym.learning.training.checkpoints import Progress, Score, score
 
 USUAL_IDS = ["AgentSearch/Rooms-v0", "AgentSearch/Traps-v0"]
 USUAL_STEPS = 2_000_000
-ENVIRONMENTS, STEPS_A_ROLLOUT = 128, 32
+ENVIRONMENTS = 128
+STEPS_A_ROLLOUT = 32
 LISTED_STEP_LIMIT = 1024  # Grid-v0 has none of its own, and an untrained policy would never end an episode
 
 
@@ -51,8 +52,10 @@ def train(model: MaskablePPO, steps: int, progress: Progress | None = None) -> M
     """Go on to a fixed number of steps, rounded up to whole rollouts, so that a seed gives one policy at any load."""
     rollout = model.n_steps * model.n_envs
     total = rollout * max(2, math.ceil(steps / rollout))  # the last rollout has a learning rate of 0
-    if taken := model.num_timesteps // rollout * rollout:  # it is resumed, and must not meet the same maps again
-        model.set_random_seed(int(np.random.SeedSequence([model.seed or 0, taken]).generate_state(1)[0]) >> 1)
+    taken = model.num_timesteps // rollout * rollout
+    if taken:  # it is resumed, and must not meet the same maps again
+        new_seed = np.random.SeedSequence([model.seed or 0, taken]).generate_state(1)[0]
+        model.set_random_seed(int(new_seed) >> 1)
     model.num_timesteps = taken
     scores: list[Score] = []
 
