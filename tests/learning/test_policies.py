@@ -138,10 +138,8 @@ def test_a_batch_gives_what_run_trials_gives(how, settings):
     assert {result.reached[0] for result in together} == {True, False}
     for problem, result in zip(PROBLEMS, together, strict=True):
         alone = run_trials(GridEnv(scenario=[problem], **settings), policy, max_trials=2)
-        timeless = [
-            {key: value for key, value in vars(each).items() if "seconds" not in key} for each in (result, alone)
-        ]
-        np.testing.assert_equal(*timeless)
+        comparable = [key for key in vars(alone) if "seconds" not in key and key != "footprints"]  # a batch keeps none
+        np.testing.assert_equal(*({key: vars(each)[key] for key in comparable} for each in (result, alone)))
         assert 0 <= result.first_cpu_seconds <= result.cpu_seconds
     assert sum(each.cpu_seconds for each in together) > 0
 

@@ -136,7 +136,10 @@ def _advise_on_maps(
 ) -> None:
     """The environments share one open list, so a new problem is searched to the end, and only its labels are kept."""
     for row, walker in enumerate(walkers):
-        search = _search_for(walker, labels[row], shared)
+        grid = _grid_of(walker, shared.space)
+        search = paths.PathSearch(
+            space=grid, labels=labels[row], reached=shared.reached, open=shared.open, state=shared.state
+        )
         known = paths.KnownMoves(legal_moves[walker.moves_at :], search.space.moves)
         if is_new[row]:
             labels[row, : (walker.height + 2 * MARGIN) * walker.stride] = paths.UNREACHED
@@ -156,7 +159,10 @@ def _advise_on_beliefs(
         believed = walls[: lines * walker.stride].reshape(lines, walker.stride)
         keeps_to_the_seen = cautious and memory.walks[row].has_arrived
         _draw_belief(memory, row, keeps_to_the_seen, believed, moves)
-        search = _search_for(walker, shared.labels, shared)
+        grid = _grid_of(walker, shared.space)
+        search = paths.PathSearch(
+            space=grid, labels=shared.labels, reached=shared.reached, open=shared.open, state=shared.state
+        )
         paths.begin(search, walker.goal)
         _write_costs(search, paths.KnownMoves(moves, search.space.moves), walker, costs[row - first_row])
 
@@ -181,11 +187,10 @@ def _draw_belief(memory: Memory, row: int, cautious: bool, walls: NDArray[np.int
 
 
 @kernel
-def _search_for(walker: Record, labels: Ints, shared: paths.PathSearch) -> paths.PathSearch:
-    """Return a search of the walker's map with these labels. The rest is from one that suits the largest map."""
-    _, _, _, straight, diagonal, moves = shared.space
-    grid = Lattice(wide(walker.width), wide(walker.height), wide(walker.stride), straight, diagonal, moves)
-    return paths.PathSearch(grid, labels, shared.reached, shared.open, shared.state)
+def _grid_of(walker: Record, largest: Lattice) -> Lattice:
+    """Return the lattice of a walker's map, given that of the batch's largest."""
+    _, _, _, straight, diagonal, moves = largest
+    return Lattice(wide(walker.width), wide(walker.height), wide(walker.stride), straight, diagonal, moves)
 
 
 @kernel(inline=False)
