@@ -79,7 +79,7 @@ class ProblemKeys(BaseModel, strict=True):
 
 
 class StudyKeys(ProblemKeys, extra="allow"):
-    """The keys of a study file. The extra ones are settings; docs/studies.md describes them all.
+    """The keys of a study file. The extra ones are settings. See docs/studies.md and docs/reference/studies.md.
 
     Attributes:
         baseline: A name such as "lss-lrta" stands for all the lookaheads and seeds of that agent.
