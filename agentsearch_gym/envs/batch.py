@@ -57,21 +57,16 @@ def room_to_observe(settings: Settings, count: int, shape: tuple[int, int]) -> t
     windows = np.empty((count, *shape), np.int8)
     positions = np.empty((count, 2), np.int64)
     goals = np.empty((count, 2), np.int64)
-    costs = None
+    flat_costs = None
     observations: Observation = {"goal": goals, "position": positions, "window": windows}
     if settings.terrain:
-        costs = np.empty(windows.size, np.uint8)
-        observations["costs"] = costs.reshape(windows.shape)
-    observed = Observed(
-        windows=windows,
-        flat_windows=windows.ravel(),
-        flat_costs=costs,
-        positions=positions,
-        goals=goals,
-        masks=np.empty((count, settings.movement.connectivity), np.int8),
-        distances=np.empty(count),
-    )
-    return observations, observed
+        flat_costs = np.empty(windows.size, np.uint8)
+        observations["costs"] = flat_costs.reshape(windows.shape)
+    flat_windows = windows.ravel()
+    masks = np.empty((count, settings.movement.connectivity), np.int8)
+    distances = np.empty(count)
+    # This is made at every step, and keywords would slow that of a small batch.
+    return observations, Observed(windows, flat_windows, flat_costs, positions, goals, masks, distances)
 
 
 @kernel

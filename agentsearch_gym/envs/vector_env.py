@@ -169,7 +169,10 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         waiting = self._waiting
         if len(waiting) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise gym.error.ResetNeeded(f"environment {waiting[0]} has ended: reset it with options['reset_mask']")
-        outcome = Outcome(rewards=np.empty(count), terminated=np.empty(count, bool), truncated=np.empty(count, bool))
+        rewards = np.empty(count)
+        terminated = np.empty(count, bool)
+        truncated = np.empty(count, bool)
+        outcome = Outcome(rewards, terminated, truncated)
         batch = self._batch
         moves = self._checked(actions)
         parts = count_parts(count, 20, self.threads)
@@ -183,7 +186,7 @@ class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
         observations, info = self._observe(self._everyone)
         for key in "_action_mask", "_distance", "_is_success":
             info[key] = self._all_true.copy()
-        return observations, *outcome, info | about_endings
+        return observations, rewards, terminated, truncated, info | about_endings
 
     def action_masks(self) -> Flags:
         """Mark the legal actions, indexed [environment, action]."""

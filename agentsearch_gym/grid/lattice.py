@@ -30,14 +30,8 @@ class Lattice(NamedTuple):
     @classmethod
     def of(cls, shape: tuple[int, int], movement: Movement) -> "Lattice":
         height, width = shape
-        return cls(
-            width=width,
-            height=height,
-            stride=width + 2 * MARGIN,
-            straight=movement.straight,
-            diagonal=movement.diagonal,
-            moves=movement.moves,
-        )
+        stride = width + 2 * MARGIN
+        return cls(width, height, stride, movement.straight, movement.diagonal, movement.moves)
 
     @property
     def size(self) -> int:

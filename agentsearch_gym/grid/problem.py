@@ -114,13 +114,13 @@ class GridProblem(BaseProblem):
             hazards = Hazards(doors=grid_map.doors_within(border), slip=slip)
         flat_costs = None if costs is None else costs.ravel()
         pane = np.zeros(window, np.int8)
+        # These are made at each reset on a new problem, and keywords would slow that on a small map.
+        ground = GridGround(legal_moves, flat_costs, border, hazards)
+        senses = Senses(walls, border, line_of_sight, pane, costs)
+        walkers = np.array([new_walker(grid, self.start, self.goal)])
+        last_trial = grid.zeros(np.uint32)
         kind = GridWorld if costs is None else TerrainWorld
-        return kind(
-            walkers=np.array([new_walker(grid, self.start, self.goal)]),
-            ground=GridGround(legal_moves=legal_moves, costs=flat_costs, border=border, hazards=hazards),
-            last_trial=grid.zeros(np.uint32),
-            senses=Senses(walls=walls, radius=border, line_of_sight=line_of_sight, pane=pane, costs=costs),
-        )
+        return kind(walkers, ground, last_trial, senses)
 
     def columns(self) -> dict[str, int | str | None]:
         start_x, start_y = self.start
