@@ -25,7 +25,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.agents.learned_lrta.weights import BUNDLED, WeightsSource, load_weights
-from agentsearch_gym.agents.search.belief import SEEN_BLOCKED
+from agentsearch_gym.agents.search.belief import is_known_wall, is_unseen
 from agentsearch_gym.agents.search.heuristic_agent import EstimateSource
 from agentsearch_gym.agents.search.plan import drop_plan
 from agentsearch_gym.envs.provenance import UNKNOWN_MAPS, TrainingMaps
@@ -117,9 +117,9 @@ def cast_ray(memory: LearnedMemory, cell: int, ux: float, uy: float) -> tuple[fl
         if not (0 <= at_x < grid.width and 0 <= at_y < grid.height):
             break
         at = tk.cell_at(grid, int(at_x), int(at_y))
-        if belief.known_moves[at] == 0 if len(belief.known_moves) else belief.seen[at] == SEEN_BLOCKED:
+        if is_known_wall(belief, at):
             break
-        unseen = len(belief.known_moves) == 0 and belief.seen[at] == 0
+        unseen = is_unseen(belief, at)
         clear += 1
         if memory.scorer.marks[at].generated_at:
             trodden, rise = trodden + 1, max(rise, rise_of(memory, at))

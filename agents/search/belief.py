@@ -4,52 +4,55 @@ A move is *possible* unless a cell that it needs is known to be blocked, and *ce
 be free. A cell is *surveyed* when all its possible moves are certain.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.briefing import BaseBriefing
-from agentsearch_gym.core.space import TERRAIN, AnyView, can_expand, lazy_zeros, possible_moves
+from agentsearch_gym.core.driver import cells_seen_by
+from agentsearch_gym.core.space import TERRAIN, AnyView, can_expand, possible_moves
 from agentsearch_gym.graph.chart import Chart, GraphView
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import Lattice, cell_at
+from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.moves import ALL_MOVES
 from agentsearch_gym.grid.sensing import BLOCKED, HIDDEN, View
 from agentsearch_gym.grid.sightings import SEEN_BLOCKED as SEEN_BLOCKED
-from agentsearch_gym.grid.sightings import SEEN_FREE, Journal, believed_moves, outdate_moves
+from agentsearch_gym.grid.sightings import SEEN_FREE, Journal, Sightings, believed_moves, outdate_moves
 from agentsearch_gym.jit import Record, generic, kernel, new_record, unsigned, wide
 
 LOOKED_FROM = 4  # one more bit of `seen`, which a belief sets if it reads windows itself
 
+# Where a belief about a grid comes from. One class serves all three, so that an agent is compiled only once for them.
+GIVEN_MAP = 0  # the agent was given the whole map, and has nothing to learn
+OWN_WINDOWS = 1  # the world is fixed, and the belief reads each window itself
+SIGHTINGS = 2  # it is a view of the `Sightings`, and learns from their journal which cells are fresh
+
 _FAR_AWAY = -(2**30)
 _NO_JOURNAL = Journal.of_length(0)
+_NO_MAP = np.zeros(0, np.uint8)
 
 
 class Belief(NamedTuple):
-    """What an agent has sensed of a grid's walls. The costs of terrain are kept in the agent's space instead.
-
-    In a fixed world it reads each window itself. In one that may change it is a view of the agent's `Sightings`, and
-    learns from their journal which cells are fresh.
-    """
+    """What an agent has sensed of a grid's walls. The costs of terrain are kept in the agent's space instead."""
 
     grid: Lattice
-    seen: NDArray[np.uint8]  # by cell; this and `moves` are empty if the whole map is known
+    seen: NDArray[np.uint8]  # by cell; this and `moves` are not used with a GIVEN_MAP
     moves: NDArray[np.uint16]  # by cell: its sets of moves as `believed_moves` joins them, or 0 if not yet worked out
-    known_moves: NDArray[np.uint8]  # by cell if the whole map is known, and otherwise empty
+    known_moves: NDArray[np.uint8]  # by cell; used only with a GIVEN_MAP
     fresh: NDArray[np.uint32]  # the cells that the latest window added; `state.fresh` counts them
     state: Record  # see `empty`
     tally: Record
-    journal: Journal  # empty in a fixed world
+    journal: Journal  # used only with SIGHTINGS
+    source: int = OWN_WINDOWS  # or GIVEN_MAP, or SIGHTINGS
 
     @classmethod
     def empty(cls, briefing: BaseBriefing, tally: Record) -> Any:
         """Make a belief that has sensed nothing: a `Belief` on a grid, and a `GraphBelief` on a graph."""
         if not isinstance(briefing, Briefing):
-            chart: Any = briefing.space
-            return GraphBelief(chart, chart.zeros(np.bool_), new_record(fresh=False, cell=0), tally)
-        grid, known = briefing.grid, briefing.known_map
-        known_moves = np.zeros(0, np.uint8) if known is None else known.legal_moves
+            return GraphBelief.on(briefing.space, tally)
         state = new_record(
             fresh=0,
             left=_FAR_AWAY,  # this and `top` are the corner of the latest window read
@@ -60,17 +63,65 @@ class Belief(NamedTuple):
             easings=0,
             was_eased=False,
         )
-        if sightings := briefing.sightings:
-            journal = sightings.journal
-            state.read, state.easings = journal.state.written, journal.state.easings
-            return cls(grid, sightings.seen, sightings.moves, known_moves, sightings.fresh, state, tally, journal)
+        if briefing.known_map is not None:
+            return cls._of_given_map(briefing.grid, briefing.known_map, state, tally)
+        if briefing.sightings is not None:
+            return cls._of_sightings(briefing.sightings, state, tally)
+        return cls._of_own_windows(briefing, state, tally)
+
+    @classmethod
+    def _of_given_map(cls, grid: Lattice, given: GridMap, state: Record, tally: Record) -> "Belief":
+        return cls(
+            source=GIVEN_MAP,
+            grid=grid,
+            seen=np.zeros(0, np.uint8),
+            moves=np.zeros(0, np.uint16),
+            known_moves=given.legal_moves,
+            fresh=np.zeros(0, np.uint32),
+            state=state,
+            tally=tally,
+            journal=_NO_JOURNAL,
+        )
+
+    @classmethod
+    def _of_sightings(cls, sightings: Sightings, state: Record, tally: Record) -> "Belief":
+        state.read = sightings.written
+        state.easings = sightings.easings
+        return cls(
+            source=SIGHTINGS,
+            grid=sightings.grid,
+            seen=sightings.seen,
+            moves=sightings.moves,
+            known_moves=_NO_MAP,
+            fresh=sightings.fresh,
+            state=state,
+            tally=tally,
+            journal=sightings.journal,
+        )
+
+    @classmethod
+    def _of_own_windows(cls, briefing: Briefing, state: Record, tally: Record) -> "Belief":
+        grid = briefing.grid
         side = 2 * (briefing.sensing_radius or max(briefing.shape)) + 1
-        fresh = np.zeros(0 if known else min(side * side, grid.size), np.uint32)
-        seen, moves = (lazy_zeros(0 if known else grid.size, kind) for kind in (np.uint8, np.uint16))
-        return cls(grid, seen, moves, known_moves, fresh, state, tally, _NO_JOURNAL)
+        return cls(
+            source=OWN_WINDOWS,
+            grid=grid,
+            seen=grid.zeros(np.uint8),
+            moves=grid.zeros(np.uint16),
+            known_moves=_NO_MAP,
+            fresh=np.zeros(min(side * side, grid.size), np.uint32),
+            state=state,
+            tally=tally,
+            journal=_NO_JOURNAL,
+        )
 
     def kept_from(self, earlier: "Belief") -> "Belief":
-        return self if len(self.journal.ring) else earlier
+        return self if self.source == SIGHTINGS else earlier
+
+
+@cells_seen_by.register(Belief)
+def _own_cells(belief: Belief) -> Iterator[NDArray[np.uint8]]:
+    yield belief.seen
 
 
 class GraphBelief(NamedTuple):
@@ -80,6 +131,10 @@ class GraphBelief(NamedTuple):
     sensed_at: NDArray[np.bool_]  # by node
     state: Record  # the `cell` of the latest `sense`, and whether that was `fresh`, which means new to the agent
     tally: Record
+
+    @classmethod
+    def on(cls, chart: Any, tally: Record) -> "GraphBelief":
+        return cls(chart=chart, sensed_at=chart.zeros(np.bool_), state=new_record(fresh=False, cell=0), tally=tally)
 
     def kept_from(self, earlier: "GraphBelief") -> "GraphBelief":
         return earlier
@@ -112,6 +167,20 @@ def was_eased(belief: AnyBelief) -> bool:
     return False
 
 
+@kernel
+def is_known_wall(belief: Belief, cell: int) -> bool:
+    """Tell whether a cell of a grid is known to be blocked. On a given map, so is any cell that has no move."""
+    if belief.source == GIVEN_MAP:
+        return bool(belief.known_moves[cell] == 0)
+    return bool(belief.seen[cell] == SEEN_BLOCKED)
+
+
+@kernel
+def is_unseen(belief: Belief, cell: int) -> bool:
+    """Tell whether a cell of a grid has never been seen."""
+    return bool(belief.source != GIVEN_MAP and belief.seen[cell] == 0)
+
+
 @was_eased.on(Belief)
 def _was_eased(belief: Belief) -> bool:
     return bool(belief.state.was_eased)
@@ -120,7 +189,7 @@ def _was_eased(belief: Belief) -> bool:
 @sense.on(Belief)
 def _sense_window(belief: Belief, view: View) -> bool:
     belief.state.fresh = 0
-    if len(belief.known_moves) or belief.seen[unsigned(view.cell)] & LOOKED_FROM:
+    if belief.source == GIVEN_MAP or belief.seen[unsigned(view.cell)] & LOOKED_FROM:
         return False
     return _read_window(belief, view)
 
@@ -137,7 +206,7 @@ def _certain_moves(belief: Belief, cell: int) -> int:
 
 @is_surveyed.on(Belief)
 def _is_surveyed(belief: Belief, cell: int) -> bool:
-    if len(belief.known_moves):
+    if belief.source == GIVEN_MAP:
         return True
     moves = _moves(belief, cell)
     return moves & ALL_MOVES == moves >> 8
@@ -146,9 +215,11 @@ def _is_surveyed(belief: Belief, cell: int) -> bool:
 @sense.on(GraphBelief)
 def _sense_node(belief: GraphBelief, view: GraphView) -> bool:
     fresh = len(belief.chart.stood_on) > 0 and not belief.sensed_at[view.cell]
-    belief.state.fresh, belief.state.cell = fresh, view.cell
+    belief.state.fresh = fresh
+    belief.state.cell = view.cell
     if fresh:
-        belief.sensed_at[view.cell] = belief.tally.changed = True
+        belief.sensed_at[view.cell] = True
+        belief.tally.changed = True
     return False
 
 
@@ -164,7 +235,7 @@ def _has_all_edges(belief: GraphBelief, cell: int) -> bool:
 
 @kernel
 def _moves(belief: Belief, cell: int) -> int:
-    if len(belief.known_moves):
+    if belief.source == GIVEN_MAP:
         legal: int = wide(belief.known_moves[unsigned(cell)]) & belief.grid.moves
         return legal | legal << 8
     return believed_moves(belief.grid, belief.seen, belief.moves, cell)
@@ -174,7 +245,7 @@ def _moves(belief: Belief, cell: int) -> int:
 def _read_window(belief: Belief, view: View) -> bool:
     """Read the part of the window that lies on the map and outside the window read before."""
     grid, state = belief.grid, belief.state
-    if len(belief.journal.ring):
+    if belief.source == SIGHTINGS:
         return _read_journal(belief)
     rows, columns = view.window.shape
     first, last = max(view.left, 0), min(view.left + columns, grid.width)
@@ -187,7 +258,8 @@ def _read_window(belief: Belief, view: View) -> bool:
             else:
                 end = min(last, state.left)
         for x in range(begin, end):
-            cell, shown = cell_at(grid, x, y), view.window[unsigned(y - view.top), unsigned(x - view.left)]
+            cell = cell_at(grid, x, y)
+            shown = view.window[unsigned(y - view.top), unsigned(x - view.left)]
             if belief.seen[cell] == 0 and shown != HIDDEN:
                 _learn_cell(belief, cell, shown == BLOCKED)
                 may_spoil |= shown == BLOCKED or state.has_costs
@@ -199,11 +271,14 @@ def _read_window(belief: Belief, view: View) -> bool:
 
 @kernel
 def _read_journal(belief: Belief) -> bool:
-    (ring, counts), state = belief.journal, belief.state
+    ring, counts = belief.journal
+    state = belief.state
     for index in range(max(state.read, counts.written - len(ring)), counts.written):
         belief.fresh[state.fresh] = ring[index & len(ring) - 1]
         state.fresh += 1
-    state.was_eased, state.read, state.easings = state.easings != counts.easings, counts.written, counts.easings
+    state.was_eased = state.easings != counts.easings
+    state.easings = counts.easings
+    state.read = counts.written
     belief.tally.changed |= state.fresh > 0
     return bool(state.fresh)
 

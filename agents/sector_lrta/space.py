@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from agentsearch_gym.agents.search.belief import SEEN_BLOCKED, Belief
+from agentsearch_gym.agents.search.belief import SEEN_BLOCKED, Belief, is_known_wall
 from agentsearch_gym.agents.search.heuristic import Heuristic, h_value
 from agentsearch_gym.core import space
 from agentsearch_gym.core.estimate import first_estimate, is_consistent
@@ -244,7 +244,7 @@ def _free_cells(belief: Belief, left: int, top: int) -> CellSet:
     for y in range(max(top, 0), min(top + SIDE, grid.height)):
         for x in range(max(left, 0), min(left + SIDE, grid.width)):
             cell = cell_at(grid, x, y)
-            is_free = belief.known_moves[cell] != 0 if len(belief.known_moves) else belief.seen[cell] != SEEN_BLOCKED
+            is_free = not is_known_wall(belief, cell)
             free |= _only(_bit_at(x, y)) if is_free else _NONE
     return free
 

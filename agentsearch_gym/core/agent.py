@@ -4,29 +4,30 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property, partial
 from threading import get_ident
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.core import watch as watches
-from agentsearch_gym.core.briefing import BaseBriefing
+from agentsearch_gym.core.briefing import AnySightings, BaseBriefing
 from agentsearch_gym.core.briefing import Observation as Observation
+from agentsearch_gym.core.driver import Driver
+from agentsearch_gym.core.driver.turns import NEEDS_ROOM as NEEDS_ROOM
+from agentsearch_gym.core.driver.turns import NO_ROUTE as NO_ROUTE
+from agentsearch_gym.core.driver.turns import Memory as Memory
+from agentsearch_gym.core.driver.turns import bound_to
 from agentsearch_gym.core.occupancy import occupied_bytes
+from agentsearch_gym.core.pickling import OneVersionOnly
 from agentsearch_gym.core.reprs import repr_by_parameters
-from agentsearch_gym.core.space import GRID, AnyView, Sensed, Space, take_in, world_move
-from agentsearch_gym.core.tally import clear_tally, new_tally, settle_expansions
-from agentsearch_gym.core.watch import NO_ROUTE as NO_ROUTE
-from agentsearch_gym.core.watch import Lookout, OnSurprise, Watch
-from agentsearch_gym.errors import InputError, InputWarning, UnreachableGoalError
+from agentsearch_gym.core.space import GRID
+from agentsearch_gym.core.tally import clear_tally, new_tally
+from agentsearch_gym.core.watch import OnSurprise
+from agentsearch_gym.errors import InputError, InputWarning
 from agentsearch_gym.jit import Kernel, Record, kernel
-
-NEEDS_ROOM = -2
-"""What it returns when its arrays are full. `make_room` is then called, and `act_kernel` again with the same view."""
-
 
 _users: dict[int, int] = {}  # maps the id of an agent or an environment to the thread that is using it
 
@@ -48,7 +49,7 @@ def _in_use(thing: object) -> InputError:
     return InputError(f"this {type(thing).__name__} is in use by another thread; give each thread one of its own")
 
 
-class Agent(ABC):
+class Agent(OneVersionOnly, ABC):
     """An agent in plain Python. Write `prepare` and `act`, and set `self.tally.changed` whenever it learns.
 
     Attributes:
@@ -93,7 +94,7 @@ class Agent(ABC):
     _thread = 0  # the thread that began the latest trial
     _ousted: frozenset[int] = frozenset()  # the threads whose trials another thread has broken off
 
-    def __init__(self) -> None:  # noqa: B027
+    def __init__(self) -> None:
         """An agent's parameters are those of its constructor. It need not call this one."""
 
     def __repr__(self) -> str:
@@ -101,7 +102,8 @@ class Agent(ABC):
 
     def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
-        if vars(cls).keys() & {"act", "act_kernel", "prepare", "new_memory"}:  # new rules must make their own claims
+        has_rules_of_its_own = vars(cls).keys() & {"act", "act_kernel", "prepare", "new_memory"}
+        if has_rules_of_its_own:  # what its parent claims may then be untrue of it
             for claim in {"spaces", "real_time", "agent_centered", "printed_name", "on_surprise"} - vars(cls).keys():
                 setattr(cls, claim, getattr(Agent, claim))
 
@@ -123,7 +125,7 @@ class Agent(ABC):
         """Tell, at the end of a trial, whether it has converged: by default, if it arrived and changed nothing."""
         return reached_goal and not self.tally.changed
 
-    def pace(self, work_per_move: int | None) -> None:  # noqa: B027
+    def pace(self, work_per_move: int | None) -> None:
         """Learn, before a run begins, how much work a move may take without waiting. By default this is ignored."""
 
     def settled_cost(self) -> float | None:
@@ -160,7 +162,13 @@ class Agent(ABC):
             if briefing != getattr(self, "briefing", None):
                 self._take_on(briefing, keep)
             clear_tally(self.tally)
-            self._in_trial, self._thread = True, get_ident()
+            self._in_trial = True
+            self._thread = get_ident()
+
+    def get_ready(self, briefing: BaseBriefing) -> None:
+        """Set up an empty memory ahead of the first trial, so that a world that it cannot serve is refused now."""
+        with sole_use(self):
+            self._take_on(briefing, keep=False)
 
     def end_trial(self, reached_goal: bool) -> None:
         """Call this when a trial ends, at the goal or cut off."""
@@ -170,7 +178,8 @@ class Agent(ABC):
 
     def record_verdict(self, converged: bool) -> None:
         """Note the end of a trial that has been reviewed, here or in the compiled loop."""
-        self.converged, self._in_trial = bool(converged) and self.converges, False
+        self.converged = bool(converged) and self.converges
+        self._in_trial = False
 
     def check_space(self, kind: str) -> None:
         """Refuse a kind of space that it does not serve."""
@@ -187,10 +196,12 @@ class Agent(ABC):
         earlier = vars(self).pop("briefing", None)  # so that an interrupted `prepare` is done again
         self.converged = False
         if keep and earlier is not None and briefing.is_same_world(earlier):
-            self.carry_over(own := self.brief(briefing.with_space_of(earlier)))
+            own = self.brief(briefing.with_space_of(earlier))
+            self.carry_over(own)
         else:
             self.tally = new_tally(self.counters)
-            self.prepare(own := self.brief(replace(briefing, estimate=None)))
+            own = self.brief(replace(briefing, estimate=None))
+            self.prepare(own)
         self.briefing = own
 
     def _require_trial(self) -> None:
@@ -198,13 +209,6 @@ class Agent(ABC):
             raise _in_use(self)
         if not self._in_trial:
             raise InputError("no trial is under way: call agent.begin_trial(env.unwrapped.briefing) after reset")
-
-
-class Memory(Protocol):
-    """A compiled agent's state: a NamedTuple of arrays, records and numbers, with a class name of its own."""
-
-    @property
-    def tally(self) -> Record: ...
 
 
 M = TypeVar("M", bound=Memory)
@@ -231,10 +235,7 @@ class CompiledAgent(Agent, Generic[M]):
     review_kernel: ClassVar[Kernel[[Any, bool], bool]] = was_quiet
     """Takes the memory and whether the goal was reached, and returns whether the agent has converged."""
     retraces_its_moves: ClassVar[bool] = False
-    """Whether it is lost after a move that goes astray, and must begin anew."""
-
-    watch: Watch | None = None  # a fixed world needs none until `act` is called
-    _was_unwatched = False  # whether the compiled loop has played this problem without a watch
+    """Whether it is lost after a move that goes astray. The driver then walks it back to where it meant to be."""
 
     @abstractmethod
     def new_memory(self, briefing: Any, tally: Record) -> M:
@@ -245,10 +246,16 @@ class CompiledAgent(Agent, Generic[M]):
         """What `new_memory` made for the latest problem."""
         raise InputError(f"{type(self).__name__} has no memory until its first trial")
 
+    @cached_property
+    def driver(self) -> Driver:
+        """What looks after that memory as the world changes. See `core/driver`."""
+        raise InputError(f"{type(self).__name__} has no driver until its first trial")
+
     def kept_memory(self, earlier: M, new: M) -> M:
         """Under `keep=True`, fill a new memory with what still holds: by default the belief, and a goal's h."""
         pairs = zip(earlier, new, strict=True)  # type: ignore[call-overload]
-        return type(new)(*(part.kept_from(old) if hasattr(part, "kept_from") else part for old, part in pairs))
+        parts = [part.kept_from(old) if hasattr(part, "kept_from") else part for old, part in pairs]
+        return type(new)(*parts)
 
     def shared_memory(self, other: M, new: M) -> M:
         """Fill a new memory with what it can share with another that has the same sightings: h, for the same goal.
@@ -256,11 +263,18 @@ class CompiledAgent(Agent, Generic[M]):
         The other is a teammate's, or its own from before a surprise. An agent with a `kept_memory` of its own may
         have an h that depends on the rest of its memory, so by default it shares nothing.
         """
-        return self.kept_memory(other, new) if type(self).kept_memory is CompiledAgent.kept_memory else new
+        if type(self).kept_memory is not CompiledAgent.kept_memory:
+            return new
+        return self.kept_memory(other, new)
+
+    def take_share_of(self, other: M) -> bool:
+        """Fill its memory by `shared_memory`, and tell whether that shared anything."""
+        own = self.memory
+        self.memory = self.shared_memory(other, own)
+        return self.memory is not own
 
     def believed_map(self) -> NDArray[np.int8] | None:
-        watch = self.watch or self._new_watch()
-        return watch.lookout.sightings.believed_map() if watch.has_belief and watch.lookout.sightings else None
+        return self.driver.believed_map(self)
 
     def memory_bytes(self) -> int | None:
         return occupied_bytes(self.memory, self.briefing.given())
@@ -275,8 +289,7 @@ class CompiledAgent(Agent, Generic[M]):
 
     def begin_trial(self, briefing: BaseBriefing, keep: bool = False) -> None:
         super().begin_trial(briefing, keep)
-        if self.watch:
-            watches.watch_new_trial(self.watch.lookout)
+        self.driver.begin_trial()
 
     def act(self, observation: Observation) -> int:
         with sole_use(self):
@@ -285,88 +298,46 @@ class CompiledAgent(Agent, Generic[M]):
             sensed = briefing.read(observation)
             if sensed.cell == briefing.goal_cell:  # there is nothing to plan, and the environment takes no move here
                 return 0
-            watch = self.watch = self.watch or self._new_watch()
-            if watches.needs_thought(watch.lookout, sensed, sensed.cell):
-                watch.reconsider(self)
-            while True:
-                move, taken = self.bind(act_on)(self.memory, watch.briefing.space, watch.blind_lookout, sensed)
-                if taken >= 0:
-                    return briefing.action_of(taken)
-                self.deal_with(move)
+            move = self.driver.next_move(self, look=partial(self.driver.show, self, sensed))
+            return briefing.action_of(move)
 
     def review(self, reached_goal: bool) -> bool:
         """Run `review_kernel`. A trial with a surprise, or with a move that went astray, cannot show convergence."""
-        is_calm = not self.watch or watches.was_calm(self.watch.blind_lookout, self.tally, reached_goal)
-        return bool(self.bind(_review)(self.memory, reached_goal)) and is_calm
-
-    def lookout_for_loop(self) -> Lookout | None:
-        """Return as much of its watch as the compiled loop needs, in which the world is as the briefing says."""
-        if self.watch and self.watch.state.is_wary:
-            return self.watch.lookout
-        self._was_unwatched, self.watch = True, self.watch if self.briefing.slippery else None
-        return self.watch.blind_lookout if self.watch else None
-
-    def _new_watch(self) -> Watch:
-        """Make a watch with the agent's sightings or, in a fixed world, with some that only test what it is shown."""
-        beliefs = watches.beliefs_in(self.memory) if self._was_unwatched else ()
-        return Watch(self, self.briefing.sightings or self.briefing.new_sightings(beliefs))
-
-    def _take_on(self, briefing: BaseBriefing, keep: bool) -> None:
-        earlier, watch, self.watch = getattr(self, "briefing", None), self.watch, None
-        keep = keep and earlier is not None and briefing.is_same_world(earlier)
-        if watch and watch.briefing.changing != briefing.changing:
-            keep = False  # what it was shown belied the briefing
-        if briefing.changing or (briefing.slippery and not briefing.known_map):
-            briefing = replace(briefing, sightings=earlier.sightings if earlier and keep else briefing.new_sightings())
-        super()._take_on(briefing, keep)
-        self._was_unwatched = keep
-        if briefing.changing or briefing.slippery:
-            self.watch = self._new_watch()
-            if watch and keep:
-                self.watch.take_over(watch)
-                self.watch.state.trials = watch.state.trials
+        return self.driver.end_trial(self, reached_goal)
 
     def make_room(self) -> None:
         """Replace `self.memory` by a larger one, since kernels cannot. See NEEDS_ROOM."""
         raise InputError(f"{type(self).__name__} returned NEEDS_ROOM ({NEEDS_ROOM}), but has no `make_room`")
 
-    def deal_with(self, returned: int) -> None:
-        """Act on what `act_kernel` returned in place of a move: make room, doubt the walls, or raise an error."""
-        name = type(self).__name__
-        if returned == NO_ROUTE and self.watch and self.watch.state.is_wary:
-            return self.watch.reconsider(self, is_stuck=True)
-        if returned == NO_ROUTE:
-            raise UnreachableGoalError(f"{name} found that goal {self.briefing.goal} is unreachable")
-        if returned != NEEDS_ROOM:
-            raise InputError(f"{name} returned {returned}, which is not one of the moves that it has")
-        return self.make_room()
+    def take_on_with(self, briefing: BaseBriefing, sightings: AnySightings | None) -> None:
+        """Take on a problem with an empty memory, whose belief follows these sightings. Others may fill them too."""
+        super()._take_on(replace(briefing, sightings=sightings), keep=False)
+        self.driver = Driver(self, self.briefing)
+
+    def new_teammate(self) -> Self:
+        """Return another agent on this problem, which shares the sightings, and h if `shared_memory` allows it."""
+        mate = copy(self)
+        mate._in_trial = False
+        mate.prepare(self.briefing)
+        mate.driver = Driver(mate, self.briefing)
+        mate.driver.go_on_from(self.driver, kept_memory=False)
+        mate.driver.share(mate, self, self.driver)
+        return mate
+
+    def _take_on(self, briefing: BaseBriefing, keep: bool) -> None:
+        earlier: BaseBriefing | None = getattr(self, "briefing", None)
+        if keep and earlier is not None and briefing.is_same_world(earlier) and self.driver.is_in_world_of(briefing):
+            last_driver = self.driver
+            keeps_memory = last_driver.can_keep_memory(self)
+            super()._take_on(replace(briefing, sightings=earlier.sightings), keeps_memory)
+            self.driver = Driver(self, self.briefing)
+            self.driver.go_on_from(last_driver, keeps_memory)
+        elif briefing.changing or (briefing.slippery and not briefing.known_map):
+            self.take_on_with(briefing, briefing.new_sightings())
+        else:
+            self.take_on_with(briefing, sightings=None)
 
     @classmethod
     def bind(cls, template: Kernel[..., Any]) -> Kernel[..., Any]:
-        """Return a copy of a kernel in which `act_kernel` and `review_kernel` are this agent's."""
-        return _bound(template, cls.act_kernel, cls.review_kernel)
-
-
-@cache
-def _bound(template: Kernel[..., Any], act: Kernel[..., Any], review: Kernel[..., Any]) -> Kernel[..., Any]:
-    return template.calling(act_kernel=act, review_kernel=review)
-
-
-act_kernel: Kernel[[Memory, AnyView], int]  # `bind` fills in these two, in its copies of the kernels below
-review_kernel: Kernel[[Memory, bool], bool]
-
-
-@kernel
-def act_on(memory: Memory, space: Space, lookout: Lookout, sensed: Sensed) -> tuple[int, int]:
-    """Return what the agent gave, and the world's number for that move or -1."""
-    view, move = take_in(space, sensed), watches.idle_move(lookout)
-    if move == watches.NOT_IDLE:
-        move = act_kernel(memory, view)  # noqa: F821
-    settle_expansions(memory.tally)
-    move = watches.approved(lookout, space, view, move)
-    return move, world_move(space, view.cell, move)
-
-
-@kernel
-def _review(memory: Memory, reached_goal: bool) -> bool:
-    return review_kernel(memory, reached_goal)  # noqa: F821
+        """Return a copy of a kernel in which `take_turn` and `review_kernel` are this agent's."""
+        return bound_to(template, cls.act_kernel, cls.review_kernel)

@@ -5,15 +5,36 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.core.paths import PathSearch
 from agentsearch_gym.core.space import Sensed, Space
 from agentsearch_gym.errors import InputError
 
 Observation: TypeAlias = Mapping[str, NDArray[Any]]
+
+
+class AnySightings(Protocol):
+    """What the driver asks of the latest sighting of each cell. Only grids have them: see `grid/sightings.py`."""
+
+    @property
+    def grid(self) -> Space: ...
+    @property
+    def written(self) -> int: ...
+    @property
+    def surprises(self) -> int: ...
+    @property
+    def easings(self) -> int: ...
+    def has_lost_news(self, since: int) -> bool: ...
+    def believed_map(self) -> NDArray[np.int8]: ...
+    def position(self, cell: int) -> Hashable: ...
+    def forget_doors(self) -> None: ...
+    def doubt(self, search: PathSearch, here: int, goal: int, limit: int) -> bool: ...
+    def idle_move(self, here: int, goal: int) -> int: ...
+    def short_way(self, search: PathSearch, here: int, there: int) -> int | None: ...
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,8 +94,8 @@ class BaseBriefing(ABC):
                 "or on a grid use a Navigator, whose goal may move"
             )
 
-    def new_sightings(self, beliefs: Iterable[Any] = ()) -> Any:
-        """Make sightings of the known map, or of what some beliefs hold. A space that cannot change has none."""
+    def new_sightings(self, seen: Iterable[NDArray[np.uint8]] = ()) -> AnySightings | None:
+        """Make sightings of the known map, or of what some beliefs have `seen`. A graph cannot change, so has none."""
         return None
 
     def action_of(self, move: int) -> int:
@@ -114,4 +135,6 @@ class BaseBriefing(ABC):
 
     def seed_from(self, seed: int) -> int:
         """Mix an agent's seed with the problem, so that its luck on one problem says nothing of another."""
-        return int.from_bytes(hashlib.sha256(f"{seed} {self.extent} {self.start} {self.goal}".encode()).digest()[:8])
+        text = f"{seed} {self.extent} {self.start} {self.goal}"
+        digest = hashlib.sha256(text.encode()).digest()
+        return int.from_bytes(digest[:8])

@@ -1,42 +1,9 @@
-"""How every compiled agent copes with a world that changes, or with moves that go astray.
+"""What the driver watches for in a world that changes, and how it responds. `decide` is the whole of that choice."""
 
-A `Watch` stands between what is sensed and the agent's kernel. It keeps the latest sighting of each cell, and applies
-three rules:
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
 
-- **Surprise.** When a cell is seen otherwise than before, the agent keeps its belief and begins anew from where it
-  stands, unless its `on_surprise` says that it needs less. It keeps h until the trial ends, since a busy door would
-  otherwise undo all its progress out of a local minimum. It drops h then if a wall went or a cost fell.
-- **Doubt.** When the agent finds no route, the walls that shut it in are forgotten if they are out of sight. If none
-  is, it waits. Not every agent can tell that it is shut in, so the watch also looks for itself, at doubling intervals.
-- **Safety.** A move into a wall that is in sight is never made. The agent begins anew instead.
-
-The watch's own searches are not counted as the agent's work.
-"""
-
-from collections.abc import Hashable, Iterator
-from dataclasses import replace
-from enum import IntEnum
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
-
-import numpy as np
-from numpy.typing import NDArray
-
-from agentsearch_gym.core.paths import PathSearch
-from agentsearch_gym.core.space import INFINITY, AnyView, Sensed, Space, has_move, neighbour, world_move
-from agentsearch_gym.errors import InputError
-from agentsearch_gym.jit import Record, generic, kernel, new_record
-
-if TYPE_CHECKING:
-    from agentsearch_gym.core.agent import CompiledAgent
-    from agentsearch_gym.core.briefing import BaseBriefing
-
-NO_ROUTE = -1
-"""What `act_kernel` returns in place of a move, once it has proved the goal unreachable."""
-
-NOT_IDLE = -1
-FIRST_INTERVAL = 64  # the moves before the watch first looks whether the agent is shut in
-LONG_INTERVAL = 1024  # from this interval on, each look also drops an h that may be too high, since that can trap it
-_NO_LIMIT = 2**56
+from agentsearch_gym.core.pickling import other_version
 
 
 class OnSurprise(IntEnum):
@@ -50,263 +17,125 @@ class OnSurprise(IntEnum):
         REPAIRS: Its kernel deals with both, and nothing in its memory stays wrong.
     """
 
-    BEGINS_ANEW, CAN_PUT_IT_OFF, TAKES_IN_WALLS, CARRIES_ON, REPAIRS = range(5)
+    BEGINS_ANEW = 0
+    CAN_PUT_IT_OFF = 1
+    TAKES_IN_WALLS = 2
+    CARRIES_ON = 3
+    REPAIRS = 4
 
 
-class AnySightings(Protocol):
-    """The latest sighting of each cell. Only grids have them: see `grid/sightings.py`."""
-
-    @property
-    def grid(self) -> Space: ...
-
-    @property
-    def journal(self) -> tuple[NDArray[np.uint32], Record]: ...
-
-    def believed_map(self) -> NDArray[np.int8]: ...
-
-    def position(self, cell: int) -> Hashable: ...
-
-    def doubt(self, search: PathSearch, here: int, goal: int, time_in_sight: int, limit: int) -> bool:
-        """Apply the rule of doubt to enclosures of up to `limit` cells. Return whether the agent is still shut in."""
-
-    def idle_move(self, here: int, goal: int) -> int:
-        """Return a move that passes the time."""
-
-
-class Lookout(NamedTuple):
-    """The part of a watch that kernels use. Where nothing can change they get None, which compiles to nothing."""
-
-    sightings: AnySightings | None
-    state: Record
-
-
-def new_watch_state(briefing: "BaseBriefing", retraces: bool) -> Record:
-    return new_record(
-        cell=0,  # where the agent stands
-        heading_for=briefing.start_cell,  # where its latest move should lead
-        moves=0,  # in this trial
-        trials=0,  # how many have ended
-        next_thought=0,  # the move at which `reconsider` is due, even without a surprise
-        considered=False,  # whether `reconsider` has been called for this move
-        surprises=0,  # how many the agent has dealt with
-        idle_move=NOT_IDLE,  # the move to make in place of the agent's, while it is shut in
-        was_illegal=False,  # whether its latest move was refused
-        is_calm=True,  # whether this trial can show convergence: nothing surprised it, and no move went astray
-        retraces=retraces,
-        is_wary=briefing.sightings is not None,  # whether the rules of doubt and safety apply
-        start=briefing.start_cell,
-        goal=briefing.goal_cell,
-    )
-
-
-class Watch:
-    """The watch over one agent, on one problem.
+class Response(Enum):
+    """What the driver does before a move. To *begin anew* is to get a new memory, whose start is the agent's cell.
 
     Attributes:
-        briefing: What the agent's memory was made from. If this has the sightings, the agent's belief follows them.
-            If not, they only test what the agent is shown, until the first surprise.
-        search: The memory for the watch's own searches, which teammates share.
-        time_in_sight: How old a sighting may be, by the sightings' clock, and still count as in sight.
-        is_outdated: Whether a surprise has spoiled the agent's memory, which it has yet to renew.
-        is_lost: Whether it retraces its moves, and one of them has gone astray.
-        read: How much of the sightings' journal the agent has certainly read.
-        easings: The journal's count of easings when the agent's h began.
+        CARRY_ON: Ask the agent for its move.
+        WALK_BACK: Move it towards the cell that it meant to reach, without asking it.
+        ANEW_WITH_H: Begin anew with what its `shared_memory` takes from the old memory, and ask it. That is h for an
+            agent such as LSS-LRTA*, and nothing for one with a `kept_memory` of its own, such as f-LRTA*.
+        ANEW_WITHOUT_H: Begin anew with nothing but the sightings, and ask it.
+        REST: Pass the time without asking it, and decide again before the next move.
     """
 
-    search: PathSearch | None = None
-    time_in_sight = 1
-    _interval: int  # this trial's moves between two looks at whether the agent is shut in
-    _next_look: int  # this and the next two are numbers of moves in this trial
-    _renewed_at: int  # when the agent last began anew
-    _emptied_at: int  # when it last did so without its h
-    _patience: int  # for how many moves after `_renewed_at` it puts off beginning anew
-
-    def __init__(self, agent: "CompiledAgent[Any]", sightings: AnySightings | None) -> None:
-        self.briefing: BaseBriefing = agent.briefing
-        self.state = new_watch_state(self.briefing, agent.retraces_its_moves)
-        self.lookout, self.has_belief = Lookout(sightings, self.state), any(beliefs_in(agent.memory))
-        self.blind_lookout = Lookout(None, self.state)  # for kernels that record nothing
-        self.is_outdated = self.is_lost = False
-        self.read = self.easings = 0  # the journal's counts: as the agent has read it, and when its h began
-        if sightings is not None:
-            counts = sightings.journal[1]
-            self.read, self.easings, self.state.surprises = counts.written, counts.easings, counts.surprises
-
-    def take_over(self, earlier: "Watch") -> None:
-        """Go on from another watch over the same sightings, because the agent has kept some of its memory."""
-        self.is_outdated, self.read, self.easings = earlier.is_outdated, earlier.read, earlier.easings
-        self.search, self.state.surprises = earlier.search, earlier.state.surprises
-
-    def share_with(self, agent: "CompiledAgent[Any]", mate: "CompiledAgent[Any]") -> None:
-        """Let the agent share what it can of a teammate's memory, along with what that has yet to take in."""
-        assert mate.watch
-        agent.memory = agent.shared_memory(mate.memory, agent.memory)
-        self.read, self.easings = min(self.read, mate.watch.read), min(self.easings, mate.watch.easings)
-
-    def reconsider(self, agent: "CompiledAgent[Any]", is_stuck: bool = False) -> None:
-        """Apply the rules before a move, because `needs_thought` said so, or because the agent found no move."""
-        state = self.state
-        if state.moves == 0 and not state.considered:
-            self._interval = self._next_look = FIRST_INTERVAL
-            self._patience, self._renewed_at, self._emptied_at = 0, -1, -1
-        state.considered = True
-        self.is_lost |= state.retraces and state.cell != state.heading_for
-        if self.is_lost and not (self.briefing.changing or self.briefing.slippery):
-            name = agent.printed_name or type(agent).__name__
-            raise InputError(f"{name} finds its way back by its own moves, so it cannot run where moves are altered")
-        sightings = self.lookout.sightings
-        if sightings is not None and not state.is_wary and sightings.journal[1].surprises:
-            self._expect_changes(agent)
-        if sightings is None or not state.is_wary:
-            state.next_thought = INFINITY
-            if self.is_lost:
-                self.begin_anew(agent, keeps_h=True)
-        elif is_stuck and (state.was_illegal or self.is_outdated) and self._renewed_at < state.moves:
-            self.begin_anew(agent, keeps_h=True)
-        else:
-            self._mend(agent, sightings, is_stuck)
-
-    def begin_anew(self, agent: "CompiledAgent[Any]", keeps_h: bool) -> None:
-        """Give the agent a new memory whose start is where it stands. Its belief stays, since that is the sightings."""
-        state, sightings, earlier = self.state, self.lookout.sightings, agent.memory
-        assert sightings is not None
-        self.briefing = replace(self.briefing, start=sightings.position(state.cell))
-        agent.prepare(self.briefing)
-        new = agent.memory
-        if keeps_h:
-            agent.memory = agent.shared_memory(earlier, new)
-        if agent.memory is new:
-            self.easings, self._emptied_at = sightings.journal[1].easings, state.moves
-        self.is_outdated = self.is_lost = False
-        self._renewed_at, agent.tally.changed = state.moves, True
-        state.is_calm &= state.moves == 0
-
-    def _expect_changes(self, agent: "CompiledAgent[Any]") -> None:
-        """The briefing promised a fixed world, but a wrapper or a simulator has shown otherwise."""
-        unknown = replace(self.briefing, known_map=None, estimate=None, changing=True, sightings=self.lookout.sightings)
-        self.briefing = agent.brief(unknown)
-        self.state.is_wary, self._next_look = True, self.state.moves + FIRST_INTERVAL
-        self.begin_anew(agent, keeps_h=False)
-
-    def _mend(self, agent: "CompiledAgent[Any]", sightings: AnySightings, is_stuck: bool) -> None:
-        state, (ring, counts), needs = self.state, sightings.journal, agent.on_surprise
-        has_waited_long = state.moves >= self._next_look and self._interval >= LONG_INTERVAL
-        before = counts.surprises
-        is_shut_in = self._doubt(sightings, is_stuck)
-        is_baffled = is_stuck and counts.surprises == before  # it finds no route, though nothing was forgotten
-        if is_shut_in or (is_baffled and self._emptied_at == state.moves):
-            state.idle_move, state.is_calm = sightings.idle_move(state.cell, state.goal), False
-            self.is_lost |= state.retraces
-            return
-        was_eased = counts.easings != self.easings and needs < OnSurprise.REPAIRS
-        if state.surprises != counts.surprises:
-            self.is_outdated |= needs < OnSurprise.TAKES_IN_WALLS or (needs == OnSurprise.TAKES_IN_WALLS and was_eased)
-            state.surprises, agent.tally.changed = counts.surprises, True
-            state.is_calm &= state.moves == 0
-        has_missed_news = counts.written - self.read > len(ring)
-        is_new_trial, due = state.moves == 0, self._renewed_at + self._patience
-        began_elsewhere = state.cell != self.briefing.start_cell and needs not in _WITHOUT_START
-        if is_baffled or has_missed_news or (was_eased and (has_waited_long or (is_new_trial and state.trials > 0))):
-            self.begin_anew(agent, keeps_h=False)
-        elif self.is_lost or (is_new_trial and began_elsewhere) or (self.is_outdated and state.moves >= due):
-            self.begin_anew(agent, keeps_h=True)
-            # Patience grows only once it has been used up, so it stays in proportion to the moves taken.
-            if needs == OnSurprise.CAN_PUT_IT_OFF and state.moves >= due:
-                self._patience += 1 + self._patience // 4
-        state.idle_move, self.read = NOT_IDLE, counts.written
-        state.next_thought = min(self._next_look, due) if self.is_outdated else self._next_look
-
-    def _doubt(self, sightings: AnySightings, is_stuck: bool) -> bool:
-        """Apply the rule of doubt if there is cause. Return whether walls that are in sight shut the agent in."""
-        state, counts = self.state, sightings.journal[1]
-        is_time, is_idle = state.moves >= self._next_look, state.idle_move != NOT_IDLE
-        before, is_shut_in = counts.surprises, False
-        if is_stuck or is_idle or (is_time and self.has_belief):
-            search = self.search = self.search or PathSearch.on(sightings.grid)
-            limit = _NO_LIMIT if is_stuck else self._interval
-            is_shut_in = sightings.doubt(search, state.cell, state.goal, self.time_in_sight, limit)
-        if is_shut_in:
-            self._interval = max(FIRST_INTERVAL, 2 * search.state.reached)  # enough to find this enclosure again
-        elif counts.surprises != before:
-            self._interval = FIRST_INTERVAL
-        elif is_time:
-            self._interval *= 2
-        else:
-            return False
-        self._next_look = state.moves + self._interval
-        return is_shut_in
+    CARRY_ON = auto()
+    WALK_BACK = auto()
+    ANEW_WITH_H = auto()
+    ANEW_WITHOUT_H = auto()
+    REST = auto()
 
 
-_WITHOUT_START = (OnSurprise.TAKES_IN_WALLS, OnSurprise.REPAIRS)  # such agents' memories suit any start
+class Events(NamedTuple):
+    """What has happened to an agent, as of one move. A wall that is forgotten counts as a wall that went.
+
+    Attributes:
+        is_shut_in: No route joins it to its goal, even after doubt has forgotten the walls that it may.
+        is_stuck: It has just given NO_ROUTE or a move into a wall, and doubt found no wall to forget.
+        is_new: It has already begun anew at this move, and nothing has changed since.
+        is_blank: It is new, and kept nothing of its old memory.
+        missed_news: More cells were seen since it was last asked than the sightings' journal holds.
+        was_surprised: Since its memory was made, a cell was seen otherwise than before.
+        was_eased: Since its h was made, a wall went or a cost fell.
+        trial_begins: This is the first move of a trial.
+        is_off_start: It is not on the cell that its memory has for the start.
+        trial_drags_on: A look for a route is due, and the last one was over a thousand moves ago.
+        is_out_of_patience: It has put off beginning anew for as many moves as it may.
+        is_astray: It finds its way back by its own moves, and is not where the last of them should have led.
+        has_way_back: It is astray, and a short way leads to that cell.
+    """
+
+    is_shut_in: bool = False
+    is_stuck: bool = False
+    is_new: bool = False
+    is_blank: bool = False
+    missed_news: bool = False
+    was_surprised: bool = False
+    was_eased: bool = False
+    trial_begins: bool = False
+    is_off_start: bool = False
+    trial_drags_on: bool = False
+    is_out_of_patience: bool = False
+    is_astray: bool = False
+    has_way_back: bool = False
 
 
-def beliefs_in(memory: object) -> Iterator[Any]:
-    """Yield each part of a memory that is a belief about a grid, however deep it lies."""
-    if hasattr(memory, "journal"):
-        yield memory
-    elif isinstance(memory, tuple):
-        for part in memory:
-            yield from beliefs_in(part)
+def decide(events: Events, needs: OnSurprise) -> Response:
+    """Choose the response to what has happened. The first row that fits decides.
+
+    | Row | What has happened                                      | Response       |
+    |----:|--------------------------------------------------------|----------------|
+    |   1 | It is shut in                                          | REST           |
+    |   2 | It is stuck, even with a blank memory                  | REST           |
+    |   3 | It is stuck, even with a new memory that kept h        | ANEW_WITHOUT_H |
+    |   4 | It has missed news                                     | ANEW_WITHOUT_H |
+    |   5 | `h_may_be_too_high`, and a trial begins or drags on    | ANEW_WITHOUT_H |
+    |   6 | It is stuck                                            | ANEW_WITH_H    |
+    |   7 | A trial begins off the start, and it `needs_its_start` | ANEW_WITH_H    |
+    |   8 | Its memory `is_outdated`, and it is out of patience    | ANEW_WITH_H    |
+    |   9 | It is astray, with a short way back                    | WALK_BACK      |
+    |  10 | It is astray, with none                                | ANEW_WITH_H    |
+    |  11 | Anything else                                          | CARRY_ON       |
+
+    Only an agent that CAN_PUT_IT_OFF has any patience. An h that may be too high is kept in mid-trial, since a busy
+    door would otherwise undo all the agent's progress out of a local minimum. But such an h can also trap the agent,
+    so it goes if the trial drags on.
+    """
+    if events.is_shut_in or (events.is_stuck and events.is_blank):
+        return Response.REST
+
+    is_time_to_drop_h = h_may_be_too_high(events, needs) and (events.trial_begins or events.trial_drags_on)
+    if (events.is_stuck and events.is_new) or events.missed_news or is_time_to_drop_h:
+        return Response.ANEW_WITHOUT_H
+
+    has_wrong_start = events.trial_begins and events.is_off_start and needs_its_start(needs)
+    is_overdue = is_outdated(events, needs) and events.is_out_of_patience
+    if events.is_stuck or has_wrong_start or is_overdue:
+        return Response.ANEW_WITH_H
+
+    if events.is_astray:
+        return Response.WALK_BACK if events.has_way_back else Response.ANEW_WITH_H
+    return Response.CARRY_ON
 
 
-@generic
-def record(sightings: AnySightings | None, sensed: Sensed) -> int:
-    """Add what was sensed to the sightings, and return how many surprises they have had in all."""
-    return 0
+def is_outdated(events: Events, needs: OnSurprise) -> bool:
+    """Tell whether the agent has had a surprise that its own kernel cannot deal with."""
+    if needs in (OnSurprise.BEGINS_ANEW, OnSurprise.CAN_PUT_IT_OFF):
+        return events.was_surprised
+    if needs == OnSurprise.TAKES_IN_WALLS:
+        return events.was_surprised and events.was_eased
+    return False
 
 
-@kernel
-def needs_thought(lookout: Lookout | None, sensed: Sensed, cell: int) -> bool:
-    """Record what was sensed, and tell whether `Watch.reconsider` must be called before the agent moves."""
-    return False if lookout is None else is_due(lookout.state, cell, record(lookout.sightings, sensed))
+def h_may_be_too_high(events: Events, needs: OnSurprise) -> bool:
+    """Tell whether the agent may have learned distances that a shorter way has since made too long."""
+    return events.was_eased and needs != OnSurprise.REPAIRS
 
 
-@kernel
-def is_due(state: Record, cell: int, surprises: int) -> bool:
-    """Note where the agent stands, and tell whether it has cause to reconsider."""
-    went_astray = cell != state.heading_for
-    state.cell, state.is_calm = cell, state.is_calm and not went_astray
-    has_news = surprises != state.surprises or (went_astray and state.retraces)
-    return not state.considered and (has_news or state.idle_move != NOT_IDLE or state.moves >= state.next_thought)
+def needs_its_start(needs: OnSurprise) -> bool:
+    """Tell whether such an agent's memory may depend on the start. A planner's does not."""
+    return needs not in (OnSurprise.TAKES_IN_WALLS, OnSurprise.REPAIRS)
 
 
-@kernel
-def idle_move(lookout: Lookout | None) -> int:
-    """Return the move to make without asking the agent, or NOT_IDLE."""
-    return NOT_IDLE if lookout is None else int(lookout.state.idle_move)
-
-
-@kernel
-def approved(lookout: Lookout | None, space: Space, view: AnyView, move: int) -> int:
-    """Note the move that the agent is about to make, and return it. Return NO_ROUTE if it would hit a wall."""
-    if lookout is None:
-        return move
-    state, exists = lookout.state, world_move(space, view.cell, move) >= 0
-    state.was_illegal = exists and state.is_wary and state.idle_move == NOT_IDLE and not has_move(view.legal, move)
-    if state.was_illegal:
-        return NO_ROUTE
-    if exists:
-        state.heading_for, state.moves, state.considered = neighbour(space, view.cell, move), state.moves + 1, False
-    return move
-
-
-@kernel
-def watch_new_trial(lookout: Lookout | None) -> None:
-    """Note that the agent is back on the start."""
-    if lookout is None:
-        return
-    state = lookout.state
-    state.heading_for, state.moves, state.next_thought = state.start, 0, 0
-    state.is_calm, state.considered, state.idle_move = True, False, NOT_IDLE
-
-
-@kernel
-def was_calm(lookout: Lookout | None, tally: Record, reached_goal: bool) -> bool:
-    """Tell whether a trial that has just ended can show convergence. If it cannot, it is not quiet either."""
-    if lookout is None:
-        return True
-    state = lookout.state
-    is_calm = bool(state.is_calm and not (reached_goal and state.heading_for != state.goal))
-    tally.changed |= not is_calm
-    state.trials += 1
-    return is_calm
+def __getattr__(name: str) -> object:
+    """Refuse a pickle of version 0.3.0 when it asks for this class, which it does before its agent can be checked."""
+    if name == "Watch":
+        raise other_version("agent", made_by=None)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,6 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.briefing import BaseBriefing
+from agentsearch_gym.core.pickling import OneVersionOnly
 from agentsearch_gym.core.problem import BaseProblem, Luck, Movement
 from agentsearch_gym.core.world import World, put_on_start
 from agentsearch_gym.envs.episodes import ONE_ROW, UNLIMITED, Episodes, end_trial
@@ -38,7 +39,7 @@ class Problems(Protocol):
     def problem(self, key: int) -> BaseProblem: ...
 
 
-class SearchEnv(gym.Env[Observation, SupportsIndex]):
+class SearchEnv(OneVersionOnly, gym.Env[Observation, SupportsIndex]):
     """One environment whose episodes are trials of search problems. `GridEnv` and `GraphEnv` supply the world.
 
     Attributes:

@@ -11,6 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
+from agentsearch_gym.core.pickling import OneVersionOnly
 from agentsearch_gym.envs import map_stores, step_limits
 from agentsearch_gym.envs.base import Info, Observation, Picture
 from agentsearch_gym.envs.batch import Batch, Outcome, advance, end_trials, observe, room_to_observe
@@ -34,7 +35,7 @@ _FOOTPRINT_BYTES = 4
 _NO_ROWS = np.zeros(0, np.intp)
 
 
-class GridVectorEnv(VectorEnv[Observation, ArrayLike, Any]):
+class GridVectorEnv(OneVersionOnly, VectorEnv[Observation, ArrayLike, Any]):
     """`num_envs` copies of `GridEnv`, which take the same steps as they would in a `SyncVectorEnv`.
 
     ## Arguments

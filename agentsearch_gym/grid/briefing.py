@@ -49,37 +49,53 @@ class Briefing(BaseBriefing):
     in_view = "the present window"
 
     def __post_init__(self) -> None:
-        grid, kind = Lattice.of(self.shape, self.movement), TERRAIN if self.terrain else GRID
-        start, goal = grid.cell(self.start), grid.cell(self.goal)
-        vars(self).update(grid=grid, kind=kind, extent=self.shape, start_cell=start, goal_cell=goal)
+        grid = Lattice.of(self.shape, self.movement)
+        vars(self).update(
+            grid=grid,
+            kind=TERRAIN if self.terrain else GRID,
+            extent=self.shape,
+            start_cell=grid.cell(self.start),
+            goal_cell=grid.cell(self.goal),
+        )
 
     @classmethod
     def of(
         cls, problem: GridProblem, movement: Movement, radius: int | None, line_of_sight: bool, **flags: bool
     ) -> "Briefing":
         """Make the briefing for a problem. The keywords are `changing` and `slippery`."""
-        grid_map, start, goal = problem.map, problem.start, problem.goal
-        known_map = grid_map if radius is None and not (line_of_sight or flags.get("changing")) else None
-        digest, shape, terrain = grid_map.digest, grid_map.shape, grid_map.costs is not None
-        return cls(start, goal, radius, digest, known_map, shape, movement, line_of_sight, terrain, **flags)
+        grid_map = problem.map
+        is_given = radius is None and not line_of_sight and not flags.get("changing")
+        return cls(
+            start=problem.start,
+            goal=problem.goal,
+            sensing_radius=radius,
+            map_id=grid_map.digest,
+            known_map=grid_map if is_given else None,
+            shape=grid_map.shape,
+            movement=movement,
+            line_of_sight=line_of_sight,
+            terrain=grid_map.costs is not None,
+            **flags,
+        )
 
     @cached_property
     def space(self) -> Space:
         if not self.terrain:
             return self.grid
-        if source := self.sightings or self.known_map:
+        source = self.sightings or self.known_map
+        if source:
             return Terrain.known(self.grid, source.surcharge)
         return Terrain(self.grid, self.grid.zeros(np.uint8), looked_from=self.grid.zeros(np.bool_))
 
-    def new_sightings(self, beliefs: Iterable[Any] = ()) -> Sightings:
+    def new_sightings(self, seen: Iterable[NDArray[np.uint8]] = ()) -> Sightings:
         all_in_sight = self.sensing_radius is None and not self.line_of_sight
         sightings = Sightings.blank(self.grid, self.terrain, all_in_sight)
         if self.known_map:
-            sightings.take_for_granted(self.known_map)
+            sightings.take_for_granted(self.known_map, lasting=False)
             return sightings
-        for belief in beliefs:
-            cells = np.flatnonzero(belief.seen)
-            sightings.seen[cells] = belief.seen[cells] & (SEEN_FREE | SEEN_BLOCKED)
+        for layer in seen:
+            cells = np.flatnonzero(layer)
+            sightings.seen[cells] = layer[cells] & (SEEN_FREE | SEEN_BLOCKED)
             if isinstance(self.space, Terrain):
                 sightings.surcharge[cells] = self.space.surcharge[cells]
         return sightings
@@ -110,19 +126,26 @@ class Briefing(BaseBriefing):
         window = np.array(observation["window"], np.int8, order="C", copy=None)
         height, width = window.shape
         x, y = map(int, observation["position"]) if self.sensing_radius is None else (width // 2, height // 2)
-        legal, movement = _legal_in(window, 0, 0, x, y, (height, width)), self.movement
-        return np.array([legal >> movement.move_of(action) & 1 for action in range(movement.connectivity)], bool)
+        legal = _legal_in(window, 0, 0, x, y, (height, width))
+        moves = map(self.movement.move_of, range(self.movement.connectivity))
+        return np.array([legal >> move & 1 for move in moves], bool)
 
     def senses(self) -> dict[str, int | None]:
-        sight = {"sensing_radius": self.sensing_radius, "line_of_sight": self.line_of_sight}
-        return sight | {"connectivity": self.movement.connectivity, "terrain": self.terrain}
+        return {
+            "sensing_radius": self.sensing_radius,
+            "line_of_sight": self.line_of_sight,
+            "connectivity": self.movement.connectivity,
+            "terrain": self.terrain,
+        }
 
     def as_observed(self, observation: object) -> Self:
         if self.known_map is None or not (isinstance(observation, dict) and "window" in observation):
             return self
-        known, window = self.known_map, np.asarray(observation["window"])
+        known = self.known_map
+        window = np.asarray(observation["window"])
         on_map = slice(known.height), slice(known.width)
-        shown, costs = window[on_map], observed_costs(observation, window.shape)[on_map] if self.terrain else None
+        shown = window[on_map]
+        costs = observed_costs(observation, window.shape)[on_map] if self.terrain else None
         if np.array_equal(shown, known.blocked) and np.array_equal(costs, known.costs):  # type: ignore[arg-type]
             return self
         if shown.shape != self.shape:
@@ -137,7 +160,9 @@ class Briefing(BaseBriefing):
             rows, columns = window
             if self.sensing_radius is None and rows >= self.shape[0] and columns >= self.shape[1]:
                 return 0, 0
-            if 3 <= rows == columns <= 2 * (self.sensing_radius or 0) + 1 and rows % 2:
+            widest = 2 * (self.sensing_radius or 0) + 1
+            has_a_centre = rows == columns and rows % 2 == 1
+            if has_a_centre and 3 <= rows <= widest:
                 return x - rows // 2, y - rows // 2
         raise InputError(f"a window of shape {window} does not fit sensing_radius={self.sensing_radius}")
 
@@ -147,7 +172,8 @@ def observed_walls(window: ArrayLike, visible: ArrayLike | None) -> NDArray[np.i
     walls = _as_flags("a window", window, "0 (free) and 1 (blocked)").view(np.int8)
     if visible is None:
         return walls
-    if (is_visible := _as_flags("visible", visible, "0 and 1")).shape != walls.shape:
+    is_visible = _as_flags("visible", visible, "0 and 1")
+    if is_visible.shape != walls.shape:
         raise InputError(f"visible must have the window's shape {walls.shape}, not {is_visible.shape}")
     return np.where(is_visible, walls, np.int8(HIDDEN))
 

@@ -2,28 +2,29 @@
 
 from collections import deque
 from copy import copy, deepcopy
-from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from agentsearch_gym.core.agent import Agent
+from agentsearch_gym.core.pickling import OneVersionOnly
 from agentsearch_gym.core.registry import make_agent
-from agentsearch_gym.core.watch import Watch
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid import moves, sensing
 from agentsearch_gym.grid.briefing import Briefing
+from agentsearch_gym.grid.lattice import Lattice
 from agentsearch_gym.grid.map import Position
+from agentsearch_gym.navigator.pilots import WAIT, first_pilot
 from agentsearch_gym.navigator.reports import Cells, checked_cells, checked_position, checked_shape, checked_window
-from agentsearch_gym.navigator.team import WAIT, Team
+from agentsearch_gym.navigator.shared_map import SharedMap
 from agentsearch_gym.problems.costs import CostSource
 from agentsearch_gym.problems.maps import MapSource, load_playable_map
 
 _STEPS = list(zip(moves.DX.tolist(), moves.DY.tolist(), strict=True))
 
 
-class Navigator:
+class Navigator(OneVersionOnly):
     """One unit of a game or a robot: report what it sees, and ask for its next cell.
 
     Cells that were never reported are taken to be free. A reported wall may be forgotten once it is out of sight, so
@@ -32,7 +33,7 @@ class Navigator:
     Args:
         agent: Whatever `make_agent` takes, such as "lss-lrta:lookahead=50", or an agent to be copied.
         shape: The map's height and width. A `map` gives them too.
-        goal: The cell to head for, as (x, y).
+        goal: The cell to head for, as (x, y). While that is a wall, the unit heads for the nearest open cell.
         map: What is known beforehand, as for `load_map`. Its walls are never doubted, and go when you report them free.
         costs: Makes the map terrain, as for `load_map`.
         connectivity: 4 or 8 moves.
@@ -59,21 +60,40 @@ class Navigator:
         sensing_radius: int = 5,
     ) -> None:
         movement = moves.make_movement(diagonal_cost, connectivity)
-        prior = None if map is None and costs is None else load_playable_map(map, costs, [movement])
+        prior = None
+        if map is not None or costs is not None:
+            prior = load_playable_map(map, costs, [movement])
         radius = whole_number("sensing_radius", sensing_radius, highest=sensing.LARGEST_RADIUS)
-        forget_after = None if forget_after is None else whole_number("forget_after", forget_after)
-        terrain = prior is not None and prior.costs is not None
-        world = Briefing((0, 0), (0, 0), radius, "", None, checked_shape(shape, prior), movement, False, terrain)
-        goal = self._goal = self._heading = checked_position(world.grid, "the goal", goal)
-        self._agent: Any = deepcopy(agent) if isinstance(agent, Agent) else make_agent(agent)
-        self._team = Team(replace(world, start=goal, goal=goal, changing=True), self._agent, prior, forget_after)
-        self._is_on_its_way = self._team.is_compiled  # a watch moves the start to wherever the first step is taken
+        if forget_after is not None:
+            forget_after = whole_number("forget_after", forget_after)
+        shape = checked_shape(shape, prior)
+        goal = checked_position(Lattice.of(shape, movement), "the goal", goal)
+        briefing = Briefing(
+            start=goal,  # until the first step tells where the unit is
+            goal=goal,
+            sensing_radius=radius,
+            map_id="",
+            known_map=None,
+            shape=shape,
+            movement=movement,
+            line_of_sight=False,
+            terrain=prior is not None and prior.costs is not None,
+            changing=True,
+        )
+        own_agent = deepcopy(agent) if isinstance(agent, Agent) else make_agent(agent)
+        self._shared = SharedMap(briefing, prior, forget_after)
+        self._pilot = first_pilot(own_agent, self._shared)
+        self._goal = goal  # as the user set it
+        self._aim = goal  # the same or, if that is a wall, the nearest open cell
+        self._heading = goal  # the agent's goal, which lags behind an aim that drifts
         self._steps = deque([0], (forget_after or 1) + 1)  # the team's time at each of its latest steps
-        self._join()
+        self._has_moved = False
+        self._turns = 0  # its turns to another goal since it reached one
+        self._steady = 0  # its steps since its aim moved
 
     def __repr__(self) -> str:
-        grid = self._team.grid
-        return f"Navigator({type(self._agent).__name__} on {grid.width}×{grid.height}, heading for {self._goal})"
+        grid = self._shared.grid
+        return f"Navigator({type(self._pilot.agent).__name__} on {grid.width}×{grid.height}, heading for {self._goal})"
 
     @property
     def goal(self) -> Position:
@@ -82,22 +102,20 @@ class Navigator:
 
     @goal.setter
     def goal(self, goal: Position) -> None:
-        if (checked := checked_position(self._team.grid, "the goal", goal)) != self._goal:
-            self._goal, self._steady = checked, 0
+        checked = checked_position(self._shared.grid, "the goal", goal)
+        if checked != self._goal:
+            self._goal = checked
+            self._aim_at(checked)
 
     def teammate(self) -> Self:
         """Make another unit with this one's goal. The two share one belief, and h where their algorithm allows it."""
-        with self._team.lock:
-            mate, agent = copy(self), self._agent
-            if self._team.is_compiled:
-                mate._agent = own = copy(agent)
-                own.prepare(own.briefing)
-                own.watch = Watch(own, self._team.sightings)
-                own.watch.take_over(agent.watch)
-                own.watch.share_with(own, agent)
-            else:
-                mate._agent, mate._is_on_its_way = deepcopy(agent), False
-            mate._join()
+        with self._shared.lock:
+            mate = copy(self)
+            mate._pilot = self._pilot.teammate()
+            mate._steps = copy(self._steps)
+            mate._has_moved = False
+            mate._turns = 0
+            mate._steady = 0
             return mate
 
     def see(
@@ -118,64 +136,89 @@ class Navigator:
             visible: An array like `blocked`, with 0 for the cells that were not seen.
             costs: On terrain, an array like `blocked` with the costs of the free cells.
         """
-        team = self._team
-        with team.lock:
+        shared = self._shared
+        with shared.lock:
             if corner is not None:
-                team.see_window(*checked_window(team.briefing, blocked, corner, free, visible, costs))
+                shared.see_window(*checked_window(shared.briefing, blocked, corner, free, visible, costs))
             elif visible is not None or costs is not None:
                 raise InputError("`visible` and `costs` go with an array of walls and its corner=(x, y)")
             else:
-                team.see_cells(*checked_cells(team.grid, blocked, free))
+                shared.see_cells(*checked_cells(shared.grid, blocked, free))
 
     def step(self, position: Position) -> Position:
         """Return the cell to move to from (x, y), wherever that is. It is the same cell to wait, and at the goal."""
-        team = self._team
-        x, y = here = checked_position(team.grid, "the position", position)
-        with team.lock:
-            move, steps = WAIT, self._steps
-            if team.forget_after and len(steps) > team.forget_after:
-                team.forget_until(steps[-team.forget_after])
-            if here != self._goal:
-                if not self._is_on_its_way or (self._goal != self._heading and self._is_time_to_turn(here)):
-                    self._set_out(here)
-                move = team.ask(self._agent, (x, y, self._agent.briefing.goal_cell, steps[-1]))
-                self._has_moved = True
-            elif self._is_on_its_way:
-                self._agent.end_trial(reached_goal=here == self._heading and self._has_moved)
-                self._is_on_its_way, self._turns = False, 0
-            steps.append(team.now)
-            team.pass_time()
+        shared, steps = self._shared, self._steps
+        here = checked_position(shared.grid, "the position", position)
+        with shared.lock:
+            if shared.forget_after and len(steps) > shared.forget_after:
+                shared.forget_until(steps[-shared.forget_after])
+            shared.count_as_in_sight(after=steps[-1])
+            if here == self._goal:
+                move = self._stay(here)
+            elif shared.is_wall(here):
+                move = self._move_off_wall(here)
+            else:
+                move = self._move(here)
+            steps.append(shared.now)
+            shared.pass_time()
             self._steady += 1
-        return here if move == WAIT else (x + _STEPS[move][0], y + _STEPS[move][1])
+        if move == WAIT:
+            return here
+        dx, dy = _STEPS[move]
+        return here[0] + dx, here[1] + dy
 
     def believed_map(self) -> NDArray[np.int8]:
         """Return what the team takes each cell for, indexed [y, x]: 0 free, 1 blocked, 2 unknown."""
-        return self._team.sightings.believed_map()
+        return self._shared.sightings.believed_map()
 
-    def _join(self) -> None:
-        self._steps, self._has_moved = copy(self._steps), False
-        self._turns = 0  # its turns to another goal since it reached one
-        self._steady = 0  # its steps since `goal` moved
-        self._team.heading_for[self._heading] = self
+    def _move(self, here: Position) -> int:
+        """Return the move, or WAIT, of a unit that is not on its goal."""
+        shared = self._shared
+        if not shared.is_wall(self._goal):
+            self._aim_at(self._goal)
+        elif shared.is_wall(self._aim):
+            self._aim_at(shared.nearest_open(self._goal, here))
+        if here == self._aim:
+            return self._stay(here)
+        if not self._pilot.is_on_its_way or (self._aim != self._heading and self._is_time_to_turn(here)):
+            self._pilot.set_out(here, self._aim)
+            self._turns = 0 if here == self._heading else self._turns + 1
+            self._heading = self._aim
+        self._has_moved = True
+        return self._pilot.ask(here)
+
+    def _move_off_wall(self, here: Position) -> int:
+        """Free the unit's own cell while it chooses. If that was just reported, teammates must still keep out of it."""
+        shared, cell = self._shared, self._shared.grid.cell(here)
+        is_sure = shared.is_sure_wall(here)
+        shared.see_cells(blocked=[], free=[cell])
+        move = self._move(here)
+        if is_sure:
+            shared.see_cells(blocked=[cell], free=[])
+        return move
+
+    def _stay(self, here: Position) -> int:
+        """End the trial, if one is under way, and return WAIT."""
+        if self._pilot.is_on_its_way:
+            self._pilot.agent.end_trial(reached_goal=here == self._heading and self._has_moved)
+            self._pilot.is_on_its_way = False
+            self._turns = 0
+        return WAIT
+
+    def _aim_at(self, aim: Position) -> None:
+        if aim != self._aim:
+            self._aim = aim
+            self._steady = 0
 
     def _is_time_to_turn(self, here: Position) -> bool:
         """Commit to a goal, as Ishida (1992) does, since an agent that dropped h at every shift could be trapped.
 
-        It turns once the goal is off by a quarter of the distance left. Each turn makes it a little more stubborn,
-        and each tick for which the goal stays put a little less, so that no goal is ignored for ever.
+        It turns once its aim is off by a quarter of the distance left. Each turn makes it a little more stubborn,
+        and each tick for which the aim stays put a little less, so that no goal is ignored for ever.
         """
-        offset, left = self._team.distance(self._heading, self._goal), self._team.distance(self._heading, here)
-        return not self._has_moved or here == self._heading or offset + self._steady / 8 > (left + self._turns) / 4
-
-    def _set_out(self, here: Position) -> None:
-        """Begin a trial from here to the present goal, with all that still holds."""
-        team, agent, is_same_goal = self._team, self._agent, self._goal == self._heading
-        briefing = replace(team.briefing, start=here, goal=self._goal)
-        agent.begin_trial(briefing, **{"keep": True} if type(agent).carry_over is not Agent.carry_over else {})
-        mate, turns = team.heading_for.get(self._goal), 0 if here == self._heading else self._turns + 1
-        self._heading, self._is_on_its_way, self._turns = self._goal, True, turns
-        if team.is_compiled and not is_same_goal:
-            agent.watch.state.trials = 0  # its h is new, or a teammate's, so there is none to drop
-            if mate and mate is not self and mate._heading == self._goal:
-                agent.watch.share_with(agent, mate._agent)
-        team.heading_for[self._goal] = self
+        shared = self._shared
+        if not self._has_moved or here == self._heading or shared.is_wall(self._heading):
+            return True
+        offset = shared.distance(self._heading, self._aim)
+        left = shared.distance(self._heading, here)
+        return offset + self._steady / 8 > (left + self._turns) / 4

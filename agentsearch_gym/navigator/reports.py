@@ -1,4 +1,4 @@
-"""Checking what a user's simulator reports, and the kernels that add it to a team's sightings."""
+"""Checking what a user's simulator reports."""
 
 import operator
 from collections.abc import Iterable
@@ -7,19 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agentsearch_gym.core.space import possible_moves
-from agentsearch_gym.core.watch import is_due
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.briefing import Briefing, observed_costs, observed_walls
-from agentsearch_gym.grid.lattice import Lattice, cell_at
+from agentsearch_gym.grid.lattice import Lattice
 from agentsearch_gym.grid.map import GridMap, Position, check_size
 from agentsearch_gym.grid.problem import position_on
-from agentsearch_gym.grid.sightings import EASED, NO_COSTS, SAME_COST, SEEN_BLOCKED, Sightings, see_free, see_wall
-from agentsearch_gym.jit import Record, kernel
+from agentsearch_gym.grid.sightings import NO_COSTS
 
 Cells = Iterable[Position] | ArrayLike
-Turn = tuple[int, int, int, int]
-"""A unit's x and y, its goal's cell, and the time of its last step."""
 
 
 def checked_shape(shape: object, prior: GridMap | None) -> tuple[int, int]:
@@ -38,8 +33,9 @@ def checked_shape(shape: object, prior: GridMap | None) -> tuple[int, int]:
 def checked_cells(grid: Lattice, blocked: Cells, free: Cells) -> tuple[list[int], list[int]]:
     """Check the cells that a user has listed as (x, y), and return their numbers."""
     walls, floor = _positions(grid, "blocked", blocked), _positions(grid, "free", free)
-    for position in set(walls).intersection(floor):
-        raise InputError(f"the cell {position} is reported as both blocked and free")
+    both = set(walls).intersection(floor)
+    if both:
+        raise InputError(f"the cell {min(both)} is reported as both blocked and free")
     return list(map(grid.cell, walls)), list(map(grid.cell, floor))
 
 
@@ -73,7 +69,9 @@ def checked_window(
         raise InputError(f"no cell of the array with the corner ({left}, {top}) is on the map")
     if costs is not None and not briefing.terrain:
         raise InputError("costs can be reported only on terrain, so give the Navigator `costs` to begin from")
-    return window, left, top, NO_COSTS if costs is None else observed_costs({"costs": np.asarray(costs)}, window.shape)
+    if costs is None:
+        return window, left, top, NO_COSTS
+    return window, left, top, observed_costs({"costs": np.asarray(costs)}, window.shape)
 
 
 def checked_position(grid: Lattice, role: str, given: object) -> Position:
@@ -83,44 +81,3 @@ def checked_position(grid: Lattice, role: str, given: object) -> Position:
         if type(x) is type(y) is int and 0 <= x < grid.width and 0 <= y < grid.height:
             return x, y
     return position_on((grid.height, grid.width), "Navigator", role, given)
-
-
-@kernel
-def see_cells(sightings: Sightings, blocked: NDArray[np.int64], free: NDArray[np.int64]) -> None:
-    for cell in blocked:
-        see_wall(sightings, cell)
-    for cell in free:
-        see_free(sightings, cell, SAME_COST)
-
-
-@kernel
-def look_around(
-    sightings: Sightings, state: Record, turn: Turn, window: NDArray[np.int8], costs: NDArray[np.uint8]
-) -> tuple[tuple[int, ...], bool, bool]:
-    """Settle what the 3×3 cells round a unit are, and fill in the window and the costs that its agent is to be shown.
-
-    An unknown one is taken to be free, unless it is a wall that was reported after the unit's last step, and that a
-    teammate has doubted since.
-
-    Returns:
-        The rest of its `View`; whether its watch, whose record is `state`, has cause to reconsider; and whether its
-        cell or its goal is believed to be blocked.
-    """
-    grid, seen, radius, (x, y, goal, last_step) = sightings.grid, sightings.seen, len(window) // 2, turn
-    for row in range(max(y - 1, 0), min(y + 2, grid.height)):
-        for column in range(max(x - 1, 0), min(x + 2, grid.width)):
-            cell = cell_at(grid, column, row)
-            if seen[cell] == EASED and sightings.seen_at[cell] > last_step:
-                see_wall(sightings, cell)
-            elif not seen[cell] & SEEN_BLOCKED:
-                see_free(sightings, cell, SAME_COST)
-    for row in range(len(window)):
-        for column in range(len(window)):
-            at_x, at_y = x - radius + column, y - radius + row
-            is_on_map, cell = 0 <= at_x < grid.width and 0 <= at_y < grid.height, cell_at(grid, at_x, at_y)
-            window[row, column] = not is_on_map or seen[cell] & SEEN_BLOCKED != 0
-            if len(sightings.surcharge):
-                costs[row, column] = 0 if window[row, column] else 1 + sightings.surcharge[cell]
-    here = cell_at(grid, x, y)
-    view = x - radius, y - radius, x, y, here, possible_moves(sightings, here)
-    return view, is_due(state, here, sightings.journal.state.surprises), (seen[here] | seen[goal]) & SEEN_BLOCKED != 0

@@ -26,9 +26,6 @@ USUAL_TRIALS = 10
 """The trials of an agent that makes no claim to converge, and that might therefore walk for ever, and of any agent
 under doors or slips."""
 
-SLIPS_A_TRIAL = 1000
-"""An agent that must begin anew at each slip may never arrive, so it gets the steps in which this many are expected."""
-
 AUTO = "auto"
 """The word that asks for `usual_step_limit`, in place of a number of steps."""
 
@@ -57,8 +54,7 @@ def run_trials(
     An agent that makes no claim to converge, such as a policy, plays `max_trials` trials, or 10. If the environment
     has no step limit, each of them is cut off at `usual_step_limit`. Under doors or slips nothing converges, so every
     agent plays that many trials. If a change has put the goal out of reach and no limit ends the run, it stops as
-    "stalled" after about 100,000 moves. RIBS begins anew at each slip and may never arrive, so if the environment has
-    no step limit, its trials are cut off after 1,000 / `slip` moves.
+    "stalled" after about 100,000 moves.
 
     Args:
         env: One of this package's environments, under any wrappers.
@@ -247,8 +243,6 @@ def _limit_needed_by(agent: Agent, base: SearchEnv) -> int | None:
     """Return a step limit for an agent that might walk for ever in this environment, and None for any other."""
     if not agent.converges:
         return usual_step_limit(base.problem, base.movement)
-    if isinstance(agent, CompiledAgent) and agent.retraces_its_moves and base.luck.slip:
-        return math.ceil(min(SLIPS_A_TRIAL / base.luck.slip, UNLIMITED))
     return None
 
 

@@ -144,11 +144,12 @@ def test_dstar_lites_route_always_costs_what_a_fresh_search_of_its_belief_gives(
     for seed in range(WHOLE or 60):
         case, dealt_with = Case("dstar-lite", seed, terrain=True), 0
         for here in case.play_through_changes() if case.start != case.goal else ():
-            search, state = case.agent.memory.search, case.agent.watch.state
-            if state.surprises != dealt_with and state.idle_move < 0:
+            search, surprises = case.agent.memory.search, case.agent.briefing.sightings.surprises
+            if surprises != dealt_with and not case.agent.driver.is_resting:
                 cost = rhs(search, case.agent.briefing.grid.cell(here)) / unit_of(search.space)
                 assert cost == pytest.approx(case.believed_distance(here)), seed
-                dealt_with, compared = state.surprises, compared + 1
+                dealt_with = surprises
+                compared += 1
     assert compared > 40
 
 
@@ -170,16 +171,20 @@ def test_nothing_grows_out_of_hand_over_thousands_of_slips_and_surprises(name):
         if move % 3 == 0 and cell != here:
             env.change(**{"blocked" if random.random() < 0.25 else "free": [cell]})
         observation = env._move(-1)[0]
-    assert agent.watch.state.surprises > 200
-    counts = [value for value in vars(agent.watch).values() if isinstance(value, int)]
+    assert agent.briefing.sightings.surprises > 200
+    values = [*vars(agent.driver).values(), *vars(agent.driver._looks).values()]
+    counts = [value for value in values if isinstance(value, int)]
     assert max(counts) < 3 * LONG_TRIAL
     assert agent.memory_bytes() < 10**6
 
 
-@pytest.mark.parametrize("compiled", [True, False])
-def test_ribs_is_cut_off_after_about_a_thousand_slips_where_nothing_else_would_end_its_trial(compiled):
-    walls = np.zeros((40, 12), bool)
-    walls[:-1, 6] = True
-    env = make(walls, (0, 0), (11, 0), slip=0.5)
-    result = run_trials(env, make_agent("ribs"), max_trials=2, max_moves=10**4, seed=0, compiled=compiled)
-    assert (result.moves.tolist(), result.stop) == ([2000, 2000], "max_trials")
+@pytest.mark.parametrize("radius", [2, None])
+@pytest.mark.parametrize("connectivity", [4, 8])
+def test_ribs_is_walked_back_after_each_slip_and_so_finds_the_optimum(connectivity, radius):
+    walls = np.zeros((14, 8), bool)
+    walls[:-1, 4] = True
+    env = make(walls, (0, 0), (7, 0), slip=0.3, connectivity=connectivity, sensing_radius=radius)
+    agent = make_agent("ribs")
+    result = run_trials(env, agent, max_trials=4, max_moves=10**5, seed=0)
+    assert result.reached.tolist() == 4 * [True]
+    assert agent.settled_cost() == pytest.approx(result.optimal_cost)
