@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from agentsearch_gym import make_agent, run_trials
+from agentsearch_gym import Problem, make_agent, run_trials
 from agentsearch_gym.agents.dstar_lite import rhs
 from agentsearch_gym.core.space import unit_of
+from agentsearch_gym.envs.by_space import env_for
 from tests.worlds import dijkstra_costs, make, random_world
 
 pytestmark = pytest.mark.properties
@@ -38,23 +39,45 @@ WEST = 6
 world = cache(partial(random_world, largest=14))
 
 
+@cache
+def plain_problem(seed):
+    """Every agent gets the same object, so what the package works out about it is worked out once."""
+    return Problem(*world(seed)[:3])
+
+
+@cache
+def cheapest(seed, walls, costs, source):
+    """Return SciPy's cost to the goal, for walls and costs given as bytes. Many agents meet the same ones."""
+    first_walls, _, goal, settings = world(seed)
+    walls = np.frombuffer(walls, bool).reshape(first_walls.shape)
+    if costs is not None:
+        costs = np.frombuffer(costs, np.uint8).reshape(walls.shape)
+    return dijkstra_costs(walls, source, costs=costs, **settings)[goal[::-1]]
+
+
 class Case:
     """A random problem, an agent, and a source of random changes: of both kinds, or only for the worse."""
 
     def __init__(self, name, seed, terrain):
-        self.random, self.only_worse = np.random.default_rng([seed, 2]), seed % 3 == 0
+        self.seed = seed
+        self.random = np.random.default_rng([seed, 2])
+        self.only_worse = seed % 3 == 0
         self.walls, self.start, self.goal, self.settings = world(seed)
         self.new_agent = lambda: make_agent(name, **VARIANTS[name][seed % len(VARIANTS[name])])
         self.agent = self.new_agent()
         has_costs = terrain and seed % 4 == 1 and "terrain" in self.agent.spaces
         self.costs = self.random.choice([1, 1, 2, 9], self.walls.shape) if has_costs else None
-        self.env = self.new_env(changing=True).unwrapped
+        self.problem = (
+            Problem(self.walls, self.start, self.goal, costs=self.costs) if has_costs else plain_problem(seed)
+        )
+        self.env = self.new_env(changing=True)
 
     def new_env(self, **more):
-        return make(self.walls.copy(), self.start, self.goal, costs=self.costs, **self.settings, **more)
+        return env_for(self.problem, **self.settings, **more)
 
     def distance(self, walls, costs, source):
-        return dijkstra_costs(walls, source, costs=costs, **self.settings)[self.goal[::-1]]
+        cost_bytes = None if costs is None else costs.astype(np.uint8).tobytes()
+        return cheapest(self.seed, walls.tobytes(), cost_bytes, source)
 
     def can_reach_goal(self, walls, here):
         regions = ndimage.label(~walls)[0]
