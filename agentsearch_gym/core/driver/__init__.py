@@ -90,7 +90,7 @@ class Driver:
     def __init__(self, agent: Driven, briefing: BaseBriefing) -> None:
         """Take charge of an agent whose memory has just been made from this briefing."""
         self._briefing = briefing  # its start moves whenever the agent begins anew
-        self._sightings = briefing.sightings
+        self._sightings: AnySightings | None = briefing.sightings
         self._belief_is_ahead = False  # whether the belief has read windows that no sightings were shown
         self._age = Age.now(briefing.sightings)
         self._search: PathSearch | None = None  # made when it is first needed, and shared by teammates

@@ -156,11 +156,11 @@ def review_trial(memory: Memory, reached_goal: bool) -> bool:
 
 
 @cache
-def bound_to(template: Kernel[..., Any], act: Kernel[..., int], review: Kernel[..., bool]) -> Kernel[..., Any]:
+def bound_to(template: Kernel[..., Any], act: Kernel[..., Any], review: Kernel[..., Any]) -> Kernel[..., Any]:
     """Return a copy of a kernel in which `take_turn` and `review_kernel` are those of one agent."""
     return template.calling(take_turn=_turn_with(act), review_kernel=review)
 
 
 @cache
-def _turn_with(act: Kernel[..., int]) -> Kernel[..., tuple[int, int]]:
+def _turn_with(act: Kernel[..., Any]) -> Kernel[..., Any]:
     return _take_turn.calling(act_kernel=act)
