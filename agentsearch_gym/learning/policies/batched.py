@@ -114,6 +114,7 @@ class _BatchRun:
 
     def _result(self, row: int, played: episodes.Records, record: bool) -> Trials:
         """Make one problem's result, from a `_ROW` for each of its trials."""
+        by_trial: dict[str, Any] = {name: played[name].copy() for name in log.TRIAL.names or ()}
         return Trials(
             problem=self.problems[row],
             movement=self.movement,
@@ -127,7 +128,7 @@ class _BatchRun:
             costs=played["cost"].copy(),
             recorded_moves=self._moves_of(row) if record else None,
             luck=self.luck[row],
-            **{name: played[name].copy() for name in log.TRIAL.names or ()},
+            **by_trial,
         )
 
     def _moves_of(self, row: int) -> NDArray[np.uint8]:

@@ -1,5 +1,7 @@
 """An observation as text and a reply as a move, for language models. docs/learning.md describes it."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -88,7 +90,7 @@ def _drawn_window(observation: Observation, briefing: BaseBriefing) -> list[str]
     return [" ".join(cell.rjust(width) for cell in row) for row in cells]
 
 
-def _symbols(observation: Observation) -> NDArray[np.object_]:
+def _symbols(observation: Observation) -> NDArray[Any]:
     """Return the text for each cell of the window."""
     cells = np.full(observation["window"].shape, ".", object)
     if "costs" in observation:
