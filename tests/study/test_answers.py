@@ -142,6 +142,12 @@ def test_a_ranking_of_many_settings_names_each_algorithm_once_at_its_best(tmp_pa
     assert {name.printed for name in column(tables["summary"], "agent")} == {"LSS-LRTA*", "RTAA*", "f-LRTA*"}
 
 
+def test_a_parameter_that_tells_two_agents_apart_is_named_even_at_its_default(tmp_path):
+    study = {"scenario": "maze-32", "sample": 2, "trials": 1, "agents": ["flrta:weight=10", "flrta:weight=2"]}
+    names = column(parts_of(study, tmp_path)[1]["agents"], "agent")
+    assert names == ["f-LRTA*(10), weight=10", "f-LRTA*(10), weight=2"]
+
+
 def test_no_caution_is_given_where_none_applies(tmp_path):
     study = {"scenario": "rooms", "sample": 12, "agents": ["lrta", "flrta"]}
     screen = report_on(read_folders(run_study(study, tmp_path, workers=0, report=False))).screen

@@ -102,7 +102,7 @@ def test_a_recipe_is_free_of_the_test_maps_only_if_that_is_known_of_every_seed(t
 def test_a_fair_report_judges_all_the_trials_and_the_last(tmp_path):
     study = evaluation_study("lss-lrta", "suite-v1/traps", "least-visited", sample=40)
     said, tables, _ = parts_of(study, tmp_path)
-    assert said.startswith("LSS-LRTA*(10) is not clearly apart from least-visited on the first trial: SPL 0.")
+    assert said.startswith("LSS-LRTA*(10) is not clearly different from least-visited on the first trial: SPL 0.")
     assert "On the tenth trial it is ahead: SPL 0.9" in said
     assert [each.typed for each in column(tables["comparisons"], "stage")] == ["first", "10-trials", "last"]
     assert column(tables["comparisons"], "verdict") == ["unclear", "better", "better"]

@@ -37,10 +37,12 @@ def details_of(series: Sequence[Series]) -> list[dict[str, str]]:
 
 
 def _unusual_parameters(series: Series, kin: Sequence[Series]) -> dict[str, str]:
-    """Where a default is not known, a value is unusual if another variant of the algorithm differs in it."""
+    """A value is named if it is not the default, or if it was given and another variant of the algorithm differs."""
     details = {}
     for key, value in series.parameters.items():
-        usual = [series.defaults[key]] if key in series.defaults else [each.parameters.get(key) for each in kin]
+        usual = [series.defaults[key]] if key in series.defaults else []
+        if key in series.given or key not in series.defaults:
+            usual += [each.parameters.get(key) for each in kin]
         if key == "lookahead":  # papers always give it
             details[key] = str(value)
         elif any(value != each for each in usual):

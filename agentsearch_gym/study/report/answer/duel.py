@@ -16,9 +16,10 @@ from agentsearch_gym.study.report.stages import Stage
 from agentsearch_gym.study.statistics import BETTER, UNCLEAR, UNTESTED, WORSE
 
 _MOST_TOLD = 3
+_FEW_PROBLEMS = 100
 _MOST_ROWS = 18
 _LONGEST_HEADER = 7  # letters, which lets two stages fit in 80 columns
-_OPENINGS = {BETTER: "beats", WORSE: "is behind", UNCLEAR: "is not clearly apart from", UNTESTED: "against"}
+_OPENINGS = {BETTER: "beats", WORSE: "is behind", UNCLEAR: "is not clearly different from", UNTESTED: "against"}
 _LATER = {BETTER: "it is ahead", WORSE: "it is behind", UNCLEAR: "neither is clearly ahead", UNTESTED: "it is untested"}
 
 
@@ -56,6 +57,9 @@ def sentences(results: Results) -> list[str]:
     told = [sentence for each in duels for sentence in _told(results, each)]
     if len(duels) == 1:
         told += _against_the_others(duels[0])
+    verdicts = {stage.judge(subject, rival).verdict for each in duels for stage, subject, rival in each.bouts}
+    if verdicts == {UNCLEAR} and all(each.group.problem_count < _FEW_PROBLEMS for each in duels):
+        told.append("So few problems can show only a large gap. More would narrow the intervals.")
     return told
 
 
@@ -101,7 +105,12 @@ def _against_the_others(duel: _Duel) -> Iterator[str]:
     others = [each for each in Ranking(stage).ordered if each not in (subject, rival) and each.budget == subject.budget]
     if not others or not subject.has_results or stage.score(subject) is None:
         return
-    words = {WORSE: "is behind", UNCLEAR: "is not clearly apart from", BETTER: "beats", UNTESTED: "is untested against"}
+    words = {
+        WORSE: "is behind",
+        UNCLEAR: "is not clearly different from",
+        BETTER: "beats",
+        UNTESTED: "is untested against",
+    }
     sides: dict[str, list[str]] = {verdict: [] for verdict in words}
     for each in others:
         score = phrases.figure(stage.score(each), stage.measure.score_format)

@@ -27,7 +27,7 @@ def interval(estimate: Estimate, spec: str) -> str:
 
 
 def spends(measure: Measure, ratio: str) -> str:
-    return f"walks {ratio} times as far" if measure is DISTANCE else f"takes {ratio} times as long"
+    return f"walks {ratio} times as far" if measure is DISTANCE else f"takes {ratio} times the game time"
 
 
 def has_a_gap(judgement: Judgement) -> bool:
