@@ -49,6 +49,8 @@ def _weigh(memory: object, seen: set[int]) -> int:
                     total += whole.nbytes
             elif isinstance(part, _SINGLE_VALUES):
                 total += sys.getsizeof(part) if in_collection else 0
+            elif isinstance(part, tuple) and not in_collection:  # A compiled agent's memory is made of named tuples.
+                waiting.append((part, False))
             elif id(part) not in seen and not isinstance(part, _NOT_LEARNED):
                 seen.add(id(part))
                 is_collected = in_collection or isinstance(part, _COLLECTIONS)

@@ -66,7 +66,6 @@ class SearchEnv(OneVersionOnly, gym.Env[Observation, SupportsIndex]):
         self.source = problems
         self.settings = settings
         self.render_mode = settings.render_mode
-        self.action_space = gym.spaces.Discrete(len(moves))
         self.moves = dict(enumerate(moves))
         if problems.count == 1:
             self.problem = problems.problem(0)
@@ -90,6 +89,11 @@ class SearchEnv(OneVersionOnly, gym.Env[Observation, SupportsIndex]):
         Returns:
             The observation, the action mask, the reward, the trial's cost and steps, `terminated` and `truncated`.
         """
+
+    @cached_property
+    def action_space(self) -> "gym.spaces.Discrete[np.int64]":  # type: ignore[override]
+        """The space is made when it is first asked for, since a study makes many environments and never asks."""
+        return gym.spaces.Discrete(len(self.moves))
 
     @cached_property
     def world(self) -> World:
@@ -143,16 +147,15 @@ class SearchEnv(OneVersionOnly, gym.Env[Observation, SupportsIndex]):
             return self._answer_end(observation, reward, terminated, truncated, info)
         return observation, reward, False, False, info
 
-    def rewind(self) -> bool:
-        """Reset on the same problem without making an observation, which can be a copy of the whole map.
-
-        Returns:
-            Whether it did so. It does nothing before the first `reset`.
-        """
-        if self._has_begun:
-            self._begin_episode(None, {"same_problem": True})
-            put_on_start(self.world)
+    @property
+    def has_begun(self) -> bool:
+        """Whether it has ever been reset."""
         return self._has_begun
+
+    def rewind(self) -> None:
+        """Reset on the same problem without making an observation, which can be a copy of the whole map."""
+        self._begin_episode(None, {"same_problem": True})
+        put_on_start(self.world)
 
     def _begin_trial(self) -> tuple[Observation, Info]:
         put_on_start(self.world)

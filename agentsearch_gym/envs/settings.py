@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from numbers import Real
+from types import NoneType
 from typing import Any
 
 from agentsearch_gym.envs.step_limits import UsualLimit
@@ -13,6 +14,7 @@ from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.problem import GridProblem
 
 RENDER_MODES = ["rgb_array", "ansi"]
+_PLAIN_VALUES = (int, float, str, NoneType)
 
 altered = lru_cache(typed=True)(replace)
 """`replace` for settings, which spares checking them again for each environment that is made."""
@@ -92,8 +94,10 @@ class Settings(EpisodeSettings):
     @classmethod
     def checked(cls, diagonal_cost: float | str = "sqrt2", connectivity: int = 8, **others: Any) -> "Settings":
         """Check the user's settings, and fill in the defaults."""
-        check_names(others, ["line_of_sight", "diagonal_cost", "connectivity", "changing", "slip"])
-        return cls(movement=moves.make_movement(diagonal_cost, connectivity), **others)
+        given = {"diagonal_cost": diagonal_cost, "connectivity": connectivity, **others}
+        if all(isinstance(value, _PLAIN_VALUES) for value in given.values()):
+            return _remembered_settings(**given)
+        return _new_settings(**given)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -136,3 +140,11 @@ class Settings(EpisodeSettings):
         """Return the window's shape on maps that fit in `largest`."""
         radius = self.sensing_radius
         return largest if radius is None else (2 * radius + 1, 2 * radius + 1)
+
+
+def _new_settings(diagonal_cost: float | str, connectivity: int, **others: Any) -> Settings:
+    check_names(others, ["line_of_sight", "diagonal_cost", "connectivity", "changing", "slip"])
+    return Settings(movement=moves.make_movement(diagonal_cost, connectivity), **others)
+
+
+_remembered_settings = lru_cache(typed=True)(_new_settings)  # A study asks for the same settings for each problem.

@@ -59,7 +59,7 @@ class PlayRuns(Task):
         notices: list[Row] = []
         with self.agent.in_use() as loaded:
             first_problem = next(iter(self.problems.values()))
-            agent = loaded.make(problem_key(first_problem))
+            agent = loaded.make(problem_key(first_problem) if self.agent.runs_users_code else 0)
             if isinstance(agent, FunctionPolicy):  # Each run has a new agent, and the study passes on one notice.
                 agent.notify = lambda text: notices.append({"text": text})
             runs = self._play_batch(agent) if self.batched else self._play_in_turn(agent, progress)

@@ -67,18 +67,27 @@ def run_study(
                 raise
             raise InputError(f"{study}: {error}") from error.__cause__
         try:
-            with ExitStack() as lock:  # The report is written under the lock, but with no signal held.
-                with open_pool(workers, scheduler, plan.package) as pool:
-                    previous = lock.enter_context(locked(path, KIND))
-                    _run_plan(plan, path, previous, pool, progress)
-                if report:
-                    from agentsearch_gym.study.report import write_report
-
-                    write_report(path)
-                return path
+            _run_and_report(plan, path, workers, scheduler, report, progress)
         except _CirclingError as error:
-            circling.append(label := str(error))
+            label = str(error)
+            circling.append(label)
             log.warning("%s walked in circles, so it gets the step limit of agents with converges = False.", label)
+        else:
+            return path
+
+
+def _run_and_report(
+    plan: StudyPlan, path: Path, workers: int | None, scheduler: str | None, report: bool, progress: OnProgress
+) -> None:
+    """The report is written under the folder's lock, but after the pool has closed, so that no signal is held."""
+    with ExitStack() as lock:
+        with open_pool(workers, scheduler, plan.package) as pool:
+            previous = lock.enter_context(locked(path, KIND))
+            _run_plan(plan, path, previous, pool, progress)
+        if report:
+            from agentsearch_gym.study.report import write_report  # Matplotlib is slow to load.
+
+            write_report(path)
 
 
 def play_in_memory(plan: StudyPlan, progress: Callable[[int, str, int, int], object]) -> list[Series]:
@@ -88,7 +97,10 @@ def play_in_memory(plan: StudyPlan, progress: Callable[[int, str, int, int], obj
         progress: Called with the number of runs finished, and the agent, trials and moves of the run under way.
     """
     (chosen,) = plan.sets
-    count, doors, series, noticed = len(chosen.problems), chosen.problems[0].has_doors, [], set[str]()
+    count = len(chosen.problems)
+    has_doors = chosen.problems[0].has_doors
+    series = []
+    noticed: set[str] = set()
     for number, record in enumerate(plan.records):
         rows: list[Row] = []
         for task in map(plan.task, plan.divide([(number, np.arange(count))])):
@@ -98,7 +110,7 @@ def play_in_memory(plan: StudyPlan, progress: Callable[[int, str, int, int], obj
             rows += tables["runs"]
             _pass_on_first(tables["notices"], record.agent, noticed)
         runs = chosen.table.hstack(pl.DataFrame(rows, plan.columns["runs"]))
-        series.append(Series(chosen.name, count, runs, has_doors=doors, **vars(record)))
+        series.append(Series(scenario=chosen.name, planned=count, runs=runs, has_doors=has_doors, **vars(record)))
     return with_recipes(series)
 
 
@@ -132,7 +144,8 @@ def _run_plan(plan: StudyPlan, path: Path, previous: ResultsFolder | None, pool:
             interruption.add_note("Under keep, a map that was under way starts again from its first problem.")
         raise
     versions.mark(finished=True)
-    if count.failed and (failure := StoredStudy(folder).first_failure()):
+    failure = StoredStudy(folder).first_failure() if count.failed else None
+    if failure:
         log.warning("Some runs failed, the first with: %.150s", failure[0])
 
 
@@ -162,7 +175,8 @@ def _play(
     plan: StudyPlan, keys: NDArray[np.int64], missing: NDArray[np.bool_], pool: Pool, versions: Versions
 ) -> Iterator[Outcomes]:
     """Play the missing runs, and yield their outcomes by key. Both arrays are indexed [configuration, problem]."""
-    tasks, noticed = plan.divide(enumerate(map(np.flatnonzero, missing))), set[str]()
+    tasks = plan.divide((configuration, np.flatnonzero(row)) for configuration, row in enumerate(missing))
+    noticed: set[str] = set()
     for finished in Dispatcher(pool, plan.package, tasks, plan.task):
         by_key: Outcomes = {}
         for (configuration, problems), outcome in finished.items():
@@ -174,5 +188,6 @@ def _play(
                 if differing := versions.note(configuration, files):
                     error = f"{differing} changed during the study, or a worker has another copy of it"
                     outcome = Outcome(plan.task((configuration, problems)).rows_on_failure(error), error)
-            by_key |= zip(keys[configuration, list(problems)].tolist(), each_run(outcome), strict=True)
+            its_keys = [keys.item(configuration, problem) for problem in problems]
+            by_key.update(zip(its_keys, each_run(outcome), strict=True))
         yield by_key

@@ -42,6 +42,12 @@ class Estimate(NamedTuple):
         return _SIGNS[self.bound] + value, f"({low} to {high})" if low else ""
 
 
+class _Interval(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+
 @dataclass(frozen=True)
 class Sample:
     """A figure for each run, known to lie from `least` to `most`. The two are equal where the run finished.
@@ -84,9 +90,7 @@ class Sample:
 
     def over_seeds(self) -> "Sample":
         """Return one figure for each problem: the geometric mean over the seeds."""
-        ends = (end.reshape(math.prod(end.shape[:-1]), len(self)) for end in (self.least, self.most))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return self.between(*(end[0] if len(end) == 1 else np.exp(np.log(end).mean(axis=0)) for end in ends))
+        return self.between(_geometric_mean_over_seeds(self.least), _geometric_mean_over_seeds(self.most))
 
     def __len__(self) -> int:
         return int(self.least.shape[-1])
@@ -141,7 +145,9 @@ class Comparison(NamedTuple):
         """Compare exact scores from 0 to 1, of which more is better, by the mean of their differences."""
         difference = mean_within(ours - theirs, -1, 1)
         each = ratios(_mean_over_seeds(ours.least), _mean_over_seeds(theirs.least))
-        wins, ties, losses = int(np.sum(each > 1)), int(np.sum(each == 1)), int(np.sum(each < 1))
+        wins = int(np.sum(each > 1))
+        ties = int(np.sum(each == 1))
+        losses = int(np.sum(each < 1))
         verdict = _verdict(difference, even=0, below=WORSE, above=BETTER)
         return cls(difference, verdict, wins, ties, losses, undecided=0)
 
@@ -205,9 +211,11 @@ def _estimate(
         lower, upper = Estimate(lower.value), Estimate(upper.value)
     if lower.value == upper.value:
         return Estimate(lower.value, lower.low, upper.high) if math.isfinite(lower.value) else None
-    if even is None or lower.value >= even or (lower.value > 0 and upper.value == math.inf):
+    has_only_a_lower_bound = lower.value > 0 and upper.value == math.inf
+    has_only_an_upper_bound = lower.value == 0 and upper.value < math.inf
+    if even is None or lower.value >= even or has_only_a_lower_bound:
         return Estimate(lower.value, lower.low, upper.high, AT_LEAST)
-    if upper.value <= even or (lower.value == 0 and upper.value < math.inf):
+    if upper.value <= even or has_only_an_upper_bound:
         return Estimate(upper.value, lower.low, upper.high, AT_MOST)
     return Estimate(math.nan, lower.low, upper.high, UNDECIDED)
 
@@ -216,11 +224,16 @@ def _median(values: Values, runs: Sample) -> Estimate:
     """The interval holds each value that half of the figures may lie below. That is so for any distribution."""
     ordered = np.unique(values)
 
-    def first_where_share_below_passes_half(end: int) -> float:
-        at = bisect_left(ordered, True, key=lambda value: _mean_between(1.0 * (values <= value), runs, 0, 1)[end] > 0.5)
+    def share_up_to(value: float) -> _Interval:
+        return _mean_between((values <= value).astype(float), runs, 0, 1)
+
+    def first_where_share_below_passes_half(end_of: Callable[[_Interval], float]) -> float:
+        at = bisect_left(ordered, True, key=lambda value: end_of(share_up_to(value)) > 0.5)
         return float(ordered[min(at, len(ordered) - 1)])
 
-    low, high = first_where_share_below_passes_half(2), first_where_share_below_passes_half(1)
+    # The share's upper end passes a half sooner than its lower end, so it gives the lower end of the median.
+    low = first_where_share_below_passes_half(lambda share: share.high)
+    high = first_where_share_below_passes_half(lambda share: share.low)
     return Estimate(float(np.median(values)), low, high)
 
 
@@ -231,8 +244,18 @@ def _geometric_mean(values: Values, runs: Sample) -> Estimate:
         return Estimate(value, value, value)
     logs = np.log(values)
     seen, _ = _draws(logs, runs)
-    mean, low, high = _mean_between(logs, runs, min(seen.min(), 0) - math.log(2), max(seen.max(), 0) + math.log(2))
+    lowest = min(seen.min(), 0) - math.log(2)
+    highest = max(seen.max(), 0) + math.log(2)
+    mean, low, high = _mean_between(logs, runs, lowest, highest)
     return Estimate(math.exp(mean), math.exp(low), math.exp(high))
+
+
+def _geometric_mean_over_seeds(values: Values) -> Values:
+    by_seed = values.reshape(math.prod(values.shape[:-1]), values.shape[-1])
+    if len(by_seed) == 1:  # Logarithms would round it.
+        return np.asarray(by_seed[0])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(np.exp(np.log(by_seed).mean(axis=0)))
 
 
 def _mean_over_seeds(values: Values) -> Values:
@@ -245,7 +268,8 @@ def _mean(values: Values, runs: Sample) -> float:
 
 def _draws(values: Values, runs: Sample) -> tuple[Values, Values]:
     """Return the mean of each independent draw, which is a map or else a problem, and the weight of its problems."""
-    by_problem, weights = _mean_over_seeds(values), runs.weights
+    by_problem = _mean_over_seeds(values)
+    weights = runs.weights
     if runs.maps is None:
         return by_problem, weights
     sizes = np.bincount(runs.maps, weights)
@@ -253,16 +277,18 @@ def _draws(values: Values, runs: Sample) -> tuple[Values, Values]:
     return sums[sizes > 0] / sizes[sizes > 0], np.asarray(sizes[sizes > 0], float)
 
 
-def _mean_between(values: Values, runs: Sample, lowest: float, highest: float) -> tuple[float, float, float]:
+def _mean_between(values: Values, runs: Sample, lowest: float, highest: float) -> _Interval:
     """Return the mean and its interval, in which the margins for problems and for seeds add as independent errors."""
     mean = _mean(values, runs)
     draws, sizes = _draws(values, runs)
-    low = 0 - _upper_end(-draws, sizes, -lowest)  # 0 - 0.0 is not -0.0
+    low = 0 - _upper_end(-draws, sizes, -lowest)  # Subtracting from 0 never gives -0.0, as a plain minus would.
     high = _upper_end(draws, sizes, highest)
-    if for_seeds := _margin_for_seeds(np.asarray(np.average(values, axis=-1, weights=runs.weights))):
+    by_seed = np.asarray(np.average(values, axis=-1, weights=runs.weights))
+    for_seeds = _margin_for_seeds(by_seed)
+    if for_seeds:
         low = mean - math.hypot(mean - low, for_seeds)
         high = mean + math.hypot(high - mean, for_seeds)
-    return mean, low, high
+    return _Interval(mean, low, high)
 
 
 def _margin_for_seeds(by_seed: Values) -> float:

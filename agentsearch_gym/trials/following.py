@@ -87,7 +87,7 @@ def follow(
             page = log.collect()
             pages.append(page)
             trials += len(page)
-            moves_of_finished_trials += int(page["moves"].sum())
+            moves_of_finished_trials += sum(page["moves"].tolist())
         moves_taken = moves_of_finished_trials
         if not has_finished_a_trial:
             moves_taken += int(env.world.walker["steps"])

@@ -20,10 +20,12 @@ class Footprints(NamedTuple):
     @classmethod
     def left_in(cls, env: SearchEnv, first_trial: int, count: int) -> "Footprints":
         """Find the `count` cells that have been stood on since the world's trial of this number began."""
-        world, task = env.world, env.problem.search_task(env.movement)
-        cells, trials = np.empty(count, np.uint32), np.empty(count, np.uint32)
+        world = env.world
+        task = env.problem.search_task(env.movement)
+        cells = np.empty(count, np.uint32)
+        trials = np.empty(count, np.uint32)
         found = _follow.entry(task.space, world.last_trial, task.start, first_trial, cells, trials)
-        return cls(cells[:found], trials[:found], int(world.walkers["cell"][0]))
+        return cls(cells=cells[:found], trials=trials[:found], end=int(world.walkers["cell"][0]))
 
     @property
     def in_last_trial(self) -> NDArray[np.bool_]:
@@ -45,15 +47,18 @@ def _follow(
     They are all joined to the start, so spreading from there takes time for them alone, however large the map is.
     A cell's footprint is lifted once it is found, so that it is found only once, and all are put back at the end.
     """
-    cells[0], trials[0] = start, last_trial[start]
+    cells[0] = start
+    trials[0] = last_trial[start]
     last_trial[start] = 0
-    found, done = 1, 0
+    found = 1
+    done = 0  # how many of the found cells have been spread from
     while done < found < len(cells):
         cell = cells[done]
         for move in range(move_count(space, cell)):
             beside = neighbour(space, cell, move)
             if last_trial[beside] >= first_trial and found < len(cells):
-                cells[found], trials[found] = beside, last_trial[beside]
+                cells[found] = beside
+                trials[found] = last_trial[beside]
                 last_trial[beside] = 0
                 found += 1
         done += 1

@@ -63,7 +63,8 @@ class TrialLog(NamedTuple):
 
     def collect(self) -> NDArray[np.void]:
         """Take the rows off the page. `take` copies them whole, where `copy` would go field by field."""
-        rows, self.state.rows = self.page.take(np.arange(self.state.rows)), 0
+        rows = self.page.take(np.arange(self.state.rows))
+        self.state.rows = 0
         return rows
 
 
@@ -77,9 +78,12 @@ def row_type(*counters: str) -> np.dtype[np.void]:
 def enter_move(state: Record, walker: Record, tally: Record) -> int:
     """Account for the thought behind a move, and return its work."""
     settle_expansions(tally)
-    expansions, work = tally.expansions - state.expansions, tally.expansions + tally.updates - state.work
-    state.expansions, state.work = tally.expansions, state.work + work
-    state.peak_expansions, state.peak_work = max(state.peak_expansions, expansions), max(state.peak_work, work)
+    expansions = tally.expansions - state.expansions
+    work = tally.expansions + tally.updates - state.work
+    state.expansions = tally.expansions
+    state.work += work
+    state.peak_expansions = max(state.peak_expansions, expansions)
+    state.peak_work = max(state.peak_work, work)
     if work > state.work_per_move:
         state.waits += (work - 1) // state.work_per_move
     if walker.steps >= state.checkpoint:
@@ -90,7 +94,8 @@ def enter_move(state: Record, walker: Record, tally: Record) -> int:
 @kernel(inline=False)
 def _is_circling(state: Record, walker: Record, tally: Record) -> bool:
     """Tell whether the latter half of a trial, far longer than its cells call for, found and learned nothing."""
-    before, state.progress = state.progress, walker.cells + tally.g_updates + tally.learned
+    before = state.progress
+    state.progress = walker.cells + tally.g_updates + tally.learned
     state.checkpoint *= 2
     return bool(state.progress == before and walker.steps > 4 * walker.cells**2)
 
@@ -98,13 +103,12 @@ def _is_circling(state: Record, walker: Record, tally: Record) -> bool:
 @kernel
 def enter_trial(log: TrialLog, walker: Record, tally: Record, cost: float, reached: bool, converged: bool) -> None:
     """Write the row of a trial that has ended, and decide whether the run goes on."""
-    state, row = log.state, log.page[log.state.rows]
+    state = log.state
     settle_expansions(tally)
-    copy_tally(tally, row)
-    row.moves, row.diagonals, row.cells, row.reached = walker.steps, walker.diagonals, walker.cells, reached
-    row.cost, row.waits, row.peak_expansions, row.peak_work = cost, state.waits, state.peak_expansions, state.peak_work
+    _fill_row(log.page[state.rows], state, walker, tally, cost, reached)
     state.expansions = state.work = state.waits = state.peak_expansions = state.peak_work = 0
-    state.checkpoint, state.progress = _FIRST_CHECKPOINT, 0.0
+    state.checkpoint = _FIRST_CHECKPOINT
+    state.progress = 0.0
     state.rows += 1
     state.trials_left -= 1
     state.moves_left -= walker.steps
@@ -122,9 +126,23 @@ def enter_trial(log: TrialLog, walker: Record, tally: Record, cost: float, reach
 
 
 @kernel
+def _fill_row(row: Record, state: Record, walker: Record, tally: Record, cost: float, reached: bool) -> None:
+    copy_tally(tally, row)
+    row.moves = walker.steps
+    row.diagonals = walker.diagonals
+    row.cells = walker.cells
+    row.reached = reached
+    row.cost = cost
+    row.waits = state.waits
+    row.peak_expansions = state.peak_expansions
+    row.peak_work = state.peak_work
+
+
+@kernel
 def _has_stalled(state: Record, tally: Record) -> bool:
     """Tell whether every later trial would repeat this one, or the agent has long got no further."""
-    explored, state.earlier_cells = state.new_cells > state.earlier_cells, state.new_cells
+    explored = state.new_cells > state.earlier_cells
+    state.earlier_cells = state.new_cells
     learned = tally.learned > 0 or tally.g_updates > 0
     state.trials_on_old_cells = 0 if explored else state.trials_on_old_cells + 1
     state.trials_without_learning = 0 if explored or learned else state.trials_without_learning + 1

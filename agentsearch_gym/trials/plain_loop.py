@@ -28,34 +28,15 @@ def play_plain(
     `step_limit` applies as well as the environment's own limit.
     Moves, distances and arrival come from the world, so wrappers that alter actions or rewards cannot bend them.
     """
-    state, world = log.state, base.world
-    walker = world.walker
-    first_trial, stood_on = int(walker.trial), set[int]()
-    base.move_log = moves = list[int]()
+    world = base.world
+    first_trial = int(world.walker.trial)
+    player = _Player(agent, env, base, log, step_limit)
+    base.move_log = player.moves
     try:
-        yield _emptied(moves)
+        yield _emptied(player.moves)
         while True:
-            steps, altered, allowed = 0, False, min(int(state.moves_left), step_limit or UNLIMITED)
-            ended = at_goal(walker)
-            while not ended and steps < allowed:
-                logged = len(moves)
-                action = agent.act(observation)
-                observation, _, terminated, truncated, _ = env.step(action)
-                enter_move.entry(state, walker, agent.tally)
-                stood_on.add(walker["cell"])
-                ended, steps = terminated or truncated or state["circling"], steps + 1
-                altered |= moves[logged:] != [base.moves.get(int(action))]
-                if steps % _STEPS_A_YIELD == 0:
-                    yield _emptied(moves)
-            reached, state.new_cells = at_goal(walker), len(stood_on)
-            agent.tally.changed |= altered
-            agent.end_trial(reached)
-            if altered:  # a wrapper changed a move, so this trial says nothing about convergence
-                state.repeats = False
-                agent.record_verdict(False)
-            enter_trial(log, walker, agent.tally, cost_so_far(world), reached, agent.converged)
-            yield _emptied(moves)
-            if state.stop != RUNNING:
+            yield from player.play_trial(observation)
+            if log.state.stop != RUNNING:
                 break
             observation, _ = env.reset(options=dict(NEXT_TRIAL))
             if base.world is not world:
@@ -65,7 +46,62 @@ def play_plain(
             agent.begin_trial(agent.briefing)
     finally:
         base.move_log = None
-    state.new_cells = np.count_nonzero(world.last_trial >= first_trial) - 1
+    log.state.new_cells = np.count_nonzero(world.last_trial >= first_trial) - 1
+
+
+class _Player:
+    """Plays the trials of one run.
+
+    Attributes:
+        moves: The moves that the environment has been asked to make since the latest yield.
+    """
+
+    def __init__(
+        self, agent: Agent, env: gym.Env[Any, Any], base: SearchEnv, log: TrialLog, step_limit: int | None
+    ) -> None:
+        self.moves: list[int] = []
+        self._agent = agent
+        self._env = env
+        self._base = base
+        self._world = base.world
+        self._log = log
+        self._step_limit = step_limit or UNLIMITED
+        self._stood_on: set[int] = set()
+
+    def play_trial(self, observation: Any) -> Iterator[NDArray[np.uint8]]:
+        """Play a begun trial and enter it in the log. Yield the moves now and then, and at the end."""
+        agent, env, moves = self._agent, self._env, self.moves
+        state = self._log.state
+        walker = self._world.walker
+        allowed = min(int(state.moves_left), self._step_limit)
+        steps = 0
+        was_altered = False  # whether a wrapper has changed one of the agent's moves
+        ended = at_goal(walker)
+        while not ended and steps < allowed:
+            logged = len(moves)
+            action = agent.act(observation)
+            observation, _, terminated, truncated, _ = env.step(action)
+            steps += 1
+            enter_move.entry(state, walker, agent.tally)
+            self._stood_on.add(walker["cell"])
+            ended = terminated or truncated or state["circling"]
+            was_altered |= moves[logged:] != [self._base.moves.get(int(action))]
+            if steps % _STEPS_A_YIELD == 0:
+                yield _emptied(moves)
+        self._end_trial(was_altered)
+        yield _emptied(moves)
+
+    def _end_trial(self, was_altered: bool) -> None:
+        agent = self._agent
+        walker = self._world.walker
+        reached = at_goal(walker)
+        self._log.state.new_cells = len(self._stood_on)
+        agent.tally.changed |= was_altered
+        agent.end_trial(reached)
+        if was_altered:  # Such a trial says nothing about convergence.
+            self._log.state.repeats = False
+            agent.record_verdict(False)
+        enter_trial(self._log, walker, agent.tally, cost_so_far(self._world), reached, agent.converged)
 
 
 def _emptied(moves: list[int]) -> NDArray[np.uint8]:

@@ -120,8 +120,8 @@ class Trials:
         """The distance walked in all the trials together."""
         if self.problem.is_weighted or self.movement is None:
             return math.fsum(self.costs)
-        diagonals = int(self.diagonals.sum())
-        straights = int(self.moves.sum()) - diagonals
+        diagonals = _total(self.diagonals)
+        straights = _total(self.moves) - diagonals
         return straights + diagonals * self.movement.diagonal_cost
 
     @cached_property
@@ -155,7 +155,7 @@ class Trials:
             "converged": self.converged,
             "stop": self.stop,
             "trials": self.trials,
-            "cut_off_trials": self.trials - int(np.count_nonzero(reached)),
+            "cut_off_trials": self.trials - _total(reached),
             "optimal_cost": self.optimal_cost,
             "first_solved": bool(reached[0]),
             "first_cost": float(self.costs[0]),
@@ -163,20 +163,20 @@ class Trials:
             "final_cost": self.final_cost,
             "final_optimal": bool(reached[-1]) and is_optimal,
             "total_cost": self.total_cost,
-            "total_moves": int(self.moves.sum()),
-            "peak_expansions": None if counts["expansions"] is None else int(self.peak_expansions.max()),
+            "total_moves": _total(self.moves),
+            "peak_expansions": None if counts["expansions"] is None else max(self.peak_expansions.tolist()),
             "seconds": self.seconds,
             "setup_seconds": self.setup_seconds,
             "first_cpu_seconds": self.first_cpu_seconds,
             "cpu_seconds": self.cpu_seconds,
             "memory_bytes": self.memory_bytes,
-            "peak_work": None if counts["work"] is None else int(self.peak_work.max()),
-            "learned": None if self.learned is None else float(self.learned.sum()),
-            "g_updates": None if self.g_updates is None else int(self.g_updates.sum()),
+            "peak_work": None if counts["work"] is None else max(self.peak_work.tolist()),
+            "learned": None if self.learned is None else _total(self.learned),
+            "g_updates": None if self.g_updates is None else _total(self.g_updates),
         }
         for name, values in counts.items():
             row[f"first_{name}"] = None if values is None else values.item(0)
-            row[f"total_{name}"] = None if values is None else values.sum().item()
+            row[f"total_{name}"] = None if values is None else _total(values)
         return row
 
     def curve(self) -> dict[str, NDArray[Any]]:
@@ -235,3 +235,8 @@ class Trials:
 def _has_any(counts: NDArray[Any] | None) -> bool:
     """Tell whether a count rose above 0 in any trial. On short arrays this is several times quicker than `any`."""
     return counts is not None and bool(np.count_nonzero(counts))
+
+
+def _total(values: NDArray[Any]) -> float:
+    """Add up the trials' figures. Whole numbers give an int, and Python adds a few of those faster than NumPy does."""
+    return float(values.sum()) if values.dtype.kind == "f" else sum(values.tolist())

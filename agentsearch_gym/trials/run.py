@@ -176,7 +176,9 @@ def _reset(run: _Run, seed: int | None) -> object:
     """Put the walker on the start, and return the first observation. The compiled loop needs none, and may get None."""
     if seed is not None:
         return run.env.reset(seed=seed, options=None)[0]
-    if run.compiled and run.base.rewind():
+    wrappers_await_a_reset = run.env is not run.base and not run.base.has_begun
+    if run.compiled and not wrappers_await_a_reset:
+        run.base.rewind()
         return None
     return run.env.reset(seed=None, options=dict(plain_loop.NEXT_TRIAL))[0]
 

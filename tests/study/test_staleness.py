@@ -193,6 +193,22 @@ def test_copies_of_a_module_do_not_share_the_names_of_named_tuples(tmp_path):
     assert len(names | {"Memory"}) == 3
 
 
+@pytest.mark.parametrize("writes_bytecode", [False, True])
+def test_outdated_bytecode_is_neither_played_nor_deleted(tmp_path, monkeypatch, writes_bytecode):
+    """Python would trust this cache, since the edit keeps the file's length and its time."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", not writes_bytecode)
+    source = tmp_path / "net.py"
+    source.write_text("def make(): return 1")
+    before = source.stat()
+    bytecode = Path(py_compile.compile(source, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP))
+    source.write_text("def make(): return 2")
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with PortableAgent.named("net:make", {}, tmp_path).in_use() as loaded:
+        assert loaded.factory() == 2
+    assert list(loaded.watch.files) == ["{home}/net.py"]
+    assert bytecode.is_file()
+
+
 def test_a_project_may_be_moved(project, tmp_path, monkeypatch):
     first = project(files_of(READERS["read when made"], EAST))
     monkeypatch.chdir(Path.cwd().rename(tmp_path / "moved"))

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain, compress
@@ -27,7 +27,8 @@ from agentsearch_gym.study.jobs.folder import ResultsFolder
 from agentsearch_gym.study.jobs.package import package_digest
 from agentsearch_gym.study.jobs.task import Tables, Task
 
-PAPER_BUCKET, BUCKET_WIDTH = 127, 4
+PAPER_BUCKET = 127
+BUCKET_WIDTH = 4
 FEWEST_IN_BUCKET = 10
 MOST_PROBLEMS_A_MAP = 100_000
 
@@ -56,7 +57,9 @@ class FindOptima(Task):
 
     def compute(self) -> Tables:
         tasks = [problem.search_task(None) for problem in self.problems]
-        search, costs, nodes = PathSearch.on(tasks[0].space), [], []
+        search = PathSearch.on(tasks[0].space)
+        costs = []
+        nodes = []
         for task in tasks:
             costs.append(task.cheapest_units(search) / task.unit)
             nodes.append(search.state.expansions)
@@ -75,16 +78,19 @@ class MeasureVariant(Task):
 
     def compute(self) -> Tables:
         hierarchy = build_hierarchy(self.map, self.variant, self.seed)
-        problems, queries = self.problems, dict(self.known)
+        problems = self.problems
+        queries = dict(self.known)
         if rows := [problem.columns() for problem in problems]:
             queries |= {name: np.array([row[name] for row in rows]) for name in rows[0] if name in TABLES["queries"]}
         for refinement in REFINEMENTS:
-            costs, nodes = np.zeros(len(problems)), np.zeros(len(problems), np.int64)
+            costs = np.zeros(len(problems))
+            nodes = np.zeros(len(problems), np.int64)
             for index, problem in enumerate(problems):
                 # The paper's heap broke no ties, which costs more expansions than the default here.
                 route = hierarchy.find_path(problem.start, problem.goal, refinement=refinement, ties="arbitrary")
                 assert route is not None, "a scenario holds only problems that have a path"
-                costs[index], nodes[index] = route.cost, route.expansions
+                costs[index] = route.cost
+                nodes[index] = route.expansions
             queries |= {f"{refinement}_cost": costs, f"{refinement}_nodes": nodes}
         about = {"map": self.map.name, "variant": self.variant, "levels": len(hierarchy.level_sizes)}
         return {"hierarchies": [about | hierarchy.measures._asdict()], "queries": queries}
@@ -128,30 +134,32 @@ class Experiment:
         """
         chosen = list({rule.name: rule for rule in map(parse_variant, variants or PAPER_VARIANTS)}.values())
         problems = whole_number("problems", problems, highest=MOST_PROBLEMS_A_MAP)
-        sample, seed = whole_number("sample", sample), whole_number("seed", seed, 0, 2**32 - 1)
+        sample = whole_number("sample", sample)
+        seed = whole_number("seed", seed, 0, 2**32 - 1)
         listed = list(dict.fromkeys(sources))
         names = listed or [f"{name}.map" for name in catalog.bundled_files(".map")]
-        origins = [Source(name, None, cost, undirected, map_folder) for name in names]
+        origins = [Source(name, cost=cost, undirected=undirected, map_folder=map_folder) for name in names]
         leading = leading_source(names)
-        if any(each.space != leading.space for each in origins):
-            raise InputError(f"{leading.name} is no graph, and maps and graphs cannot be pooled: measure them apart")
-        if (cost is not None or undirected) and "cost" not in leading.options:
-            raise InputError("cost and undirected are for graphs, and no graph is given")
+        _check_alike(origins, leading, has_graph_options=cost is not None or undirected)
         on_graphs = leading.space == GRAPH  # the paper measured grids, and several of its variants need one
         if on_graphs:
             chosen = [rule for rule in chosen if variants or not rule.family.needs_grid]
             for rule in chosen:
                 rule.check_needs_no_grid(leading.name)
         offers = {each.name: downloads.fetching_if_missing(partial(each.offer, problems, seed)) for each in origins}
-        by_map: dict[tuple[BaseMap, str], list[BaseProblem]] = {}  # bg512 has one map under two names
-        for problem in chain.from_iterable(offer.problems for offer in offers.values()):
-            by_map.setdefault((problem.map, problem.map.name), []).append(problem)
-        maps = [(place, on_map) for (place, _), on_map in by_map.items()]
+        maps = _by_map(chain.from_iterable(offer.problems for offer in offers.values()))
         check_can_be_built_on: Callable[..., object] = plane.coordinates_of if on_graphs else build.check_map
         for place, _ in maps:
             check_can_be_built_on(place)
-        editions = {name: offer.edition for name, offer in offers.items()}
-        return cls(listed, maps, [rule.name for rule in chosen], sample, seed, editions, on_graphs)
+        return cls(
+            sources=listed,
+            maps=maps,
+            variants=[rule.name for rule in chosen],
+            sample=sample,
+            seed=seed,
+            editions={name: offer.edition for name, offer in offers.items()},
+            on_graphs=on_graphs,
+        )
 
     @cached_property
     def identity(self) -> dict[str, object]:
@@ -174,13 +182,16 @@ class Experiment:
 
         The optimal costs are found first, as a job of their own, because they decide which problems are measured.
         """
-        identity, count = self.identity, len(self.maps) * len(self.variants)
+        identity = self.identity
+        count = len(self.maps) * len(self.variants)
         notes = {"sources": self.sources, "editions": self.editions, "graphs": self.on_graphs}
         folder = ResultsFolder.describing(out, KIND, identity, TABLES, count, **notes)
         optima = ResultsFolder.describing(out / "optima", f"{KIND} optima", identity, OPTIMA_TABLES, len(self.maps))
         with pools.open_pool(workers, scheduler, package_digest()) as pool, folder.claim(), optima.claim():
             runner.run_tasks([FindOptima(problems) for _, problems in self.maps], optima, pool, progress)
-            for task, error, _ in optima.failures().head(1).rows():
+            failures = optima.failures()
+            if len(failures):
+                task, error, _ = failures.row(0)
                 raise InputError(f"{self.maps[task][0].name}: finding the optimal costs failed: {error}")
             runner.run_tasks(self._tasks(optima), folder, pool, progress)
         return folder
@@ -193,14 +204,32 @@ class Experiment:
             columns["long"] = np.concatenate([_longest_tenth(costs) for costs in parts])
         else:
             columns["long"] = long_problems(columns["optimal_cost"])
-        columns["sampled"] = np.arange(len(map_numbers)) % math.ceil(len(map_numbers) / self.sample) == 0
+        spacing = math.ceil(len(map_numbers) / self.sample)
+        columns["sampled"] = np.arange(len(map_numbers)) % spacing == 0
         tasks = []
         for number, (grid_map, on_map) in enumerate(self.maps):
             own = {name: values[map_numbers == number] for name, values in columns.items()}
             chosen = own["long"] | own["sampled"]
-            problems, known = list(compress(on_map, chosen)), {name: values[chosen] for name, values in own.items()}
+            problems = list(compress(on_map, chosen))
+            known = {name: values[chosen] for name, values in own.items()}
             tasks += [MeasureVariant(grid_map, variant, self.seed, problems, known) for variant in self.variants]
         return tasks
+
+
+def _check_alike(origins: Sequence[Source], leading: Source, has_graph_options: bool) -> None:
+    """Refuse a mixture of maps and graphs, and options for graphs beside maps."""
+    if any(each.space != leading.space for each in origins):
+        raise InputError(f"{leading.name} is no graph, and maps and graphs cannot be pooled: measure them apart")
+    if has_graph_options and "cost" not in leading.options:
+        raise InputError("cost and undirected are for graphs, and no graph is given")
+
+
+def _by_map(problems: Iterable[BaseProblem]) -> list[tuple[BaseMap, list[BaseProblem]]]:
+    """Group problems by their map and its name, since bg512 has one map under two names."""
+    groups: dict[tuple[BaseMap, str], list[BaseProblem]] = {}
+    for problem in problems:
+        groups.setdefault((problem.map, problem.map.name), []).append(problem)
+    return [(place, on_map) for (place, _), on_map in groups.items()]
 
 
 def long_problems(optimal_costs: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from agentsearch_gym.study.abstractions.summary import Results, correlations, excess, predicted_work
 from agentsearch_gym.study.document.figures import add_legend, grid_figure, line_style
@@ -12,7 +13,8 @@ from agentsearch_gym.study.document.page import NOTES, Plot
 
 REFINEMENT_NAMES = {"pra": "PRA*", "simple": "simple refinement"}
 PERCENTILES = (5, 50, 95)
-MOST_BINS, PROBLEMS_A_BIN = 16, 40
+MOST_BINS = 16
+PROBLEMS_A_BIN = 40
 _HEIGHT = 2.6  # inches
 
 
@@ -37,8 +39,10 @@ def work_against_prediction(tables: pl.DataFrame, cliques: str) -> Iterator[Plot
             continue
         figure, panels = grid_figure([_HEIGHT], len(points), spans_page=len(points) > 1)
         for axes, point in zip(panels, points, strict=True):
-            predicted, nodes = np.asarray(predicted_work(tables, point)), tables[f"{refinement}_nodes"].to_numpy()
-            axes.plot(*np.polynomial.Polynomial.fit(predicted, nodes, 1).linspace(2), color="0.6", linewidth=1)
+            predicted = np.asarray(predicted_work(tables, point))
+            nodes = tables[f"{refinement}_nodes"].to_numpy()
+            fitted_line = np.polynomial.Polynomial.fit(predicted, nodes, 1)
+            axes.plot(*fitted_line.linspace(2), color="0.6", linewidth=1)
             for index, variant in enumerate(tables["variant"]):
                 _mark(axes, index, variant, predicted[index], nodes[index])
             centre = "the origin" if point == "origin" else point
@@ -60,17 +64,23 @@ def percentile_curves(results: Results) -> Iterator[Plot]:
         ):
             spread = [value.quantile(each / 100, "linear").alias(str(each)) for each in PERCENTILES]
             curves = queries.group_by("variant", "bin").agg(length.median(), *spread).sort("bin")
-            figure, panels = grid_figure([_HEIGHT], len(PERCENTILES), spans_page=True)
-            for axes, percentile in zip(panels, PERCENTILES, strict=True):
-                for index, variant in enumerate(results.tables["variant"]):
-                    curve = curves.filter(variant=variant)
-                    axes.plot(curve["optimal_cost"], curve[str(percentile)], label=variant, **line_style(index))
-                axes.set(xlabel="optimal path length", ylabel=label)
-                axes.set_title(f"{percentile}th percentile", fontsize="medium")
-                axes.sharey(panels[0])
-            add_legend(figure)
+            figure = _percentile_figure(curves, results.tables["variant"].to_list(), label)
             note = "The problems are cut by length into groups of equal size, each drawn at its median length."
             yield Plot(f"{quantity}_{refinement}", f"{quantity.capitalize()} by path length: {name}", figure, note)
+
+
+def _percentile_figure(curves: pl.DataFrame, variants: list[str], label: str) -> Figure:
+    """Draw a panel for each percentile, with a line for each variant."""
+    figure, panels = grid_figure([_HEIGHT], len(PERCENTILES), spans_page=True)
+    for axes, percentile in zip(panels, PERCENTILES, strict=True):
+        for index, variant in enumerate(variants):
+            curve = curves.filter(variant=variant)
+            axes.plot(curve["optimal_cost"], curve[str(percentile)], label=variant, **line_style(index))
+        axes.set(xlabel="optimal path length", ylabel=label)
+        axes.set_title(f"{percentile}th percentile", fontsize="medium")
+        axes.sharey(panels[0])
+    add_legend(figure)
+    return figure
 
 
 def _mark(axes: Axes, index: int, variant: str, x: float, y: float) -> None:

@@ -14,22 +14,29 @@ from agentsearch_gym.study.document.table import Column, Table
 
 PAPER_SETS = {"bg512", "wc3maps512"}
 PAPER = "Sturtevant and Jansen (2007), An Analysis of Map-Based Abstraction and Refinement"
-STALLED_N, STALLED_LEVELS = 1.5, 50
+STALLED_N = 1.5
+STALLED_LEVELS = 50
 """A hierarchy with a lower n and more levels than these has stalled, because a hub loses few leaves on each level."""
 
 
 def report(results: Results, pictures: Sequence[Plot] = ()) -> Document:
     """Put together the report's text, tables and figures, with `pictures` at the end."""
-    tables, published = results.tables, published_tables()
+    tables = results.tables
+    published = published_tables()
     beside = tables.join(published, on="variant", how="left", suffix="_paper", maintain_order="left")
     if results.on_graphs:  # the published values are of grids
-        beside, published = tables, published.clear()
+        beside = tables
+        published = published.clear()
     blocks: list[str | Table | Plot] = [*_introduction(results), _table_1(beside)]
-    if stalled := tables.filter(pl.col("n") < STALLED_N, pl.col("most_levels") > STALLED_LEVELS)["variant"].to_list():
+    has_stalled = (pl.col("n") < STALLED_N) & (pl.col("most_levels") > STALLED_LEVELS)
+    stalled = tables.filter(has_stalled)["variant"].to_list()
+    if stalled:
         blocks.append(f"{', '.join(stalled)}: {NOTES['stalled']}")
     blocks += [_table_2(results, beside, refinement) for refinement in plots.REFINEMENT_NAMES]
-    if set(results.folder.notes["sources"]) == PAPER_SETS and len(gaps := summary.differences(tables).drop_nulls()):
-        blocks.append(_differences(gaps))
+    if set(results.folder.notes["sources"]) == PAPER_SETS:
+        gaps = summary.differences(tables).drop_nulls()
+        if len(gaps):
+            blocks.append(_differences(gaps))
     blocks += [_correlations(results), plots.size_against_diameter(tables, published)]
     blocks += [*plots.work_against_prediction(tables, results.cliques), *plots.percentile_curves(results), *pictures]
     return Document("Map abstractions and refinement", blocks)
@@ -49,7 +56,8 @@ def example_pictures(experiment: Experiment) -> list[Plot]:
 
 def _introduction(results: Results) -> Iterator[str]:
     folder = results.folder
-    sources, maps = folder.notes["sources"], len(folder.identity["maps"])
+    sources = folder.notes["sources"]
+    maps = len(folder.identity["maps"])
     about = f"{results.maps:,}, from {', '.join(sources) or 'the bundled ones'}. Seed: {folder.identity['seed']}."
     if results.on_graphs:
         yield f"Graphs: {about} The measures and searches are those of {PAPER}. {NOTES['on_graphs']}"
@@ -58,7 +66,8 @@ def _introduction(results: Results) -> Iterator[str]:
         if set(sources) == PAPER_SETS:
             likeness = "These two sets hold 111 of them, without their heights."
         yield f'Maps: {about} The "paper" columns are from {PAPER}, on 116 maps of 512×512. {likeness}'
-    if editions := [f"{name}: {text}." for name, text in folder.notes.get("editions", {}).items() if "edition" in text]:
+    editions = [f"{name}: {text}." for name, text in folder.notes.get("editions", {}).items() if "edition" in text]
+    if editions:
         yield " ".join(editions)
     if results.maps < maps:
         yield f"Left out: {maps - results.maps:,} of {maps:,} maps, on which some variant failed or has not run."
@@ -88,13 +97,16 @@ def _table_2(results: Results, beside: pl.DataFrame, refinement: str) -> Table:
     columns |= _with_paper(f"{refinement}_suboptimality", "excess%", ".2f")
     columns[f"{refinement}_mean_suboptimality"] = Column("per-path excess%", ".2f")
     problems = results.queries.filter(variant=beside["variant"][0])  # every variant has the same
-    long, sampled = problems.filter("long"), problems["sampled"].sum()
+    long = problems.filter("long")
+    sampled = problems["sampled"].sum()
     note = f"Excess is suboptimality over {sampled:,} problems: the ratio of total lengths, or per path the mean ratio."
     if len(long):
-        lengths, astar = long["optimal_cost"].to_numpy(), long["astar_nodes"].to_numpy().mean()
+        lengths = long["optimal_cost"].to_numpy()
+        astar = long["astar_nodes"].to_numpy().mean()
         span = f"{len(long):,} problems of length {lengths.min():,.0f} to {lengths.max():,.0f}"
         note += f" Nodes: mean expansions over {span}, on which A* takes {astar:,.0f}."
-        note += "" if results.on_graphs else " The paper's are 508 to 512 long."
+        if not results.on_graphs:
+            note += " The paper's are 508 to 512 long."
     return _table(f"table2_{refinement}", f"Table 2: {plots.REFINEMENT_NAMES[refinement]}", beside, columns, note)
 
 
@@ -110,13 +122,17 @@ def _differences(gaps: pl.DataFrame) -> Table:
 
 
 def _correlations(results: Results) -> Table:
-    tables, cliques, published = results.tables, results.cliques, published_tables()
-    measured, with_d = (summary.correlations(tables, diameter, cliques) for diameter in ("d_E", "d"))
+    tables = results.tables
+    cliques = results.cliques
+    published = published_tables()
+    measured = summary.correlations(tables, "d_E", cliques)
+    with_d = summary.correlations(tables, "d", cliques)
+    same = published.join(tables, "variant", "semi")
     rows = [("measured", *measured.values()), ("measured, with d for d_E", *with_d.values())]
     if not results.on_graphs:
         rows.append(("published", *summary.PUBLISHED_CORRELATIONS))
         rows.append(("from the published tables", *summary.correlations(published).values()))
-    elif len(same := published.join(tables, "variant", "semi")) == len(tables):
+    elif len(same) == len(tables):
         rows.append(("the same variants in the paper", *summary.correlations(same, "d_E", cliques).values()))
     note = NOTES["correlations"].format(cliques=cliques)
     if len(tables) >= 3:

@@ -34,11 +34,16 @@ class Results:
     """
 
     def __init__(self, folder: ResultsFolder) -> None:
-        self.folder, variants = folder, len(folder.identity["variants"])
-        self.hierarchies = folder.read("hierarchies").filter(pl.len().over(pl.col("task") // variants) == variants)
+        self.folder = folder
+        variants = len(folder.identity["variants"])
+        finished_on_its_map = pl.len().over(pl.col("task") // variants)
+        self.hierarchies = folder.read("hierarchies").filter(finished_on_its_map == variants)
         if self.hierarchies.is_empty():
-            errors = "".join(f"; the first error was {error}" for error in folder.failures()["error"][:1])
-            raise InputError(f"{folder.path} has no map on which every variant is finished{errors}")
+            message = f"{folder.path} has no map on which every variant is finished"
+            errors = folder.failures()["error"]
+            if len(errors):
+                message += f"; the first error was {errors[0]}"
+            raise InputError(message)
         names = self.hierarchies["task", "map", "variant"]
         self.queries = folder.read("queries").join(names, on="task", maintain_order="left")
         self.maps = len(self.hierarchies) // variants
@@ -53,7 +58,8 @@ class Results:
             pooled = Measures.pooled(Measures(*row) for row in maps.select(Measures._fields).rows())
             measures = {"n": pooled.n, "d": pooled.d, "d_E": pooled.d_E, "most_levels": maps["levels"].max()}
             rows.append({"variant": variant, **measures})
-        optimum, figures = pl.col("optimal_cost"), {}
+        figures = {}
+        optimum = pl.col("optimal_cost")
         counted = pl.col("sampled") & (optimum > 0)
         for name in REFINEMENTS:
             cost = pl.col(f"{name}_cost")
@@ -98,7 +104,9 @@ def correlations(tables: pl.DataFrame, diameter: str = "d_E", cliques: str = "CA
     for refinement, point in found:
         predicted = predicted_work(tables, point, diameter)
         nodes = tables[f"{refinement}_nodes"].cast(pl.Float64).to_numpy()
-        if predicted is not None and len(nodes) >= 3 and np.ptp(predicted) > 0 and np.ptp(nodes) > 0:
+        if predicted is None or len(nodes) < 3:
+            continue
+        if np.ptp(predicted) > 0 and np.ptp(nodes) > 0:
             found[refinement, point] = float(np.corrcoef(predicted, nodes)[0, 1])
     return found
 

@@ -43,7 +43,10 @@ Columns: TypeAlias = Mapping[str, type]
 The caller chooses that number. In a study it is the run's key, so each run has its own, though one task may play many.
 """
 
-MANIFEST, PARTS, INPUTS, EARLIER = "manifest.json", "parts", "inputs", "earlier"
+MANIFEST = "manifest.json"
+PARTS = "parts"
+INPUTS = "inputs"
+EARLIER = "earlier"
 _TYPES = {"int": pl.Int64, "float": pl.Float64, "bool": pl.Boolean, "str": pl.String}
 _INDEX = pl.Schema({"task": pl.Int64, "error": pl.String, "traceback": pl.String, "part": pl.String})
 
@@ -78,7 +81,8 @@ class ResultsFolder:
             raise InputError(f"{path} holds no results: there is no {MANIFEST} in it")
         try:
             manifest = json.loads(file.read_bytes())
-            folder = None if (version := manifest["format_version"]) > FORMAT_VERSION else cls(path, **manifest)
+            version = manifest["format_version"]
+            folder = None if version > FORMAT_VERSION else cls(path, **manifest)
         except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{file} is damaged, or was not written by agentsearch-gym") from None
         if not folder:
@@ -97,13 +101,21 @@ class ResultsFolder:
             for name, columns in {**tables, "tasks": {"error": str, "traceback": str}}.items()
         }
         as_stored = json.loads(json.dumps({"identity": identity, "notes": notes, "tables": types}))
-        return cls(path, FORMAT_VERSION, kind, __version__, task_count, **as_stored)
+        return cls(
+            path=path,
+            format_version=FORMAT_VERSION,
+            kind=kind,
+            package_version=__version__,
+            task_count=task_count,
+            **as_stored,
+        )
 
     @contextmanager
     def claim(self) -> Iterator["ResultsFolder"]:
         """Lock a folder that is new, empty or holds this same job. Any other is refused and left as it is."""
         with locked(self.path, self.kind) as found:
-            if found and (keys := self._differences(found)):
+            keys = self._differences(found) if found else ""
+            if keys:
                 raise InputError(f"{self.path} holds a different study (it differs in {keys}); choose another folder")
             self.take_over(found)
             self.set_aside_damaged()
@@ -124,7 +136,8 @@ class ResultsFolder:
         """
         earlier = None
         if found and self._differences(found):
-            earlier = next(place for number in count(1) if not (place := self.path / EARLIER / str(number)).exists())
+            places = (self.path / EARLIER / str(number) for number in count(1))
+            earlier = next(place for place in places if not place.exists())
             for name in (*companions, MANIFEST):
                 if (self.path / name).is_file():
                     write_whole(earlier / name, (self.path / name).read_bytes())
@@ -220,7 +233,8 @@ class ResultsFolder:
 
     def _checksum(self, part: Path) -> str:
         files = (part / f"{table}.parquet" for table in sorted(self.tables))
-        return hashlib.sha256(b"".join(hashlib.sha256(file.read_bytes()).digest() for file in files)).hexdigest()[:16]
+        hashes = b"".join(hashlib.sha256(file.read_bytes()).digest() for file in files)
+        return hashlib.sha256(hashes).hexdigest()[:16]
 
     def _next_number(self) -> int:
         numbers = (re.match(r"\d+", part.name) for part in self.root.glob(f"{PARTS}/*"))
@@ -260,6 +274,7 @@ def _owner_of(path: Path) -> Path | None:
 
 
 def _frame(rows_by_task: Mapping[int, Any], schema: pl.Schema) -> pl.DataFrame:
+    """Make one table of the tasks' `Rows`. Those given as arrays are joined in groups that have the same columns."""
     if all(isinstance(rows, list) for rows in rows_by_task.values()):
         return pl.DataFrame([row | {"task": task} for task, rows in rows_by_task.items() for row in rows], schema)
     alike: dict[tuple[str, ...], dict[int, Any]] = {}
@@ -274,5 +289,6 @@ def _frame(rows_by_task: Mapping[int, Any], schema: pl.Schema) -> pl.DataFrame:
 
 
 def as_parquet(frame: pl.DataFrame) -> bytes:
-    frame.write_parquet(stream := io.BytesIO())
+    stream = io.BytesIO()
+    frame.write_parquet(stream)
     return stream.getvalue()

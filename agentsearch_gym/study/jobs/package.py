@@ -23,7 +23,8 @@ def package_digest() -> str:
     """Hash the source as it is on disk now."""
     digest = hashlib.sha256()
     for name, file in sorted(_files().items()):
-        digest.update(name.encode() + hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).digest())
+        content = file.read_bytes().replace(b"\r\n", b"\n")  # A checkout on Windows may have other line ends.
+        digest.update(name.encode() + hashlib.sha256(content).digest())
     return digest.hexdigest()
 
 
@@ -31,7 +32,8 @@ def package_digest() -> str:
 def running_digest() -> str | None:
     """Hash the source that this process runs. That is unknown if it was edited between the import and now."""
     now = time.time()
-    return None if any(IMPORTED_AT < file.stat().st_mtime <= now for file in _files().values()) else package_digest()
+    was_edited = any(IMPORTED_AT < file.stat().st_mtime <= now for file in _files().values())
+    return None if was_edited else package_digest()
 
 
 def _files() -> dict[str, Path]:

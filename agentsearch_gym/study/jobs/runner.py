@@ -54,25 +54,29 @@ def store_outcomes(outcomes: Iterable[Outcomes], folder: ResultsFolder, missing:
 
     They are held for 2% of the time run so far, from 0.5 to 30 s, so that a long job leaves few files.
     """
-    count = Progress(folder.task_count - missing, 0, folder.task_count)
+    count = Progress(finished=folder.task_count - missing, failed=0, total=folder.task_count)
     if not missing:
         log.info("%s is finished already, so nothing was run. To run it afresh, choose another folder.", folder.path)
     elif count.finished:
         log.info("%s has %d%% of the results already.", folder.path, 100 * count.finished // count.total)
     if progress:
         progress(count)
-    held, rows_held = Outcomes(), 0
+    held: Outcomes = {}
+    rows_held = 0
     began = stored_at = time.monotonic()
     try:
         for finished in outcomes:
             held |= finished
             rows_held += sum(_weight(rows) for outcome in finished.values() for rows in outcome.tables.values())
             now = time.monotonic()
-            if held and (rows_held > _MOST_ROWS_HELD or now - stored_at > min(30, max(0.5, (now - began) / 50))):
+            seconds_to_hold = min(30, max(0.5, (now - began) / 50))
+            if held and (rows_held > _MOST_ROWS_HELD or now - stored_at > seconds_to_hold):
                 folder.store(held)
-                held, rows_held, stored_at = {}, 0, time.monotonic()
+                held = {}
+                rows_held = 0
+                stored_at = time.monotonic()
             failed = sum(outcome.error is not None for outcome in finished.values())
-            count = Progress(count.finished + len(finished), count.failed + failed, count.total)
+            count = count._replace(finished=count.finished + len(finished), failed=count.failed + failed)
             if progress and finished:
                 progress(count)
     finally:
@@ -99,7 +103,10 @@ class Dispatcher(Generic[Name]):
     """
 
     def __init__(self, pool: Pool, package: str, names: Iterable[Name], make: Callable[[Name], Task]) -> None:
-        self.pool, self.package, self.names, self.make = pool, package, iter(names), make
+        self.pool = pool
+        self.package = package
+        self.names = iter(names)
+        self.make = make
         self.waiting: deque[Name] = deque()
         self.suspects: deque[Name] = deque()  # The worker of their batch died, so each now runs alone.
         self.died_alone: set[Name] = set()  # These get a second try, since the worker may have died of something else.
@@ -122,14 +129,18 @@ class Dispatcher(Generic[Name]):
 
     def _fill(self) -> None:
         slots = self.pool.slots()
-        while len(self.running) < slots and (batch := self._next_batch(slots)):
+        while len(self.running) < slots:
+            batch = self._next_batch(slots)
+            if not batch:
+                return
             pickled = cloudpickle.dumps([self.make(name) for name in batch])
             self.running[self.pool.submit(pickled, self.package)] = batch
 
     def _next_batch(self, slots: int) -> list[Name]:
         if self.suspects:
             return [self.suspects.popleft()]
-        self.waiting += islice(self.names, max(0, 2 * slots * self.batch_size - len(self.waiting)))
+        lookahead = 2 * slots * self.batch_size  # Fewer than this waiting means that the end is near.
+        self.waiting += islice(self.names, max(0, lookahead - len(self.waiting)))
         size = min(self.batch_size, math.ceil(len(self.waiting) / (2 * slots)))
         return [self.waiting.popleft() for _ in range(size)]
 

@@ -27,7 +27,8 @@ def can_handle(number: int) -> bool:
 
 def handle(number: int, handler: Handler) -> None:
     """Set a signal's handler for this process alone. A child that an agent forks behaves as if it had not been set."""
-    owner, usual = os.getpid(), signal.getsignal(number)
+    owner = os.getpid()
+    usual = signal.getsignal(number)
 
     def in_owner_only(number: int, frame: FrameType | None) -> None:
         if os.getpid() == owner:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 
+from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.registry import SAVED_POLICY, AgentFactory, parse_agent
 from agentsearch_gym.errors import InputError, true_or_false, unknown_name
 from agentsearch_gym.learning.policies.policy import Policy
@@ -58,7 +59,7 @@ def configurations(keys: StudyKeys, folder: Path, circling: Collection[str]) -> 
         circling: The labels of agents that were on trust and walked in circles. They get a policy's step limit.
     """
     common = {"sensing_radius": leading_source(keys.scenario).usual_radius} | (keys.model_extra or {})
-    count = sum(math.prod(len(as_list(values)) for values in (common | entry).values()) for entry in keys.agents)
+    count = sum(_size_of_sweep(common | entry) for entry in keys.agents)
     if count > MOST_CONFIGURATIONS:
         raise InputError(f"the sweeps give {count:,} combinations of agent and settings, over {MOST_CONFIGURATIONS:,}")
     found: dict[tuple[str, RunSettings], Configuration] = {}
@@ -67,8 +68,8 @@ def configurations(keys: StudyKeys, folder: Path, circling: Collection[str]) -> 
         overrides = {key: values for key, values in entry.items() if key in SETTINGS}
         vouched = true_or_false("vouched", entry.get("vouched", False))
         for label, made in _agents_of(entry, folder):
-            shared, recipe = without_seed(label), made.record.recipe_digest
-            if recipes.setdefault(shared, recipe) != recipe:
+            shared = without_seed(label)
+            if recipes.setdefault(shared, made.record.recipe_digest) != made.record.recipe_digest:
                 raise InputError(f"two different agents have the label {shared!r}")
             for written in _sweep(common | overrides):
                 asked = RunSettings.checked(written)
@@ -84,7 +85,8 @@ def configurations(keys: StudyKeys, folder: Path, circling: Collection[str]) -> 
 
 def _agents_of(entry: Keys, folder: Path) -> Iterator[tuple[str, Configuration]]:
     """Yield an entry's agents with their labels. Its keys other than settings are the agent's parameters."""
-    specs, label = as_list(entry.get("agent")), entry.get("label")
+    specs = as_list(entry.get("agent"))
+    label = entry.get("label")
     if not specs or not all(isinstance(each, str) for each in specs) or not isinstance(label, str | None):
         raise InputError(f'an agent\'s table needs agent = "NAME", and any label as text, but it is {entry!r:.80}')
     in_table = {key: values for key, values in entry.items() if key not in (*_ENTRY_KEYS, *SETTINGS)}
@@ -103,21 +105,24 @@ def _agents_of(entry: Keys, folder: Path) -> Iterator[tuple[str, Configuration]]
 
 def _as_seeds(made: list[Configuration], label: str | None, swept: Parameters) -> Iterator[tuple[str, Configuration]]:
     """Number the results of several trainings. The number is not passed to the agent, which plays as it does alone."""
-    first, are_policies = made[0].agent, all(each.is_policy for each in made)
+    first = made[0].agent
+    are_policies = all(each.is_policy for each in made)
     if not label:
         raise InputError('a list of seeds needs a label, as in { agent = ["a.zip", "b.zip"], label = "mine" }')
     for seed, each in enumerate(made):
-        agent, record = each.agent, each.record
+        agent = each.agent
         if "seed" in agent.parameters:
             raise InputError(f"{label}: the agents in the list are its seeds, so it cannot take a seed as well")
         differing = agent.parameters.items() ^ first.parameters.items()
         only_files_differ = all(isinstance(value, str) for _, value in differing)
-        if not (are_policies or agent.entry_point == first.entry_point) or not only_files_differ:
+        is_same_agent = are_policies or agent.entry_point == first.entry_point
+        if not (is_same_agent and only_files_differ):
             raise InputError(
                 f"{label}: a list holds the seeds of one agent, which differ only in their files; "
                 "give other agents entries of their own"
             )
-        numbered = replace(record, recipe_digest=digest_of(label, swept), parameters=record.parameters | {"seed": seed})
+        parameters = each.record.parameters | {"seed": seed}
+        numbered = replace(each.record, recipe_digest=digest_of(label, swept), parameters=parameters)
         yield _written(label, swept | {"seed": seed}), replace(each, record=numbered)
 
 
@@ -133,26 +138,37 @@ def _made(spec: str, label: str | None, in_table: Keys, chosen: Parameters, fold
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             cause = cause.removeprefix(f"{agent.entry_point}: ")
             raise InputError(cause if cause.startswith("cannot load") else f"{name}: {cause}") from error
-        factory, files = loaded.factory, dict(loaded.watch.files)
-        defaults = default_parameters(factory)
-        printed_name = vars(type(made)).get("printed_name")  # A subclass does not inherit its base's name.
-        typed_name = str(agent.parameters["path"]) if agent.entry_point == SAVED_POLICY else name
-        digest, recipe_digest = _digest_and_recipe(agent, factory, defaults)
-        record = AgentRecord(
-            agent=name,
-            algorithm=label or printed_name or typed_name,
-            entry_point=agent.entry_point,
-            script=agent.script.digest if agent.script else None,
-            given=agent.parameters,
-            parameters=defaults | agent.parameters,
-            defaults=defaults,
-            real_time=made.real_time,
-            agent_centered=made.agent_centered,
-            digest=digest,
-            recipe_digest=recipe_digest,
+        files = dict(loaded.watch.files)
+        configuration = Configuration(
+            agent=agent,
+            record=_record_of(made, name, label, agent, loaded.factory),
+            counters=tuple(made.counters),
+            spaces=tuple(made.spaces),
+            converges=made.converges,
+            is_policy=isinstance(made, Policy),
+            files=files,
         )
-        counters, spaces, is_policy = tuple(made.counters), tuple(made.spaces), isinstance(made, Policy)
-    return Configuration(agent.with_data(list(files)), record, counters, spaces, made.converges, is_policy, files)
+    return replace(configuration, agent=agent.with_data(list(files)))  # Reading them here is no longer watched.
+
+
+def _record_of(made: Agent, name: str, label: str | None, agent: PortableAgent, factory: AgentFactory) -> AgentRecord:
+    defaults = default_parameters(factory)
+    printed_name = vars(type(made)).get("printed_name")  # A subclass does not inherit its base's name.
+    typed_name = str(agent.parameters["path"]) if agent.entry_point == SAVED_POLICY else name
+    digest, recipe_digest = _digest_and_recipe(agent, factory, defaults)
+    return AgentRecord(
+        agent=name,
+        algorithm=label or printed_name or typed_name,
+        entry_point=agent.entry_point,
+        script=agent.script.digest if agent.script else None,
+        given=agent.parameters,
+        parameters=defaults | agent.parameters,
+        defaults=defaults,
+        real_time=made.real_time,
+        agent_centered=made.agent_centered,
+        digest=digest,
+        recipe_digest=recipe_digest,
+    )
 
 
 def default_parameters(factory: AgentFactory) -> Parameters:
@@ -168,8 +184,8 @@ def _digest_and_recipe(agent: PortableAgent, factory: AgentFactory, defaults: Pa
     if agent.is_ours:
         deciding |= {key: int(each) for key, each in deciding.items() if isinstance(each, float) and each.is_integer()}
     source = f"{factory.__module__}:{factory.__qualname__}" if inspect.isclass(factory) else agent.entry_point
-    code = source, agent.script and agent.script.digest
-    return digest_of(*code, deciding), digest_of(*code, deciding | {"seed": None})
+    script = agent.script.digest if agent.script else None
+    return digest_of(source, script, deciding), digest_of(source, script, deciding | {"seed": None})
 
 
 def _check_keys(name: str, factory: AgentFactory, in_spec: Keys, in_table: Keys) -> None:
@@ -187,16 +203,22 @@ def _check_keys(name: str, factory: AgentFactory, in_spec: Keys, in_table: Keys)
             raise InputError(f"{key} must be a number, text, true or false, or a list of these to sweep")
 
 
+def _size_of_sweep(keys: Keys) -> int:
+    return math.prod(len(as_list(values)) for values in keys.values())
+
+
 def _sweep(keys: Keys) -> Iterator[Parameters]:
     lists = {key: as_list(values) for key, values in keys.items()}
-    if empty := [key for key in lists if not lists[key]]:
-        raise InputError(f"{empty[0]} is an empty list")
+    for key, values in lists.items():
+        if not values:
+            raise InputError(f"{key} is an empty list")
     return (dict(zip(lists, values, strict=True)) for values in product(*lists.values()))
 
 
 def _written(name: str, parameters: Keys) -> str:
     values = {key: value if isinstance(value, str) else str(value).lower() for key, value in parameters.items()}
-    return f"{name}:{','.join(f'{key}={value}' for key, value in values.items())}" if values else name
+    listed = ",".join(f"{key}={value}" for key, value in values.items())
+    return f"{name}:{listed}" if listed else name
 
 
 def find_labels(name: str, labels: Collection[str]) -> list[str]:
@@ -207,17 +229,18 @@ def find_labels(name: str, labels: Collection[str]) -> list[str]:
     agent, parameters = _parsed(name)
     parsed = {label: _parsed(label) for label in labels}
     alike = {label for label, (other, its) in parsed.items() if other == agent and parameters.items() <= its.items()}
-    if not (matches := [label for label in parsed if label in alike or without_seed(label) == name]):
+    matches = [label for label in parsed if label in alike or without_seed(label) == name]
+    if not matches:
         raise unknown_name("agent of this study", name, parsed)
     return sorted(matches, key=lambda label: label != name)
 
 
 def find_label(name: str, labels: Collection[str]) -> str:
     """Take a label as it stands, or any part of its parameters that only one agent has, such as `flrta`."""
-    first, *others = matches = find_labels(name, labels)
-    if others and first != name:
+    matches = find_labels(name, labels)
+    if len(matches) > 1 and matches[0] != name:
         raise unknown_name("agent of this study", name, matches)
-    return first
+    return matches[0]
 
 
 def without_seed(label: str) -> str:

@@ -39,18 +39,15 @@ def evaluation_study(
     steps = settings.get("max_episode_steps")
     scenarios = as_list(on or SUITE)
     spaces = {Source(name).space for name in scenarios}
-    served = {
-        "greedy": () if steps == -1 else spaces,  # Without a step limit, a wall holds it for ever.
-        "learned-lrta": [GRID],
-        "pra": spaces if settings.get("sensing_radius") == "all" else [GRID],  # It must see all of a graph.
-    }
     rivals: list[Entry] = []
-    for given in as_list(against) if against else [None]:
-        if given is None or given == "all":
-            ours = ALL_RIVALS if given else USUAL_RIVALS
-            rivals += [each for each in ours if spaces.issubset(served.get(each, spaces))]
+    for given in as_list(against or None):
+        if given is None:
+            rivals += _able_to_play(USUAL_RIVALS, spaces, settings)
+        elif given == "all":
+            rivals += _able_to_play(ALL_RIVALS, spaces, settings)
         else:
             rivals.append(given)
+    subject_names = [_name_of(each) for each in as_list(agents)]
     sure_to_arrive = {"agent": "least-visited", "max_episode_steps": -1 if steps is None else steps}
     return {
         "title": "Evaluation",
@@ -59,10 +56,23 @@ def evaluation_study(
         "sample": sample,
         "agents": [sure_to_arrive if each == "least-visited" else each for each in (*as_list(agents), *rivals)],
         "baseline": _name_of(rivals[0]),
-        "subject": [name for each in as_list(agents) if (name := _name_of(each))] or None,
+        "subject": [name for name in subject_names if name] or None,
         "trials": USUAL_TRIALS,
         **settings,
     }
+
+
+def _able_to_play(rivals: Sequence[str], spaces: set[str], settings: Mapping[str, object]) -> list[str]:
+    """Leave out those of our rivals that cannot play in all these spaces under these settings."""
+    only_grids = spaces <= {GRID}
+    unable = set()
+    if settings.get("max_episode_steps") == -1:
+        unable.add("greedy")  # Without a step limit, a wall holds it for ever.
+    if not only_grids:
+        unable.add("learned-lrta")
+        if settings.get("sensing_radius") != "all":
+            unable.add("pra")  # It explores only plain grids, and must see all of anything else.
+    return [each for each in rivals if each not in unable]
 
 
 def _name_of(entry: Entry) -> str | None:

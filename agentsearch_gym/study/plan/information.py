@@ -45,18 +45,21 @@ def information_of(agent: Agent, maps: Iterable[BaseMap]) -> Information:
 
     A `heuristic` table or function may have been fitted to any map, so it counts as training that is not recorded.
     """
-    heuristic, trained = getattr(agent, "heuristic", None), getattr(agent, "training_maps", None)
+    sees, keeps = _sees_and_keeps(agent)
+    heuristic = getattr(agent, "heuristic", None)
     may_be_fitted = callable(heuristic) or isinstance(heuristic, np.ndarray)
+    trained = getattr(agent, "training_maps", None)
     if not isinstance(trained, TrainingMaps):
-        return Information(*_sees_and_keeps(agent), [] if may_be_fitted else None, not may_be_fitted)
+        return Information(sees, keeps, trained_on=[] if may_be_fitted else None, is_recorded=not may_be_fitted)
     maps = list(maps)
     is_recorded = not may_be_fitted and trained.can_tell(maps)
-    return Information(*_sees_and_keeps(agent), sorted(trained.names_among(maps)), is_recorded)
+    return Information(sees, keeps, trained_on=sorted(trained.names_among(maps)), is_recorded=is_recorded)
 
 
 def _sees_and_keeps(agent: Agent) -> tuple[str, str]:
     """A user's agent may say so itself, with a method `information`."""
-    if callable(own := getattr(agent, "information", None)):
+    own = getattr(agent, "information", None)
+    if callable(own):
         sees, keeps = own()
         return str(sees), str(keeps)
     if not type(agent).__module__.startswith("agentsearch_gym."):

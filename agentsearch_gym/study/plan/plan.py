@@ -61,10 +61,11 @@ class StudyPlan:
     """
 
     def __init__(self, file: StudyFile, circling: Collection[str] = (), sets: Sequence[ProblemSet] = ()) -> None:
-        self.file, self.package = file, package_digest()
+        self.file = file
+        self.package = package_digest()
         self.configurations = configurations(file.keys, file.folder, circling)
         self.notes = self._presentation()
-        movements = {movement for each in self.configurations if (movement := each.settings.movement)}
+        movements = {each.settings.movement for each in self.configurations if each.settings.movement}
         self.sets = sets or problem_sets(file.keys, file.folder, movements)
         if then := file.keys.then:
             self.sets = self._with_changes(then)
@@ -103,8 +104,9 @@ class StudyPlan:
                 tasks = np.arange(len(problems)) // PROBLEMS_A_BATCH
             else:
                 tasks = self.first_played(configuration)[problems]
-            for _, places in groupby(tasks.argsort(kind="stable"), key=tasks.item):
-                yield configuration, tuple(map(problems.item, places))
+            in_order = tasks.argsort(kind="stable").tolist()
+            for _, places in groupby(in_order, key=tasks.item):
+                yield configuration, tuple(problems.item(place) for place in places)
 
     def task(self, runs: Runs) -> PlayRuns:
         """Make a task. Under `keep` it also plays the problems that come before the wanted ones on their map."""
@@ -166,7 +168,8 @@ class StudyPlan:
     def inputs(self) -> dict[str, bytes]:
         """Return the files that the manifest names."""
         scripts = (each.agent.script for each in self.configurations)
-        return dict(self._problem_files) | {f"{each.digest}.pickle": each.pickled for each in scripts if each}
+        pickles = {f"{script.digest}.pickle": script.pickled for script in scripts if script}
+        return dict(self._problem_files) | pickles
 
     @cached_property
     def _first_on_map(self) -> NDArray[np.int64]:
@@ -200,7 +203,8 @@ class StudyPlan:
     def _has_idle_setting(self, settings: RunSettings) -> bool:
         """Tell whether the study changes a setting that all of its problems override."""
         fixed = [each.fixed_settings(settings.sensing_radius) for each in self._samples]
-        usual, given = vars(RunSettings(sensing_radius=None)), vars(settings)
+        usual = vars(RunSettings(sensing_radius=None))
+        given = vars(settings)
         overridden = set(given).intersection(*fixed)
         return any(given[name] not in (usual[name], fixed[0][name]) for name in overridden)
 
@@ -214,9 +218,14 @@ class StudyPlan:
                 agent = agent.apart()  # This refuses a function that cannot be copied.
                 agent.prepare(chosen.settings.env_for(problem).briefing)  # It then knows what it sees.
             information = information_of(agent, (found for each in self.sets for found in each.maps))
-        record = replace(chosen.record, agent=chosen.label, information=information, settings=chosen.settings.columns())
-        digest, recipe_digest = (digest_of(each, self.package) for each in (record.digest, record.recipe_digest))
-        return replace(record, digest=digest, recipe_digest=recipe_digest)
+        return replace(
+            chosen.record,
+            agent=chosen.label,
+            information=information,
+            settings=chosen.settings.columns(),
+            digest=digest_of(chosen.record.digest, self.package),
+            recipe_digest=digest_of(chosen.record.recipe_digest, self.package),
+        )
 
     def _may_batch(self, chosen: Configuration) -> bool:
         """Tell whether a policy walks in a batch as it does alone. If not, a run would depend on the other problems.
@@ -227,11 +236,13 @@ class StudyPlan:
         that seldom draws would often walk two alike. One that is vouched for is not tried, since its user may have to
         pay for every move. Nor is one with a budget of moves, which a batch lacks.
         """
-        settings, spaces = chosen.settings, {each.space for each in self._samples}
+        settings = chosen.settings
+        spaces = {each.space for each in self._samples}
         by_chance = settings.slip or any(each.has_doors for each in self._samples)  # A batch draws these differently.
         if chosen.vouched or settings.keep or settings.max_moves or by_chance or len(spaces) > 1:
             return False
-        first, last = self.sets[0].problems[0], self.sets[0].problems[-1]
+        first = self.sets[0].problems[0]
+        last = self.sets[0].problems[-1]
         short: dict[str, Any] = settings.for_env() | {"trials": 2, "max_episode_steps": 100}
         with chosen.agent.in_use() as loaded:
             policy = loaded.make(0)
@@ -243,11 +254,13 @@ class StudyPlan:
                 alone = run_batch_trials([first], loaded.make(1), **short)
             except Exception:  # Played one at a time, only the runs that meet the error fail, and each stores it.
                 return False
-        return len({(*each.costs, *each.cells, *each.reached) for each in in_batch + alone}) == 1
+        walks = {(*each.costs, *each.cells, *each.reached) for each in in_batch + alone}
+        return len(walks) == 1
 
     def _presentation(self) -> dict[str, object]:
         """Check and return the keys that concern only the report."""
-        keys, labels = self.file.keys, [each.label for each in self.configurations]
+        keys = self.file.keys
+        labels = [each.label for each in self.configurations]
         terms, *others = {replace(each.settings, max_episode_steps=None) for each in self.configurations}
         if keys.report == "fair" and (others or not terms.trials or terms.max_moves):
             raise InputError("a fair report needs the same settings for every agent, with trials and without max_moves")

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import zip_longest
@@ -31,7 +31,8 @@ from agentsearch_gym.study.store.keys import problem_key
 
 log = logging.getLogger(__name__)
 
-USUAL_SIZE, USUAL_SAMPLE = 32, 100
+USUAL_SIZE = 32
+USUAL_SAMPLE = 100
 MOST_GENERATED_CELLS = 2**30
 
 
@@ -75,28 +76,60 @@ class ProblemSet:
         """
         if self.problems[0].has_doors:
             return [self]
-        walls = {at: wall for at, each in enumerate(self.problems) if (wall := wall_across(each, settings))}
+        found = [wall_across(each, settings) for each in self.problems]
+        walls = {at: wall for at, wall in enumerate(found) if wall}
         if not walls:
             raise InputError(f"then: no wall makes a path of {self.name} longer and leaves its goal reachable")
-        problems, numbers = [self.problems[at] for at in walls], [self.numbers[at] for at in walls]
+        problems = [self.problems[at] for at in walls]
+        numbers = [self.numbers[at] for at in walls]
         facts = self.facts | {"without_wall": sorted(map(int, set(self.numbers) - set(numbers)))}
-        changes = {kind: [Change(kind, *wall) for wall in walls.values()] for kind in then}
-        return [ProblemSet(f"{self.name}, then {kind}", problems, numbers, facts, changes[kind]) for kind in changes]
+        return [
+            ProblemSet(
+                name=f"{self.name}, then {kind}",
+                problems=problems,
+                numbers=numbers,
+                facts=facts,
+                changes=[Change(kind, *wall) for wall in walls.values()],
+            )
+            for kind in dict.fromkeys(then)
+        ]
 
 
 def problem_sets(
     keys: ProblemKeys, folder: Path, movements: Collection[Movement] = (), fetch: bool = True
 ) -> list[ProblemSet]:
     """Load a set for each scenario and, of a generated family, for each size. With `fetch`, get a missing data set."""
-    families = {name: _family_named(name, keys) for given in keys.scenario for name in sets_named(given) or [given]}
+    names = [name for given in keys.scenario for name in sets_named(given) or [given]]
+    families = {name: _family_named(name, keys) for name in names}
     loaded = [name for name, family in families.items() if not family and name not in (CORNER, *SUITE_SETS)]
     sources = {name: _source(name, keys, folder) for name in loaded}
-    options = {option for source in sources.values() for option in source.options}
+    has_corner = CORNER in families
     generated = sum(family is not None for family in families.values())
     sizes = list(dict.fromkeys(keys.size or [USUAL_SIZE]))
+    _refuse_idle_keys(keys, sources.values(), generated > 0, has_corner)
+    _refuse_too_many_cells(sizes, maps_of_each_size=generated * (keys.sample or USUAL_SAMPLE) + int(has_corner))
+
+    sets: list[ProblemSet] = []
+    for name, family in families.items():
+        if family:
+            sets += _generated(family, sizes, keys)
+        elif name in SUITE_SETS:
+            problems = suite_problems(name)[: keys.sample]
+            sets.append(ProblemSet(name, problems, numbers=range(len(problems)), facts={}))
+        elif name == CORNER:
+            corners = [corner_trap(size) for size in sorted(sizes)]
+            sets.append(ProblemSet(name, corners, numbers=sorted(sizes), facts={}))
+        else:
+            sets.append(_loaded(name, sources[name], keys, movements, fetch))
+    return list({each.name: each for each in sets}.values())
+
+
+def _refuse_idle_keys(keys: ProblemKeys, sources: Iterable[Source], has_family: bool, has_corner: bool) -> None:
+    """Refuse a key that applies to none of the study's scenarios."""
+    options = {option for source in sources for option in source.options}
     for key, applies, where in (
-        ("size", generated or CORNER in families, f"a generated family ({', '.join(ALL_FAMILIES)}) or {CORNER!r}"),
-        ("split", generated, f"a generated family ({', '.join(ALL_FAMILIES)})"),
+        ("size", has_family or has_corner, f"a generated family ({', '.join(ALL_FAMILIES)}) or {CORNER!r}"),
+        ("split", has_family, f"a generated family ({', '.join(ALL_FAMILIES)})"),
         ("buckets", "buckets" in options, ".scen rows"),
         ("map_folder", "map_folder" in options, "a problem file"),
         ("costs", "costs" in options, "a map or a problem file"),
@@ -105,22 +138,12 @@ def problem_sets(
     ):
         if getattr(keys, key) is not None and not applies:
             raise InputError(f"{key} applies only to {where}")
-    cells = sum(whole_number("size", size, SMALLEST_SIZE, LARGEST_SIZE) ** 2 for size in sizes)
-    if cells * (generated * (keys.sample or USUAL_SAMPLE) + (CORNER in families)) > MOST_GENERATED_CELLS:
-        raise InputError(f"generated maps may have {MOST_GENERATED_CELLS:,} cells in all; lower sample or size")
 
-    sets: list[ProblemSet] = []
-    for name, family in families.items():
-        if family:
-            sets += _generated(family, sizes, keys)
-        elif name in SUITE_SETS:
-            problems = suite_problems(name)[: keys.sample]
-            sets.append(ProblemSet(name, problems, range(len(problems)), {}))
-        elif name == CORNER:
-            sets.append(ProblemSet(name, [corner_trap(size) for size in sorted(sizes)], sorted(sizes), {}))
-        else:
-            sets.append(_loaded(name, sources[name], keys, movements, fetch))
-    return list({each.name: each for each in sets}.values())
+
+def _refuse_too_many_cells(sizes: list[int], maps_of_each_size: int) -> None:
+    cells = sum(whole_number("size", size, SMALLEST_SIZE, LARGEST_SIZE) ** 2 for size in sizes)
+    if cells * maps_of_each_size > MOST_GENERATED_CELLS:
+        raise InputError(f"generated maps may have {MOST_GENERATED_CELLS:,} cells in all; lower sample or size")
 
 
 def _family_named(name: str, keys: ProblemKeys) -> str | None:
@@ -136,7 +159,9 @@ def _generated(family: str, sizes: list[int], keys: ProblemKeys) -> Iterator[Pro
     numbers = numbers_from(keys.seed, keys.sample or USUAL_SAMPLE)
     for size in sizes:
         workshop = Workshop.of(family, size, keys.split or "test", make_movement())
-        name = f"{family} {size}×{size}{'' if keys.split in (None, 'test') else f' {keys.split}'}"
+        name = f"{family} {size}×{size}"
+        if keys.split not in (None, "test"):
+            name += f" {keys.split}"
         yield ProblemSet(name, [workshop.problem(key) for key in numbers], numbers, {"seed": keys.seed})
 
 
@@ -144,14 +169,17 @@ def _source(name: str, keys: ProblemKeys, folder: Path) -> Source:
     """Take a name as a file's path from the study's folder or, if there is no such file, as it is."""
     if re.search(r"[\x00-\x1f]", name):
         raise InputError(f"the scenario {name!r} holds a control character; {BACKSLASH_HINT}")
-    if is_file(path := str(path_from(folder, name))):
+    path = str(path_from(folder, name))
+    if is_file(path):
         name = path
     elif (is_file_name(name) and name.partition("/")[0] not in DATA_SETS) or is_file(name):
         raise InputError(f"there is no file {path}; paths are relative to the study file")
     costs = path_from(folder, keys.costs) if is_cost_file(keys.costs) else keys.costs
     map_folder = None if keys.map_folder is None else path_from(folder, keys.map_folder)
     buckets = None if keys.buckets is None else sorted(set(keys.buckets))
-    return Source(name, costs, keys.cost, keys.undirected or False, map_folder, buckets)
+    return Source(
+        name, costs=costs, cost=keys.cost, undirected=keys.undirected or False, map_folder=map_folder, buckets=buckets
+    )
 
 
 def _loaded(name: str, source: Source, keys: ProblemKeys, movements: Collection[Movement], fetch: bool) -> ProblemSet:
@@ -159,5 +187,6 @@ def _loaded(name: str, source: Source, keys: ProblemKeys, movements: Collection[
     offer = fetching_if_missing(load) if fetch else load()
     facts = offer.facts
     if offer.is_listed and keys.sample is not None and keys.sample <= len(offer.problems):  # otherwise all are run
-        offer, facts = offer.sample(keys.sample, keys.seed), facts | {"sample": keys.sample, "seed": keys.seed}
+        offer = offer.sample(keys.sample, keys.seed)
+        facts = facts | {"sample": keys.sample, "seed": keys.seed}
     return ProblemSet(name, offer.problems, offer.numbers, facts)

@@ -54,24 +54,35 @@ class RunSettings:
         limits = {name: _limit(name, given[name]) for name in _LIMITS}
         if limits["trials"] and limits["max_trials"] and limits["trials"] > limits["max_trials"]:
             raise InputError(f"trials = {limits['trials']} is more than max_trials = {limits['max_trials']}")
-        diagonal = given["diagonal_cost"]
-        diagonal = "sqrt2" if make_movement(diagonal) == make_movement() else float(diagonal)
-        connectivity, keep = world.movement.connectivity, true_or_false("keep", given["keep"])
-        return cls(world.sensing_radius, world.line_of_sight, diagonal, connectivity, world.slip, keep=keep, **limits)
+        is_root_two = make_movement(given["diagonal_cost"]) == make_movement()
+        return cls(
+            sensing_radius=world.sensing_radius,
+            line_of_sight=world.line_of_sight,
+            diagonal_cost="sqrt2" if is_root_two else float(given["diagonal_cost"]),
+            connectivity=world.movement.connectivity,
+            slip=world.slip,
+            keep=true_or_false("keep", given["keep"]),
+            **limits,
+        )
 
     @classmethod
     def of_columns(cls, columns: Mapping[str, Value]) -> "RunSettings":
         """Undo `columns`, for the settings that a manifest has."""
         written = dict(columns)
         written["trials"] = written.pop("fixed_trials")
-        return cls.checked(written | {"diagonal_cost": "sqrt2"} if written["diagonal_cost"] == 2**0.5 else written)
+        if written["diagonal_cost"] == 2**0.5:
+            written["diagonal_cost"] = "sqrt2"
+        return cls.checked(written)
 
     def for_agent(self, converges: bool) -> "RunSettings":
-        """Fill in the limits without which an agent that never converges would never stop. None does with slips."""
-        steps = self.max_episode_steps or (None if converges else AUTO)
-        if steps == NO_STEP_LIMIT:
+        """Fill in the limits without which an agent that never converges would never stop. With slips, none does."""
+        steps = self.max_episode_steps
+        if steps is None and not converges:
+            steps = AUTO
+        elif steps == NO_STEP_LIMIT:
             steps = None if converges else LONGEST_TRIAL
-        return replace(self if converges and not self.slip else self._with_fixed_trials(), max_episode_steps=steps)
+        own = self if converges and not self.slip else self._with_fixed_trials()
+        return replace(own, max_episode_steps=steps)
 
     def _with_fixed_trials(self) -> "RunSettings":
         return replace(self, trials=self.trials or self.max_trials or USUAL_TRIALS)
@@ -91,8 +102,9 @@ class RunSettings:
     @property
     def movement(self) -> Movement | None:
         """None in a run on a graph."""
-        diagonal, connectivity = self.diagonal_cost, self.connectivity
-        return make_movement(diagonal, connectivity) if diagonal and connectivity else None
+        if self.diagonal_cost is None or self.connectivity is None:
+            return None
+        return make_movement(self.diagonal_cost, self.connectivity)
 
     def env_for(self, problem: BaseProblem, changing: bool = False) -> SearchEnv:
         # Every result needs the optimal cost. Once it is known, the environment need not check that a path exists.
@@ -104,12 +116,19 @@ class RunSettings:
 
     def for_env(self) -> dict[str, Any]:
         """Return the arguments for the environment."""
-        world = {name: getattr(self, name) for name in (_WORLD if self.connectivity else ["sensing_radius"])}
-        return world | {"max_episode_steps": self.max_episode_steps or -1}
+        names = _WORLD if self.connectivity else ["sensing_radius"]  # A graph has none of the `GRID_SETTINGS`.
+        world = {name: getattr(self, name) for name in names}
+        return world | {"max_episode_steps": self.max_episode_steps or NO_STEP_LIMIT}
 
     def for_run_trials(self) -> dict[str, Any]:
-        limits = {"max_trials": self.trials or self.max_trials, "max_moves": self.max_moves}
-        return limits | {"until_converged": self.trials is None, "work_per_move": self.work_per_move, "keep": self.keep}
+        """Return the arguments for `run_trials`."""
+        return {
+            "max_trials": self.trials or self.max_trials,
+            "max_moves": self.max_moves,
+            "until_converged": self.trials is None,
+            "work_per_move": self.work_per_move,
+            "keep": self.keep,
+        }
 
     def columns(self) -> dict[str, Value]:
         """Return the settings as the results have them. There `trials` counts those played, so this one is renamed."""

@@ -114,14 +114,16 @@ class StudyFile:
     def read(cls, source: StudySource) -> "StudyFile":
         """Read a file, a bundled study by name, or a dictionary with a file's keys."""
         if isinstance(source, Mapping):
-            return cls("study", Path.cwd(), _checked(_as_in_toml(source)), None)
-        name, bundled = os.fspath(source), bundled_files(".toml")
-        if not (file := Path(name) if is_file(name) else bundled.get(name)):
+            return cls(name="study", folder=Path.cwd(), keys=_checked(_as_in_toml(source)), text=None)
+        name = os.fspath(source)
+        bundled = bundled_files(".toml")
+        file = Path(name) if is_file(name) else bundled.get(name)
+        if file is None:
             raise InputError(f"no study {name!r}: it is not a file or a bundled study ({', '.join(bundled)})")
         with open_text(file) as stream:
             text = read_at_most(stream, LARGEST_FILE, f"{file}: a study file may hold at most 1 MiB")
         try:
-            return cls(file.stem, Path(str(file)).absolute().parent, _checked(_parse(text)), text)
+            return cls(name=file.stem, folder=Path(str(file)).absolute().parent, keys=_checked(_parse(text)), text=text)
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
 
@@ -143,10 +145,19 @@ def _parse(text: str) -> dict[str, object]:
     except RecursionError:
         raise InputError("its brackets are nested too deeply") from None
     except ValueError as error:
-        place = re.search(r"line (\d+)", str(error))
-        line = text.split("\n")[int(place[1]) - 1] if place else ""
-        hint = next((f"; {words}" for pattern, words in _HINTS.items() if re.search(pattern, line)), "")
-        raise InputError(f"not valid TOML: {error}" + (f" in {excerpt(line)}{hint}" if line else "")) from None
+        raise InputError(f"not valid TOML: {error}{_line_at_fault(text, str(error))}") from None
+
+
+def _line_at_fault(text: str, error: str) -> str:
+    """Return words that quote the line which a TOML error names, with a hint if its mistake is a common one."""
+    place = re.search(r"line (\d+)", error)
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    if not line:
+        return ""
+    for pattern, hint in _HINTS.items():
+        if re.search(pattern, line):
+            return f" in {excerpt(line)}; {hint}"
+    return f" in {excerpt(line)}"
 
 
 def _checked(written: Mapping[str, object]) -> StudyKeys:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agentsearch_gym.core.problem import BaseProblem, Movement
 from agentsearch_gym.core.registry import make_agent
@@ -46,13 +47,18 @@ def wall_across(problem: BaseProblem, settings: RunSettings) -> Wall | None:
     if not isinstance(problem, GridProblem):
         raise InputError("then applies only to grids, since graphs do not change")
     optimum_with = partial(_optimum_with, problem, settings.movement)
-    optimum, second_best = problem.search_task(settings.movement).cheapest_units(), None
+    optimum = problem.search_task(settings.movement).cheapest_units()
+    second_best = None
     for wall in dict.fromkeys(_candidates(problem, settings)):
-        if (detour := optimum_with(wall)) > optimum:
-            shorter = (0, -1) if wall[0] == wall[2] else (-1, 0)
-            if optimum_with(wall, 1, 1) != detour and optimum_with(wall, *shorter) < detour:
-                return wall
-            second_best = second_best or wall
+        detour = optimum_with(wall)
+        if detour <= optimum:
+            continue
+        left, _, right, _ = wall
+        without_ends = {"dy": -1} if left == right else {"dx": -1}
+        passes_close_by = optimum_with(wall, dx=1, dy=1) != detour
+        if passes_close_by and optimum_with(wall, **without_ends) < detour:
+            return wall
+        second_best = second_best or wall
     return second_best
 
 
@@ -61,22 +67,49 @@ def _candidates(problem: GridProblem, settings: RunSettings) -> Iterator[Wall]:
 
     On each side a wall ends before an obstacle, the start or the goal, and within a quarter of the path's length.
     """
-    env = RunSettings(None, False, settings.diagonal_cost, settings.connectivity).env_for(problem)
-    path = run_trials(env, make_agent("astar"), max_trials=1, record=True).path()
-    stops, moves = problem.map.blocked.copy(), len(path) - 1
-    stops[path[[0, -1], 1], path[[0, -1], 0]] = True
-    for place in sorted(range(1, moves, 1 + moves // _MOST_PLACES_TRIED), key=lambda place: abs(2 * place - moves)):
-        (x, y), (across, down) = path[place].tolist(), abs(path[place + 1] - path[place - 1])
-        line, at = (stops[:, x], y) if across >= down else (stops[y], x)
-        before, after = (int(np.append(side, True).argmax()) - 1 for side in (line[at::-1], line[at:]))
-        for halvings in range(2, moves.bit_length() + 2):
-            first, last = at - min(before, moves >> halvings), at + min(after, moves >> halvings)
-            yield (x, first, x, last) if across >= down else (first, y, last, y)
+    knowing = RunSettings(sensing_radius=None, diagonal_cost=settings.diagonal_cost, connectivity=settings.connectivity)
+    path = run_trials(knowing.env_for(problem), make_agent("astar"), max_trials=1, record=True).path()
+    moves = len(path) - 1
+    stops = problem.map.blocked.copy()
+    for x, y in (problem.start, problem.goal):
+        stops[y, x] = True
+    places = range(1, moves, 1 + moves // _MOST_PLACES_TRIED)
+    for place in sorted(places, key=lambda place: abs(2 * place - moves)):
+        x, y = path[place].tolist()
+        across, down = abs(path[place + 1] - path[place - 1])
+        if across >= down:  # The path runs sideways here, so the wall is upright.
+            for top, bottom in _spans(stops[:, x], y, moves):
+                yield x, top, x, bottom
+        else:
+            for left, right in _spans(stops[y], x, moves):
+                yield left, y, right, y
+
+
+def _spans(stops: NDArray[np.bool_], at: int, moves: int) -> Iterator[tuple[int, int]]:
+    """Yield the ends of ever shorter walls through one place of a row or a column, for a path of this many moves."""
+    room_before = _cells_until_stop(stops[at::-1])
+    room_after = _cells_until_stop(stops[at:])
+    for halvings in range(2, moves.bit_length() + 2):
+        reach = moves >> halvings
+        yield at - min(room_before, reach), at + min(room_after, reach)
+
+
+def _cells_until_stop(stops: NDArray[np.bool_]) -> int:
+    """Count the cells that follow the first, up to a stop or the map's edge."""
+    return int(np.append(stops, True).argmax()) - 1
 
 
 def _optimum_with(problem: GridProblem, movement: Movement | None, wall: Wall, dx: int = 0, dy: int = 0) -> int:
     """Return the optimal cost in units, with the wall grown by `dx` and `dy` on each side. With no path it is -1."""
-    (left, top, right, bottom), blocked = wall, problem.map.blocked.copy()
+    left, top, right, bottom = wall
+    blocked = problem.map.blocked.copy()
     blocked[max(0, top - dy) : bottom + dy + 1, max(0, left - dx) : right + dx + 1] = True
-    walled = GridProblem(GridMap(blocked, costs=problem.map.costs), problem.start, problem.goal, None, None, None)
+    walled = GridProblem(
+        map=GridMap(blocked, costs=problem.map.costs),
+        start=problem.start,
+        goal=problem.goal,
+        bucket=None,
+        listed_cost=None,
+        index=None,
+    )
     return walled.search_task(movement).cheapest_units()

@@ -76,7 +76,8 @@ def read_folders(paths: Folders) -> StudyResults:
     """Read a folder, or join several, and give each of the agents' parameters a column."""
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     studies = [open_study(Path(path).expanduser()) for path in listed]
-    if not (folders := [each.folder for each in studies]):
+    folders = [each.folder for each in studies]
+    if not folders:
         raise InputError("name at least one folder of results")
     oldest = min(folders, key=lambda each: each.format_version)
     if any(each.format_version != oldest.format_version for each in folders):
@@ -84,14 +85,23 @@ def read_folders(paths: Folders) -> StudyResults:
             f"{oldest.path} has format {oldest.format_version}, whose runs follow earlier rules, so it joins no newer "
             "results; run its study again"
         )
-    sets, series = {each.name: each for each in studies[0].sets}, studies[0].series()
+    sets = {each.name: each for each in studies[0].sets}
+    series = studies[0].series()
     for added in studies[1:]:
         series = _join(sets, series, added)
-    series = _with_parameters(with_recipes([_with_true_zeros(each) for each in series]))
+    series = with_recipes([_with_true_zeros(each) for each in series])
+    series = _with_parameters(series)
     versions = list(dict.fromkeys(each.package_version for each in folders))
     runs = pl.concat(each.runs for each in series)
     notes = folders[0].notes if len(folders) == 1 else folders[0].notes | {"subject": None}
-    return StudyResults(series, notes, list(sets.values()), versions, runs, studies)
+    return StudyResults(
+        series=series,
+        notes=notes,
+        problem_sets=list(sets.values()),
+        package_versions=versions,
+        runs=runs,
+        stored=studies,
+    )
 
 
 def _join(sets: dict[str, ProblemSetFacts], ours: list[Series], added: StoredStudy) -> list[Series]:
@@ -100,7 +110,8 @@ def _join(sets: dict[str, ProblemSetFacts], ours: list[Series], added: StoredStu
     Args:
         sets: Our sets of problems by name, to which the other study's are added.
     """
-    place, scenarios = str(added.folder.path), {}
+    place = str(added.folder.path)
+    scenarios = {}  # the name that each of their sets has among ours
     for its_set in added.sets:
         name = its_set.name
         if name in sets and not _same_problems(sets[name], its_set):
@@ -111,9 +122,11 @@ def _join(sets: dict[str, ProblemSetFacts], ours: list[Series], added: StoredStu
     groups: dict[tuple[object, ...], list[Series]] = {}
     for each in (*ours, *_told_apart(theirs, ours, place)):
         groups.setdefault(_series_key(each), []).append(each)
-    series, first = [], 0
+    series = []
+    first = 0
     for name, pooled in sets.items():
-        for group in (group for group in groups.values() if group[0].scenario == name):
+        its_groups = [group for group in groups.values() if group[0].scenario == name]
+        for group in its_groups:
             series.append(_merged(group, pooled.problems, first))
             first += pooled.count
     return series
@@ -127,10 +140,12 @@ def _told_apart(theirs: list[Series], ours: list[Series], place: str) -> Iterato
     for each in theirs:
         label = f"{each.agent} [{place}]"
         if without_seed(each.agent) in other_agents:
-            recipe, algorithm = f"{each.recipe_digest} [{place}]", f"{each.algorithm} [{place}]"
-            yield replace(each, agent=label, algorithm=algorithm, recipe_digest=recipe)
+            recipe = f"{each.recipe_digest} [{place}]"
+            yield replace(each, agent=label, algorithm=f"{each.algorithm} [{place}]", recipe_digest=recipe)
+        elif seeds.get(each.agent, each.seed) != each.seed:
+            yield replace(each, agent=label)
         else:
-            yield each if seeds.get(each.agent, each.seed) == each.seed else replace(each, agent=label)
+            yield each
 
 
 def _series_key(series: Series) -> tuple[object, ...]:
@@ -171,9 +186,9 @@ def _pooled(ours: ProblemSetFacts | None, theirs: ProblemSetFacts) -> ProblemSet
     problems = pl.concat([ours.problems, theirs.problems]).unique("problem").sort("problem")
     if len(problems) in (ours.count, theirs.count):
         return ours if len(problems) == ours.count else theirs
-    buckets = ours.buckets and theirs.buckets and sorted({*ours.buckets, *theirs.buckets})
-    count, maps = len(problems), problems["map_key"].n_unique()
-    return replace(ours, problems=problems, count=count, buckets=buckets, sample=None, seed=None, maps=maps)
+    buckets = sorted({*ours.buckets, *theirs.buckets}) if ours.buckets and theirs.buckets else None
+    maps = problems["map_key"].n_unique()
+    return replace(ours, problems=problems, count=len(problems), buckets=buckets, sample=None, seed=None, maps=maps)
 
 
 def _merged(group: list[Series], problems: pl.DataFrame, first: int) -> Series:
@@ -196,7 +211,8 @@ def _merged(group: list[Series], problems: pl.DataFrame, first: int) -> Series:
 
 def _with_true_zeros(series: Series) -> Series:
     """One run cannot tell an agent that learned nothing from one that does not count it, but the agent's others can."""
-    runs, curves = series.runs, series.curves
+    runs = series.runs
+    curves = series.curves
     for name in LEARNING_COUNTS:
         if runs[name].is_null().all():
             continue
@@ -209,22 +225,26 @@ def _with_true_zeros(series: Series) -> Series:
 
 def with_recipes(series: list[Series]) -> list[Series]:
     """Give the agents that differ only in `seed` the label that they share."""
-    recipes: list[list[Series]] = []
-    for each in series:
-        for known in recipes:
-            if all(each.recipe_digest == other.recipe_digest and _same_files(each, other) for other in known):
-                known.append(each)
-                break
-        else:
-            recipes.append([each])
     names: dict[Series, str] = {}
-    for recipe in recipes:
+    for recipe in _grouped_by_recipe(series):
         seeds: dict[tuple[object, ...], Series] = {}  # A seed that is listed under two labels counts once.
         for each in sorted(recipe, key=lambda each: each.agent != without_seed(each.agent)):
             seeds.setdefault((each.seed, each.scenario, *sorted(each.settings.items())), each)
         if len({each.seed for each in seeds.values()}) > 1:
             names |= dict.fromkeys(seeds.values(), _shared_label(list(seeds.values())))
     return [replace(each, recipe=names.get(each)) for each in series]
+
+
+def _grouped_by_recipe(series: list[Series]) -> list[list[Series]]:
+    groups: list[list[Series]] = []
+    for each in series:
+        for group in groups:
+            if all(each.recipe_digest == other.recipe_digest and _same_files(each, other) for other in group):
+                group.append(each)
+                break
+        else:
+            groups.append([each])
+    return groups
 
 
 def _shared_label(seeds: list[Series]) -> str:
@@ -252,7 +272,9 @@ def _with_parameters(series: list[Series]) -> list[Series]:
 
 def _column(heading: str, values: list[Value]) -> pl.Series:
     """Make a column of numbers or of true and false if all the values allow it, and otherwise of text."""
-    kinds = {str if type(each) is int and abs(each) >= 2**63 else type(each) for each in values if each is not None}
+    kinds = {type(each) for each in values if each is not None}
+    if any(type(each) is int and abs(each) >= 2**63 for each in values):  # No column of numbers holds it exactly.
+        kinds.add(str)
     for allowed, dtype in (({int}, pl.Int64), ({int, float}, pl.Float64), ({bool}, pl.Boolean)):
         if kinds <= allowed:
             return pl.Series(heading, values, dtype)

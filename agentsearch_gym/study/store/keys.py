@@ -53,11 +53,12 @@ class AgentRecord:
     @classmethod
     def from_manifest(cls, written: dict[str, Any]) -> "AgentRecord":
         named = written | {"agent": written["label"], "recipe_digest": written["recipe"]}
-        named["information"] = written["information"] and Information(**written["information"])
+        information = written["information"]
+        named["information"] = Information(**information) if information else None
         return cls(**{each.name: named[each.name] for each in fields(cls)})
 
     def for_manifest(self) -> dict[str, Any]:
-        written = vars(self) | {"information": self.information and self.information._asdict()}
+        written = vars(self) | {"information": self.information._asdict() if self.information else None}
         return {"label": written.pop("agent"), "recipe": written.pop("recipe_digest"), **written}
 
     def run_keys(self, problems: pl.DataFrame) -> NDArray[np.int64]:

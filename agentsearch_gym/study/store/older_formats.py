@@ -41,7 +41,9 @@ def open_study(path: Path) -> StoredStudy:
     folder = open_results(path, KIND)
     if folder.format_version == 1:
         return _StudyOfFormat1(_manifest_from_format_2(_manifest_from_format_1(folder)))
-    return _StudyOfFormat2(_manifest_from_format_2(folder)) if folder.format_version == 2 else StoredStudy(folder)
+    if folder.format_version == 2:
+        return _StudyOfFormat2(_manifest_from_format_2(folder))
+    return StoredStudy(folder)
 
 
 def _manifest_from_format_2(folder: ResultsFolder) -> ResultsFolder:
@@ -53,7 +55,9 @@ def _manifest_from_format_2(folder: ResultsFolder) -> ResultsFolder:
         unseeded = defaults | agent["parameters"] | {"seed": None}
         recipe = digest_of(entry_point, agent["script"], agent.get("code"), folder.identity["package code"], unseeded)
         # A model could claim a whole record of its training then, though it had gone on to train elsewhere.
-        information = agent.get("information") and agent["information"] | {"is_recorded": False}
+        information = agent.get("information")
+        if information:
+            information = information | {"is_recorded": False}
         converted = {"entry_point": entry_point, "information": information, "defaults": defaults, "recipe": recipe}
         agents.append(agent | converted)
     tables = folder.tables | {"runs": folder.tables["runs"] | _NEW_IN_FORMAT_3}
@@ -62,6 +66,8 @@ def _manifest_from_format_2(folder: ResultsFolder) -> ResultsFolder:
 
 class _StudyOfFormat2(StoredStudy):
     """Format 2 knew a map only by its name, and its pickles name modules of this package that have moved since."""
+
+    problem_columns = tuple(name for name in StoredStudy.problem_columns if name != "map_key")
 
     def script(self, digest: str) -> ScriptAgent:
         return replace(super().script(digest), unpickler=_UnpicklerOfFormat2)
@@ -116,7 +122,7 @@ class _StudyOfFormat1(StoredStudy):
     Its `problem` is a place in the sample, so two folders share problems only if they share all of a set.
     """
 
-    problem_columns = tuple(name for name in StoredStudy.problem_columns if name != "problem")
+    problem_columns = tuple(name for name in StoredStudy.problem_columns if name not in ("problem", "map_key"))
 
     @cached_property
     def sets(self) -> list[ProblemSetFacts]:
@@ -124,13 +130,17 @@ class _StudyOfFormat1(StoredStudy):
         for each in self.folder.identity["problems"]:
             maps = len(self.folder.identity["maps"][each["scenario"]]) or None
             problems = {"problem": range(each["count"]), "problem_key": each["sha256"], "map": "", "map_key": ""}
-            sets.append(ProblemSetFacts(pl.DataFrame(problems), each["scenario"], each["count"], maps=maps))
+            sets.append(
+                ProblemSetFacts(problems=pl.DataFrame(problems), name=each["scenario"], count=each["count"], maps=maps)
+            )
         return sets
 
     def origin(self) -> Origin:
-        if not (file := self.folder.path / STUDY_FILE).is_file():
+        file = self.folder.path / STUDY_FILE
+        if not file.is_file():
             raise InputError(f"{file.parent} has format 1 and no study.toml; use `agentsearch run MAP --start --goal`")
-        return Origin(StudyFile.read(file).keys, Path.cwd(), Path.cwd(), [Path.cwd()] * len(self.agents))
+        here = Path.cwd()
+        return Origin(keys=StudyFile.read(file).keys, folder=here, working_folder=here, homes=[here] * len(self.agents))
 
     def _runs(self) -> pl.DataFrame:
         return self.folder.read("runs").drop("task").with_columns(_NAME_AS_MAP_KEY)
@@ -162,4 +172,5 @@ def _printed_name(label: str, entry_point: str) -> str:
     """Format 1 stored no printed names, so look up that of a bundled agent that went by its own name."""
     name = label.partition(":")[0]
     by_own_name = _is_bundled(entry_point) and agent_entry_points().get(name) == entry_point
-    return (by_own_name and getattr(load_factory(name), "printed_name", "")) or name
+    printed = getattr(load_factory(name), "printed_name", "") if by_own_name else ""
+    return printed or name

@@ -21,7 +21,8 @@ from agentsearch_gym.study.user_code.script_agents import ScriptAgent
 log = logging.getLogger(__name__)
 
 KIND = "study"
-STUDY_FILE, VERSIONS_FILE = "study.toml", "versions.json"
+STUDY_FILE = "study.toml"
+VERSIONS_FILE = "versions.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ class StoredStudy:
 
     folder: ResultsFolder
 
-    problem_columns = (*PROBLEM_COLUMNS, *GRAPH_PROBLEM_COLUMNS)
+    problem_columns = (*PROBLEM_COLUMNS, *GRAPH_PROBLEM_COLUMNS, "map_key")
     """The columns by which a row's problem can be found again in its scenario."""
 
     @property
@@ -124,15 +125,27 @@ class StoredStudy:
     def series(self) -> list[Series]:
         """Return a series for each agent on each set, in the order of the runs' numbers."""
         files = {each["id"]: each["files"] for each in read_versions(self.folder.root)}
-        all_runs, series, first = self._runs(), [], 0
+        all_runs = self._runs()
+        series = []
+        first = 0
         for facts, agent in product(self.sets, self.agents):
             names = {"agent": pl.lit(agent.agent), "scenario": pl.lit(facts.name)}
             runs = _numbered(all_runs, first, facts.count).with_columns(**names)
-            runs, curves = runs.select("run", *names, pl.exclude("run", *names)), self._curves(first, facts.count)
-            read, counting = files.get(agent.version, {}), self.folder.format_version
-            kind = "start" in facts.problems.columns, facts.has_doors, "then" in facts.problems.columns
             record = replace(agent, settings={"slip": 0.0} | agent.settings)  # Older formats had no slips.
-            series.append(Series(facts.name, facts.count, runs, curves, counting, read, *kind, **vars(record)))
+            series.append(
+                Series(
+                    scenario=facts.name,
+                    planned=facts.count,
+                    runs=runs.select("run", *names, pl.exclude("run", *names)),
+                    curves=self._curves(first, facts.count),
+                    counting=self.folder.format_version,
+                    files=files.get(agent.version, {}),
+                    on_graph="start" in facts.problems.columns,
+                    has_doors=facts.has_doors,
+                    then="then" in facts.problems.columns,
+                    **vars(record),
+                )
+            )
             first += facts.count
         return series
 
@@ -152,7 +165,12 @@ class StoredStudy:
         """If the study's own folder is gone, as on another machine, the current folder stands in for it."""
         noted = self.folder.notes["origin"]
         folder = Path(noted["folder"]) if Path(noted["folder"]).is_dir() else Path.cwd()
-        return Origin(ProblemKeys(**noted["keys"]), folder, Path(noted["working folder"]), [*map(Path, noted["homes"])])
+        return Origin(
+            keys=ProblemKeys(**noted["keys"]),
+            folder=folder,
+            working_folder=Path(noted["working folder"]),
+            homes=[Path(home) for home in noted["homes"]],
+        )
 
     def script(self, digest: str) -> ScriptAgent:
         """Return the stored pickle of an agent that a script or notebook defined."""
@@ -160,7 +178,8 @@ class StoredStudy:
         return ScriptAgent(digest, modules=frozenset(), pickled=pickled, python=self.folder.notes.get("python"))
 
     def _problems_in(self, file: Path) -> pl.DataFrame:
-        if not file.is_file() or hashlib.sha256(content := file.read_bytes()).hexdigest() != file.stem:
+        content = file.read_bytes() if file.is_file() else b""
+        if hashlib.sha256(content).hexdigest() != file.stem:
             raise InputError(f"{file} is damaged or missing: run the study again, which writes it")
         return pl.read_parquet(content)
 

@@ -73,16 +73,19 @@ class _Comparison:
     """The process's own modules beside fresh imports of them, for some configurations that run the same code."""
 
     def __init__(self, alike: list[Configuration], problem: BaseProblem) -> None:
-        self._alike, self._problem = alike, problem
+        self._alike = alike
+        self._problem = problem
         self._moves = _MOVES_TRIED_IF_VOUCHED if alike[0].vouched else _MOVES_TRIED
-        self._agent = agent = alike[0].agent
+        agent = alike[0].agent
+        self._agent = agent
         read = [file_named(name, agent.home) for name in alike[0].files]
         attached = [agent.home / name for name in agent.code.files]
         self._files = {file.resolve() for file in read + attached if file.suffix == ".py"}
         self._own = _modules_from(self._files)
 
     def harmful_places(self) -> set[Place]:
-        with self._afresh(self._agent) if self._own else self._agent.in_use() as loaded:
+        importing = self._afresh(self._agent) if self._own else self._agent.in_use()
+        with importing as loaded:
             fresh_modules = _modules_from(self._files)
             fresh = _snapshots(fresh_modules, fresh_modules)
             first_names = _first_names(self._agent, loaded, fresh)
@@ -203,7 +206,8 @@ def _first_names(agent: PortableAgent, loaded: LoadedAgent, fresh: Mapping[str, 
 
 def _names_reached(first: set[str], snapshots: Collection[Snapshot]) -> set[str]:
     """Follow the names that code mentions, whichever module has them."""
-    reached, new = set[str](), first
+    reached: set[str] = set()
+    new = first
     while new:
         reached |= new
         if new & _REACH_ANY_NAME:
@@ -214,7 +218,8 @@ def _names_reached(first: set[str], snapshots: Collection[Snapshot]) -> set[str]
 
 def _holder(modules: Mapping[str, ModuleType], place: Place) -> tuple[object, str]:
     """Return the module or class whose attribute holds a place, and that attribute's name."""
-    module, name = modules[place[0]], place[1].removeprefix(".")
+    module = modules[place[0]]
+    name = place[1].removeprefix(".")
     value = getattr(module, name, None)
     if isinstance(value, type) and len(place) > 2:
         return value, place[2].removeprefix(".")

@@ -8,8 +8,8 @@ import re
 import sys
 import threading
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, chdir, contextmanager, nullcontext
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from operator import attrgetter
@@ -55,7 +55,7 @@ class Attachment:
             raise InputError(f"{listed[0]}: an agent's files may hold at most {LARGEST_ATTACHMENT >> 20} MiB in all")
         contents = {file.relative_to(folder).as_posix(): file.read_bytes() for file in listed}
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
-        return cls(str(folder.absolute()), digest_of(hashes), contents)
+        return cls(origin=str(folder.absolute()), digest=digest_of(hashes), files=contents)
 
     def folder(self) -> Path:
         """Return a folder on this machine that has the files: their own if they are unchanged there, or a copy."""
@@ -114,19 +114,22 @@ class PortableAgent:
         if module == "__main__" and script is None:
             registry.load_factory(name)  # This raises a clear error if the name is wrong.
             script = ScriptAgent.of(attrgetter(attribute)(sys.modules[module]))
-        functions = [value for value in given.values() if is_ours and _names_a_function(value)]
-        modules = script.modules if script else [module, *(each.partition(":")[0] for each in functions)]
-        places = [folder, Path.cwd(), Path(sys.path[0]).absolute()]
-        if script:  # A script has imported its modules from beside itself.
-            places.reverse()
-        if home and home.is_dir():
-            places.insert(0, home)
-        found = (Attachment.of(place, files) for place in places if (files := user_modules.loose_files(modules, place)))
-        code = next(found, None) or Attachment.of(places[0], [])
-        inputs = _inputs(entry_point, given, folder) if is_ours else {}
-        texts = [value for value in given.values() if isinstance(value, str) and not is_ours]
-        named = frozenset(watching.name_of(Path(text), Path(code.origin)) for text in texts)
-        return cls(entry_point, given, code, script, inputs, named, str(Path.cwd()), uuid.uuid4().hex, is_ours)
+        modules = [module]
+        if is_ours:
+            modules += [value.partition(":")[0] for value in given.values() if _names_a_function(value)]
+        code = _attached_code(script.modules if script else modules, _places(folder, home, bool(script)))
+        texts = [] if is_ours else [value for value in given.values() if isinstance(value, str)]
+        return cls(
+            entry_point=entry_point,
+            parameters=given,
+            code=code,
+            script=script,
+            inputs=_inputs(entry_point, given, folder) if is_ours else {},
+            named_files=frozenset(watching.name_of(Path(text), Path(code.origin)) for text in texts),
+            working_folder=str(Path.cwd()),
+            token=uuid.uuid4().hex,
+            is_ours=is_ours,
+        )
 
     @property
     def functions(self) -> list[str]:
@@ -145,18 +148,23 @@ class PortableAgent:
 
     def with_data(self, names: list[str]) -> "PortableAgent":
         """Return the agent with these files attached to its code, unless they are large."""
-        files = [file for name in names if (file := watching.file_named(name, self.home)).is_file()]
+        named = [watching.file_named(name, self.home) for name in names]
+        files = [file for file in named if file.is_file()]
         if not self.code.files or sum(file.stat().st_size for file in files) > MOST_DATA_SENT:
             return self
         beside = {file for file in files if file.is_relative_to(self.home)}
-        return replace(self, code=Attachment.of(self.home, beside.union(map(self.home.joinpath, self.code.files))))
+        modules = {self.home / name for name in self.code.files}
+        return replace(self, code=Attachment.of(self.home, modules | beside))
 
     @contextmanager
     def in_use(self) -> Iterator["LoadedAgent"]:
         """Load the agent in this process. All work with it belongs within the block."""
-        with _one_at_a_time if self.runs_users_code else nullcontext():
+        if not self.runs_users_code:
+            yield _loaded(self)
+            return
+        with _one_at_a_time:
             loaded = _loaded(self)
-            with loaded.surroundings() if self.runs_users_code else nullcontext():
+            with loaded.surroundings():
                 yield loaded
 
 
@@ -164,7 +172,8 @@ class LoadedAgent:
     """A `PortableAgent` in one process."""
 
     def __init__(self, agent: PortableAgent) -> None:
-        self._agent, self._home = agent, agent.code.folder()
+        self._agent = agent
+        self._home = agent.code.folder()
         at_home = agent.working_folder == agent.code.origin
         self._working_folder = self._home if at_home else Path(agent.working_folder)
         inputs = [Path(each.origin, name) for each in agent.inputs.values() for name in each.files]
@@ -179,7 +188,8 @@ class LoadedAgent:
             return registry.load_factory(self._agent.entry_point)
         importlib.invalidate_caches()
         _seed_shared_generators(0)
-        script, entry_point = self._agent.script, self._agent.entry_point
+        script = self._agent.script
+        entry_point = self._agent.entry_point
         with _on_path(self._home, 0):
             factory = registry.as_factory(script.load(), entry_point) if script else registry.load_factory(entry_point)
         self._modules.adopt_imported()
@@ -237,6 +247,24 @@ def _on_path(folder: Path, position: int) -> Iterator[None]:
         sys.path.remove(entry)
 
 
+def _places(folder: Path, home: Path | None, for_script: bool) -> list[Path]:
+    """List the folders in which an agent's modules may lie, the likeliest first."""
+    places = [folder, Path.cwd(), Path(sys.path[0]).absolute()]
+    if for_script:  # A script has imported its modules from beside itself.
+        places.reverse()
+    if home and home.is_dir():
+        places.insert(0, home)
+    return places
+
+
+def _attached_code(modules: Collection[str], places: list[Path]) -> Attachment:
+    """Attach the modules from the first of the places that has any. Installed modules need not travel."""
+    for place in places:
+        if files := user_modules.loose_files(modules, place):
+            return Attachment.of(place, files)
+    return Attachment.of(places[0], [])
+
+
 def _seed_shared_generators(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
@@ -253,8 +281,10 @@ def _inputs(entry_point: str, parameters: Parameters, folder: Path) -> dict[str,
     found = {}
     for key, value in parameters.items():
         is_policy = (entry_point, key) == (registry.SAVED_POLICY, "path")
-        file = path_from(folder, (is_policy and registry.saved_model(str(value), folder)) or str(value))
-        if is_file(str(file)) and (is_policy or (isinstance(value, str) and file.suffix)):
+        saved = registry.saved_model(str(value), folder) if is_policy else None
+        file = path_from(folder, saved or str(value))
+        may_name_a_file = is_policy or (isinstance(value, str) and bool(file.suffix))
+        if may_name_a_file and is_file(str(file)):
             found[key] = Attachment.of(file.parent, [file])
         elif is_policy:
             raise InputError(f"there is no file {file}")

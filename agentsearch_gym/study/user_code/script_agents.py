@@ -32,14 +32,16 @@ class ScriptAgent:
 
     @classmethod
     def of(cls, factory: object) -> "ScriptAgent":
-        sent, hashed = io.BytesIO(), io.BytesIO()
+        sent = io.BytesIO()
+        hashed = io.BytesIO()
         stable = _StablePickler(hashed)
         try:
             _CopyingPickler(sent).dump(factory)
             stable.dump(factory)
         except Exception as error:
             raise InputError(f"cannot send the agent to a worker: {error}; define it in a module") from error
-        return cls(hashlib.sha256(hashed.getvalue()).hexdigest(), frozenset(stable.modules), sent.getvalue())
+        digest = hashlib.sha256(hashed.getvalue()).hexdigest()
+        return cls(digest=digest, modules=frozenset(stable.modules), pickled=sent.getvalue())
 
     def load(self) -> object:
         """Return a copy of what the script defined."""
@@ -88,7 +90,9 @@ class _StablePickler(_CopyingPickler):
             return self.dispatch_table[CodeType](value)
         if isinstance(value, ModuleType):
             self.modules.add(value.__name__)
-        elif isinstance(function := getattr(value, "py_func", value), FunctionType | type):
+            return super().reducer_override(value)
+        function = getattr(value, "py_func", value)
+        if isinstance(function, FunctionType | type):
             self.modules.add(function.__module__ or "")
             if function is not value and function.__module__ == "__main__":  # A kernel would give only its name.
                 return tuple, ([function],)

@@ -29,7 +29,8 @@ class PrivateModules:
     def in_place(self) -> Iterator[None]:
         """Within the block, `sys.modules` has the agent's copies in place of the process's own."""
         if len(sys.modules) != self._known:
-            self._shared, self._known = self._names(), len(sys.modules)
+            self._shared = self._names()
+            self._known = len(sys.modules)
         shared = _take(self._shared)
         sys.modules.update(self._own)
         before = len(sys.modules)
@@ -53,7 +54,8 @@ class PrivateModules:
         specs = {name: getattr(module, "__spec__", None) for name, module in list(sys.modules.items())}
         files = {name: spec.origin for name, spec in specs.items() if spec and getattr(spec, "has_location", False)}
         users = {_top(name) for name, file in files.items() if self._is_users(file)}
-        users -= {_top(name) for name, file in files.items() if not file.endswith(".py")} | _NEVER_THE_USERS
+        compiled = {_top(name) for name, file in files.items() if not file.endswith(".py")}
+        users -= compiled | _NEVER_THE_USERS
         return [name for name in specs if _top(name) in users]
 
 
@@ -90,11 +92,14 @@ def loose_files(modules: Iterable[str], folder: Path) -> set[Path]:
 def _source_files(module: str, folder: Path) -> list[Path]:
     """Return the one file of a lone module, or all those of the package that a module is in."""
     top = _top(module)
-    if top in _NEVER_THE_USERS or top in sys.stdlib_module_names or not all(map(str.isidentifier, module.split("."))):
+    is_a_name = all(part.isidentifier() for part in module.split("."))
+    if top in _NEVER_THE_USERS or top in sys.stdlib_module_names or not is_a_name:
         return []
-    inner, lone = folder / f"{module.replace('.', '/')}.py", folder / f"{top}.py"
-    if (folder / top / "__init__.py").is_file() or (top != module and inner.is_file()):
+    is_package = (folder / top / "__init__.py").is_file()
+    is_in_namespace_package = top != module and (folder / f"{module.replace('.', '/')}.py").is_file()
+    if is_package or is_in_namespace_package:
         return list((folder / top).rglob("*.py"))
+    lone = folder / f"{top}.py"
     return [lone] if lone.is_file() else []
 
 

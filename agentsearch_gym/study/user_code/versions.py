@@ -63,7 +63,9 @@ class Versions:
     """The versions that a locked folder has seen, and the one in use for each of a plan's configurations."""
 
     def __init__(self, plan: StudyPlan, stored: ResultsFolder, pool: Pool) -> None:
-        self._plan, self._stored, self._pool = plan, stored, pool
+        self._plan = plan
+        self._stored = stored
+        self._pool = pool
         self._file = stored.path / INPUTS / VERSIONS_FILE
         self._all = [Version(**each) for each in read_versions(stored.path)]
         by_agent: dict[str, list[int]] = {}
@@ -72,10 +74,14 @@ class Versions:
                 by_agent.setdefault(plan.records[number].digest, []).append(number)
         self._in_use: dict[int, Version] = {}
         self._seconds_each = SECONDS_OF_REPLAYS / max(1, len(by_agent))
-        self._replayed = self._checked = 0  # These count the runs that were replayed, and all that they stand for.
+        self._replayed = 0  # how many stored runs were replayed and came out the same
+        self._checked = 0  # how many stored runs those stand for
         self._outdated: dict[str, list[str]] = {}  # For each reason, this lists the agents whose runs do not stand.
         for digest, numbers in by_agent.items():
             self._in_use |= dict.fromkeys(numbers, self._choose(digest, numbers))
+        self._log_findings()
+
+    def _log_findings(self) -> None:
         for reason, (label, *others) in self._outdated.items():
             log.info("Running %s again: %s.", f"{label} and {len(others)} more" if others else label, reason)
         if self._checked:
@@ -95,11 +101,14 @@ class Versions:
         version = self._in_use.get(configuration)
         if version is None or files.items() <= version.files.items():
             return None
-        before, home, differing = dict(version.files), self._plan.configurations[configuration].agent.home, None
+        before = dict(version.files)
+        home = self._plan.configurations[configuration].agent.home
+        differing = None
         for name, digest in files.items():
-            if name not in version.files and (hash_here := file_digest(file_named(name, home))) != ABSENT:
-                version.files[name] = hash_here
-            known = version.files.setdefault(name, digest)
+            if name not in version.files:
+                hash_here = file_digest(file_named(name, home))
+                version.files[name] = digest if hash_here == ABSENT else hash_here
+            known = version.files[name]
             if digest in (OUTPUT, REWRITTEN):
                 version.files[name] = REWRITTEN if known == REWRITTEN else digest
             elif known not in (digest, OUTPUT, REWRITTEN):
@@ -111,7 +120,8 @@ class Versions:
     def mark(self, finished: bool) -> None:
         """Record that a study with the versions in use has begun, or has finished."""
         for version in self._in_use.values():
-            version.finished, version.used_at = finished, time.time()
+            version.finished = finished
+            version.used_at = time.time()
         if self._in_use:
             self._save()
 
@@ -121,25 +131,35 @@ class Versions:
     def _choose(self, digest: str, numbers: list[int]) -> Version:
         """Return the most recently created version whose stored runs stand, or else a new one."""
         first = self._plan.configurations[numbers[0]]
-        home, seen, reasons = first.agent.home, first.files, []
-        vouched = any(self._plan.configurations[number].vouched for number in numbers)
-        for version in [each for each in reversed(self._all) if each.agent == digest]:
-            if (runs := self._runs_of(version, numbers)).is_empty():
-                continue
-            if changed := _changed_file(version, seen, home, vouched):
-                reasons.append(f"{changed} has changed")
-            elif vouched or self._may_reuse(version, runs, first.agent):
-                break
-            else:
-                reasons.append("a replay differed (if it is random, give it vouched = true)")
-        else:
-            if reasons:
-                self._outdated.setdefault(reasons[0], []).append(first.label)
-            self._all.append(version := Version(digest, files=dict(seen)))
+        version = self._standing_version(digest, numbers)
+        if version is None:
+            version = Version(digest, files=dict(first.files))
+            self._all.append(version)
         for name in first.agent.named_files - version.files.keys():
-            if is_file(str(file := file_named(name, home))) and file.stat().st_size:
+            file = file_named(name, first.agent.home)
+            if is_file(str(file)) and file.stat().st_size:
                 version.files[name] = file_digest(file)
         return version
+
+    def _standing_version(self, digest: str, numbers: list[int]) -> Version | None:
+        """Return the latest version whose stored runs stand. If none does, note why the latest with runs does not."""
+        first = self._plan.configurations[numbers[0]]
+        vouched = any(self._plan.configurations[number].vouched for number in numbers)
+        its_versions = [each for each in self._all if each.agent == digest]
+        reasons = []
+        for version in reversed(its_versions):
+            runs = self._runs_of(version, numbers)
+            if runs.is_empty():
+                continue
+            if changed := _changed_file(version, first.files, first.agent.home, vouched):
+                reasons.append(f"{changed} has changed")
+            elif vouched or self._may_reuse(version, runs, first.agent):
+                return version
+            else:
+                reasons.append("a replay differed (if it is random, give it vouched = true)")
+        if reasons:
+            self._outdated.setdefault(reasons[0], []).append(first.label)
+        return None
 
     def _runs_of(self, version: Version, numbers: list[int]) -> pl.DataFrame:
         """Return the runs of the plan that this version has stored, each with its `configuration` and `problem`."""
@@ -160,12 +180,14 @@ class Versions:
         """
         count = 0
         for some in _rounds(_shuffled(runs), self._seconds_each, lambda: _has_new_data(version, agent)):
-            if (replayed := self._replay(version, some)) != [_figures(row) for row in some.to_dicts()]:
+            replayed = self._replay(version, some)
+            if replayed != [_figures(row) for row in some.to_dicts()]:
                 # The second replay imports the agent anew, since its module may draw a seed only as it is imported.
                 may_resume = not version.finished and None not in replayed
                 return may_resume and replayed != self._replay(version, some, anew=True)
             count += len(some)
-        self._replayed, self._checked = self._replayed + count, self._checked + len(runs)
+        self._replayed += count
+        self._checked += len(runs)
         return True
 
     def _replay(self, version: Version, runs: pl.DataFrame, anew: bool = False) -> list[tuple[str, ...] | None]:
@@ -208,13 +230,19 @@ def _rounds(runs: pl.DataFrame, seconds: float, is_suspect: Callable[[], bool]) 
     The clock starts after the first round, which may have had to start the workers and compile the agent.
     Any runs that are left follow only if the agent `is_suspect`, which is slow to find out.
     """
-    done, least, deadline = 0, math.ceil(LEAST_SHARE_REPLAYED * len(runs)), math.inf
+    least = math.ceil(LEAST_SHARE_REPLAYED * len(runs))
+    deadline = math.inf
+    done = 0
     while done < len(runs):
-        rest, time_left = runs[done:], min(seconds, deadline - time.monotonic())
+        rest = runs[done:]
+        time_left = min(seconds, deadline - time.monotonic())
         fitting = int((rest["seconds"].cum_sum() <= time_left).sum())
-        if size := min(max(fitting, least - done), max(done, _FIRST_ROUND)):
+        wanted = max(fitting, least - done)
+        size = min(wanted, max(done, _FIRST_ROUND))
+        if size:
             yield rest[:size]
-            done, deadline = done + size, min(deadline, time.monotonic() + seconds)
+            done += size
+            deadline = min(deadline, time.monotonic() + seconds)
         elif is_suspect():
             least = len(runs)
         else:
@@ -231,8 +259,10 @@ def _has_new_data(version: Version, agent: PortableAgent) -> bool:
     sources = [file_named(name, agent.home) for name in version.files if name.endswith(".py")]
     code = b"".join(each.read_bytes() for each in sources if each.is_file())
     suffixes = tuple(each for each in _DATA_SUFFIXES if each.encode() in code)
+    if not (suffixes and version.finished):
+        return False
     folders = [agent.home, *(file_named(name, agent.home) for name in agent.named_files)]
-    for top in folders if suffixes and version.finished else ():
+    for top in folders:
         for folder, inner, names in os.walk(top):
             if MANIFEST in names or "pyvenv.cfg" in names:  # This folder holds results or installed libraries.
                 inner.clear()

@@ -6,7 +6,7 @@ import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from importlib.util import source_from_cache
 from pathlib import Path
@@ -25,6 +25,7 @@ _HOME = "{home}/"
 _INSTALLED = re.compile(r".*[/\\](?:site|dist)-packages[/\\]([^/\\.]*)")
 _CACHE_OR_METADATA = re.compile(r"__pycache__|\.(egg|dist)-info[/\\]")
 _SYSTEM = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
+_WRITING = os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL
 _watching: list["Watch"] = []
 _listen = cache(sys.addaudithook)  # A hook cannot be removed, so it is added once for the life of the process.
 
@@ -61,11 +62,14 @@ class Watch:
 
     def __init__(self, home: Path, package: str, named: frozenset[str], ignored: Iterable[Path]) -> None:
         self.files: dict[str, str] = {}
-        self._home, self._package, self._named = home, package, named
+        self._home = home
+        self._package = package
+        self._named = named
         self._stamps: dict[str, object] = {}
         self._passed_over = {name_of(path, home) for path in ignored}  # The files that it writes are added.
         foreign = [*_SYSTEM, sysconfig.get_path("stdlib"), *package_folders().values()]
-        foreign += [] if home.is_relative_to(cache_folder()) else [cache_folder()]
+        if not home.is_relative_to(cache_folder()):  # A worker's copy of the user's files lies in the cache.
+            foreign.append(cache_folder())
         zipped_library = str(Path(sysconfig.get_path("stdlib")).with_name("python3"))
         self._foreign = (zipped_library, *(f"{folder}{os.sep}" for folder in foreign))
 
@@ -84,17 +88,15 @@ class Watch:
         if _CACHE_OR_METADATA.search(file):
             return False
         if installed := _INSTALLED.match(file):
-            return installed[1] == self._package != "agentsearch_gym"
+            return installed[1] == self._package and self._package != "agentsearch_gym"
         return not file.startswith(self._foreign)
 
     def note(self, file: str, writing: bool) -> None:
         """Record that the agent is about to open a file."""
-        if file.endswith(".pyc") and not writing:  # Python reads it in place of the source, which the user edits.
-            with suppress(ValueError, OSError):  # It may not be a cache, and either file may be missing.
-                bytecode, file = file, os.path.abspath(source_from_cache(file))  # noqa: PTH100
-                if self.is_users(file):
-                    _remove_if_outdated(Path(bytecode), Path(file))
-        if not self.is_users(absolute := os.path.abspath(file)):  # noqa: PTH100 (unlike resolve, it follows no links)
+        if file.endswith(".pyc") and not writing:
+            file = self._source_in_place_of(file)
+        absolute = os.path.abspath(file)  # noqa: PTH100 (unlike resolve, it follows no links)
+        if not self.is_users(absolute):
             return
         path = Path(absolute if file.endswith(".py") else file)  # Numba reads a module again, by a relative path.
         name = name_of(path, self._home)
@@ -104,16 +106,35 @@ class Watch:
             self._passed_over.add(name)
             if name in self.files or name in self._named:
                 self.files[name] = REWRITTEN if name in self.files else OUTPUT
-        elif (stamp := _stamp(path)) and stamp != self._stamps.get(name):
+            return
+        stamp = _stamp(path)
+        if stamp and stamp != self._stamps.get(name):
             self._stamps[name] = stamp  # Set this first, since hashing the file opens it and comes back here.
             self.files[name] = file_digest(path)
 
+    def _source_in_place_of(self, bytecode: str) -> str:
+        """Return the source file for which Python is about to read cached bytecode, since the user edits the source.
 
-def _remove_if_outdated(bytecode: Path, source: Path) -> None:
+        Raises:
+            OSError: If the cache of a user's module may be outdated. That stops the file from being opened, and
+                Python then compiles the source, as it does whenever it cannot read a cache.
+        """
+        try:
+            source = os.path.abspath(source_from_cache(bytecode))  # noqa: PTH100
+        except ValueError:  # The file is no module's cache.
+            return bytecode
+        if self.is_users(source) and _is_outdated(Path(bytecode), Path(source)):
+            raise OSError(f"{bytecode} is older than {source}, so a study does not read it")
+        return source
+
+
+def _is_outdated(bytecode: Path, source: Path) -> bool:
     """Python's own test of its cache misses an edit that keeps a file's length and falls within the same second."""
-    edited = source.stat()
-    if max(edited.st_mtime_ns, edited.st_ctime_ns) >= bytecode.stat().st_mtime_ns:
-        bytecode.unlink()
+    try:
+        edited = source.stat()
+        return max(edited.st_mtime_ns, edited.st_ctime_ns) >= bytecode.stat().st_mtime_ns
+    except OSError:  # Either file may be missing.
+        return False
 
 
 def _stamp(path: Path) -> object:
@@ -130,6 +151,6 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
         return
     file = arguments[1] if event == "import" else arguments[0]  # An import names a file only for a compiled module.
     if isinstance(file, str | bytes | os.PathLike):
-        writing = event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL)
-        for watch in _watching[-1:]:
-            watch.note(os.fsdecode(file), bool(writing))
+        writing = event == "open" and bool(arguments[2] & _WRITING)
+        for watch in _watching[-1:]:  # A slice is safe even if another thread has just ended the last watch.
+            watch.note(os.fsdecode(file), writing)

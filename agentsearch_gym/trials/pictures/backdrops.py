@@ -130,10 +130,13 @@ class Backdrop(ABC):
 class GridBackdrop(Backdrop):
     """A rectangle of a grid."""
 
-    noun, shows_borders, pitch = "cells", True, 1.0
+    noun = "cells"
+    shows_borders = True
+    pitch = 1.0
 
     def __init__(self, problem: GridProblem, part: tuple[slice, slice], ink: int = picture.WALL) -> None:
-        self.part, self._layers = part, problem.map.layers().cut(part)
+        self.part = part
+        self._layers = problem.map.layers().cut(part)
         self.marks = {picture.START: np.array(problem.start), picture.GOAL: np.array(problem.goal)}
         self.free = ~self._layers.blocked
         self.spans = np.array(self.free.shape[::-1])
@@ -214,20 +217,26 @@ class GridBackdrop(Backdrop):
 class GraphBackdrop(Backdrop):
     """Some of a graph's nodes, and their edges."""
 
-    noun, shows_borders = "nodes", False
+    noun = "nodes"
+    shows_borders = False
 
     def __init__(self, problem: GraphProblem, part: NDArray[np.bool_], ink: int = picture.WALL) -> None:
-        xy, ends = problem.network.xy, problem.network.edges.ends()
+        xy = problem.network.xy
+        ends = problem.network.edges.ends()
         assert xy is not None
-        self.part, self._xy, self._nodes = part, xy, np.flatnonzero(part)
+        self.part = part
+        self._xy = xy
+        self._nodes = np.flatnonzero(part)
         self.marks = {picture.START: xy[problem.start_node], picture.GOAL: xy[problem.goal_node]}
         self.free = np.ones(len(self._nodes), bool)
         spans = np.ptp(xy[part], axis=0)
         margin = _margins(spans, 0.04) if spans.any() else np.ones(2)
-        self._corner, self.spans = xy[part].min(axis=0) - margin, spans + 2 * margin
+        self._corner = xy[part].min(axis=0) - margin
+        self.spans = spans + 2 * margin
         self.pitch = self.spans.max() / max(40, 1.5 * np.sqrt(len(self._nodes)))
         self._ends = ends[part[ends].any(axis=1)]
-        self._ink, self._sensed = ink, np.ones(len(self._ends), bool)
+        self._ink = ink
+        self._sensed = np.ones(len(self._ends), bool)
         self.keys = []
 
     def show_as_met(self, env: GraphEnv) -> None:
@@ -249,7 +258,9 @@ class GraphBackdrop(Backdrop):
             return np.ones(len(xy), bool)
         points = xy[np.concatenate([[problem.start_node, problem.goal_node], *walked])]
         margin = _margins(np.ptp(points, axis=0), 0.2)
-        return np.asarray(((xy >= points.min(axis=0) - margin) & (xy <= points.max(axis=0) + margin)).all(axis=1))
+        lowest = points.min(axis=0) - margin
+        highest = points.max(axis=0) + margin
+        return np.asarray(((lowest <= xy) & (xy <= highest)).all(axis=1))
 
     def places_where(self, mask: NDArray[np.bool_]) -> Places:
         return self._nodes[mask]

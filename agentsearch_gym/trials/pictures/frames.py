@@ -43,7 +43,8 @@ def save_frames(
     path: Path, frames: Sequence[Sequence[Moment]], titles: list[str], durations: list[int], side_by_side: bool = False
 ) -> None:
     """Save an animation, with durations in milliseconds, or a still of the last frame. All share their scales."""
-    moments, suffix = [moment for frame in frames for moment in frame], path.suffix.lower()
+    moments = [moment for frame in frames for moment in frame]
+    suffix = path.suffix.lower()
     highest_rise = max(moment.learned.highest_rise for moment in moments)
     layout = _Layout(
         visits=LogNorm(1, max(10, *(moment.visits.max() for moment in moments))),
@@ -88,7 +89,8 @@ def _figure(moments: Sequence[Moment], title: str, layout: _Layout) -> Figure:
 
 
 def _draw_walk(axes: Axes, moment: Moment, scale: Normalize) -> None:
-    backdrop, visited = moment.backdrop, moment.visits > 0
+    backdrop = moment.backdrop
+    visited = moment.visits > 0
     axes.set_title(moment.heading or f"Trial {moment.trial:,}: {moment.walked}", parse_math=False)
     backdrop.draw(axes)
     backdrop.paint(axes, backdrop.places_where(visited), moment.visits[visited], _VISITS, scale)

@@ -20,7 +20,8 @@ from agentsearch_gym.trials.pictures.backdrops import Backdrop
 
 RISE = LinearSegmentedColormap.from_list("rise", ["#d8e8f8", "#5a9fdc", "#1648a8"])
 RISE_LABEL = "rise in h above its first estimate"
-_DEAD, _BORDER = "#c77dbb", "#1a8a5a"
+_DEAD = "#c77dbb"
+_BORDER = "#1a8a5a"
 _LEAST_RISE = 1e-6  # anything less is rounding
 
 
@@ -33,7 +34,8 @@ class Learned(NamedTuple):
 
     @classmethod
     def by(cls, agent: Agent, backdrop: Backdrop) -> "Learned":
-        arrays, part = agent.learned(), backdrop.part
+        arrays = agent.learned()
+        part = backdrop.part
         rise = dead = sectors = None
         if "h" in arrays:
             rise = arrays["h"][part] - _first_distances(agent.briefing)[part]
@@ -94,7 +96,8 @@ def _borders(sectors: NDArray[np.int64], backdrop: Backdrop) -> Any:
 
 
 def _first_distances(briefing: BaseBriefing) -> NDArray[np.float64]:
-    space, units = briefing.space, briefing.space.zeros(np.int64)
+    space = briefing.space
+    units = space.zeros(np.int64)
     _fill_with_estimates(units, briefing.estimate or OpenDistance(briefing.goal_cell), space)
     return np.asarray(space.as_map(units) / unit_of(space))
 

@@ -74,27 +74,39 @@ class Runner:
 
     def replay(self, shown: dict[int, list[float]], part: Part, timed: bool) -> list[Moment]:
         """Play the run again. `shown` has, by trial, the game times or else the moves at which to capture it."""
-        agent, result, played, moments = self.new_agent(), self.result, 0, list[Moment]()
+        agent = self.new_agent()
+        moments: list[Moment] = []
+        played = 0
         for trial, times in sorted(shown.items()):
-            how: dict[str, Any] = {"work_per_move": result.work_per_move, "seed": None if played else 0}
-            if trial - played > 1:
-                run_trials(self.env, agent, max_trials=trial - played - 1, until_converged=False, **how)
-                how["seed"] = None
-            camera, moves = _Camera(self, agent, trial, part, times, timed), result.moves[trial - 1]
-            if not timed and trial == max(shown):  # nothing after the last moment need be played
+            if trial > played + 1:
+                self._play(self.env, agent, played, max_trials=trial - played - 1, until_converged=False)
+            moves = int(self.result.moves[trial - 1])
+            if not timed and trial == max(shown):  # Nothing after the last moment need be played.
                 moves = int(min(moves, times[-1]))
-            env = camera if timed or times[0] < moves else self.env  # without the camera, the compiled loop can run
-            walk = run_trials(env, agent, max_trials=1, max_moves=max(1, moves), record=True, **how)
-            same = (getattr(walk, key)[0] == getattr(result, key)[trial - 1] for key in ("costs", "cells", "reached"))
-            if moves == result.moves[trial - 1] and not all(same):
+            camera = _Camera(self, agent, trial, part, times, timed)
+            shoots_on_the_way = timed or times[0] < moves
+            env = camera if shoots_on_the_way else self.env  # Without the camera, the compiled loop can run.
+            walk = self._play(env, agent, trial - 1, max_trials=1, max_moves=max(1, moves), record=True)
+            if moves == self.result.moves[trial - 1]:
+                self._check_same(walk, trial)
+            camera.shoot_until(np.inf)
+            places = walk.places()
+            for steps, shot in camera.shots:
+                is_cut_off = steps == self.result.moves[trial - 1] and not self.result.reached[trial - 1]
+                moments.append(replace(shot, is_cut_off=is_cut_off).with_visits(places[: steps + 1], agent, part))
+            played = trial
+        return moments
+
+    def _play(self, env: gym.Env[Any, Any], agent: Agent, played: int, **limits: Any) -> Trials:
+        """Play on after some trials. Before the first, a seed puts doors and slips back as they were at the start."""
+        seed = None if played else 0
+        return run_trials(env, agent, work_per_move=self.result.work_per_move, seed=seed, **limits)
+
+    def _check_same(self, walk: Trials, trial: int) -> None:
+        for name in ("costs", "cells", "reached"):
+            if getattr(walk, name)[0] != getattr(self.result, name)[trial - 1]:
                 fault = f"replayed, the agent took other moves in trial {trial}"
                 raise InputError(f"no picture was saved: {fault}; seed it")
-            camera.shoot_until(np.inf)
-            places, played = walk.places(), trial
-            for steps, shot in camera.shots:
-                is_cut_off = steps == result.moves[trial - 1] and not result.reached[trial - 1]
-                moments.append(replace(shot, is_cut_off=is_cut_off).with_visits(places[: steps + 1], agent, part))
-        return moments
 
 
 class _Camera(gym.Wrapper[Observation, SupportsIndex, Observation, SupportsIndex]):
@@ -103,9 +115,17 @@ class _Camera(gym.Wrapper[Observation, SupportsIndex, Observation, SupportsIndex
     def __init__(self, runner: Runner, agent: Agent, trial: int, part: Part, times: list[float], timed: bool) -> None:
         super().__init__(runner.env)
         self.shots: list[tuple[int, Moment]] = []  # each moment, with the number of moves made by then
-        self._base, self._agent, self._trial, self._part, self._times = runner.env, agent, trial, part, list(times)
-        self._timed, self._wait_cost = timed, runner.result.problem.step_cost
-        self._clock = log.TrialLog.open(1, None, False, runner.result.work_per_move).state
+        self._base = runner.env
+        self._agent = agent
+        self._trial = trial
+        self._part = part
+        self._times = list(times)
+        self._timed = timed
+        self._wait_cost = runner.result.problem.step_cost
+        game_log = log.TrialLog.open(
+            max_trials=1, max_moves=None, until_converged=False, work_per_move=runner.result.work_per_move
+        )
+        self._clock = game_log.state  # It counts the waits.
 
     def step(self, action: SupportsIndex) -> Step:
         world = self._base.world

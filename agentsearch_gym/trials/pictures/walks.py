@@ -12,7 +12,8 @@ from agentsearch_gym.core.problem import BaseProblem
 from agentsearch_gym.grid import picture
 from agentsearch_gym.trials.pictures.backdrops import COLOURS, Backdrop, kind_of_backdrop
 
-_THINNEST, _WIDENING = 1.1, 1.7  # in points
+_THINNEST = 1.1  # in points
+_WIDENING = 1.7  # how much wider each line is than the next
 
 
 class Walk(NamedTuple):
