@@ -59,6 +59,10 @@ class GridProblem(BaseProblem):
             self._optima[movement] = units / task.unit
         return self._optima[movement]
 
+    def remember_optimal_cost(self, movement: Movement, cost: float) -> None:
+        """Take an optimal cost that has been found already, so that it is not searched for again."""
+        self._optima[movement] = cost
+
     def search_task(self, movement: Movement | None) -> SearchTask:
         movement = movement or make_movement()
         check_exact(self.map, movement)

@@ -71,7 +71,7 @@ class Workshop(NamedTuple):
 
     def problem(self, key: int) -> Problem:
         key = whole_number("a generated problem's key", key, 0, 2**63 - 1)
-        start, goal, _ = generate(self, key)
+        start, goal, optimal_units = generate(self, key)
         walls = self.walled[MARGIN:-MARGIN, MARGIN:-MARGIN]
         costs = None
         if self.family == TERRAIN:
@@ -79,7 +79,12 @@ class Workshop(NamedTuple):
             families.draw_costs(costs, walls, key)
         doors = self.doors if self.family == DOORS else None
         grid_map = GridMap(walls.view(bool), f"{self.name}-{key}.map", costs=costs, doors=doors)
-        return Problem(grid_map, start, goal)
+        problem = Problem(grid_map, start, goal)
+        if costs is None:  # The search that proved the goal reachable has found the optimum too.
+            grid = self.search.space
+            movement = Movement(straight=grid.straight, diagonal=grid.diagonal, moves=grid.moves)
+            problem.remember_optimal_cost(movement, optimal_units / grid.straight)
+        return problem
 
 
 def generate_problem(family: str, size: int = 32, key: int = 0, split: str = "train") -> Problem:
