@@ -105,7 +105,18 @@ def enter_trial(log: TrialLog, walker: Record, tally: Record, cost: float, reach
     """Write the row of a trial that has ended, and decide whether the run goes on."""
     state = log.state
     settle_expansions(tally)
-    _fill_row(log.page[state.rows], state, walker, tally, cost, reached)
+    # No step of its own fills the row, since numba could take a row that has counters for one that has none.
+    row = log.page[state.rows]
+    copy_tally(tally, row)
+    row.moves = walker.steps
+    row.diagonals = walker.diagonals
+    row.cells = walker.cells
+    row.reached = reached
+    row.cost = cost
+    row.waits = state.waits
+    row.peak_expansions = state.peak_expansions
+    row.peak_work = state.peak_work
+
     state.expansions = state.work = state.waits = state.peak_expansions = state.peak_work = 0
     state.checkpoint = _FIRST_CHECKPOINT
     state.progress = 0.0
@@ -113,6 +124,7 @@ def enter_trial(log: TrialLog, walker: Record, tally: Record, cost: float, reach
     state.trials_left -= 1
     state.moves_left -= walker.steps
     state.converged = converged
+
     if converged and state.until_converged:
         state.stop = CONVERGED
     elif state.circling:
@@ -123,19 +135,6 @@ def enter_trial(log: TrialLog, walker: Record, tally: Record, cost: float, reach
         state.stop = MAX_MOVES
     elif state.until_converged and _has_stalled(state, tally):
         state.stop = STALLED
-
-
-@kernel
-def _fill_row(row: Record, state: Record, walker: Record, tally: Record, cost: float, reached: bool) -> None:
-    copy_tally(tally, row)
-    row.moves = walker.steps
-    row.diagonals = walker.diagonals
-    row.cells = walker.cells
-    row.reached = reached
-    row.cost = cost
-    row.waits = state.waits
-    row.peak_expansions = state.peak_expansions
-    row.peak_work = state.peak_work
 
 
 @kernel
