@@ -31,7 +31,8 @@ FILES_KEPT = 48
 """Files kept for each kernel, over all its signatures and versions. The least recently used go first."""
 
 # With these lengths, a path is at most 103 characters longer than the cache folder's. Windows allows 259 in all.
-_NAME_LENGTH, _KEY_LENGTH = 56, 32
+_NAME_LENGTH = 56
+_KEY_LENGTH = 32
 _CHECKSUM_LENGTH = hashlib.sha256().digest_size
 
 _OWN_FILES = [file for file in resources.files(__package__).iterdir() if file.name.endswith(".py")]
@@ -57,14 +58,9 @@ class CodeCache:
             return None
         file = self.cache_path / f"{key[:_KEY_LENGTH]}.nbc"
         with suppress(Exception):  # whatever is wrong with the file, compiling again mends it
-            stored = file.read_bytes()
-            checksum, body = stored[:_CHECKSUM_LENGTH], stored[_CHECKSUM_LENGTH:]
-            if checksum == _checksum(file, body):
-                stored_signature, parts = pickle.loads(body)
-                if stored_signature == signature:
-                    with suppress(OSError):
-                        file.touch()
-                    return CompileResult._rebuild(context, *parts)
+            compiled = _load(file, signature, context)
+            if compiled is not None:
+                return compiled
         self._missed[signature] = file
         return None
 
@@ -79,11 +75,26 @@ class CodeCache:
             return
         with suppress(OSError):
             write_whole(file, _checksum(file, body) + body)
-            for old in sorted(self.cache_path.iterdir(), key=lambda each: each.stat().st_mtime)[:-FILES_KEPT]:
+            oldest_first = sorted(self.cache_path.iterdir(), key=lambda each: each.stat().st_mtime)
+            for old in oldest_first[:-FILES_KEPT]:
                 old.unlink()
 
     def flush(self) -> None:
         """Do nothing, since no file can be out of date."""
+
+
+def _load(file: Path, signature: ArgumentTypes, context: BaseContext) -> CompileResult | None:
+    """Return the code in a file, or None if the file is damaged or is for other argument types."""
+    stored = file.read_bytes()
+    checksum, body = stored[:_CHECKSUM_LENGTH], stored[_CHECKSUM_LENGTH:]
+    if checksum != _checksum(file, body):
+        return None
+    stored_signature, parts = pickle.loads(body)
+    if stored_signature != signature:
+        return None
+    with suppress(OSError):
+        file.touch()  # marks it as recently used
+    return CompileResult._rebuild(context, *parts)
 
 
 def _checksum(file: Path, body: bytes) -> bytes:

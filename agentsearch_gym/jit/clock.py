@@ -16,12 +16,17 @@ _log = logging.getLogger("agentsearch_gym")
 class _Pauses(threading.local, event.Listener):  # type: ignore[misc]
     """How long the clocks of this thread have stood still. Pauses can nest, and only the outermost one counts."""
 
-    depth, since, seconds, cpu_since, cpu_seconds = 0, 0.0, 0.0, 0.0, 0.0
+    depth = 0  # how many pauses are under way
+    since = 0.0  # the wall clock when the outermost one began
+    seconds = 0.0  # the wall time of all those that have ended
+    cpu_since = 0.0  # the same two by the processor's clock
+    cpu_seconds = 0.0
 
     def on_start(self, _: event.Event | None = None) -> None:
         self.depth += 1
         if self.depth == 1:
-            self.since, self.cpu_since = time.perf_counter(), time.thread_time()
+            self.since = time.perf_counter()
+            self.cpu_since = time.thread_time()
 
     def on_end(self, _: event.Event | None = None) -> None:
         self.depth -= 1
@@ -72,7 +77,9 @@ class _Compiling(event.Listener):  # type: ignore[misc]
         gc.disable()
 
     def on_end(self, _: event.Event) -> None:
-        if self._was_collecting and self._was_collecting.pop():  # it is empty if we began to listen in mid-compilation
+        if not self._was_collecting:  # we began to listen in the middle of this compilation
+            return
+        if self._was_collecting.pop():
             gc.enable()
 
 

@@ -74,7 +74,7 @@ class Kernel(Generic[P, R]):
         name = ".".join([self.py_func.__name__, *(each.__qualname__ for each in callees.values())])
         copy = _copy(self.py_func, name, **callees)
         copy.__module__ = next(iter(callees.values())).__module__
-        return Kernel(copy, self.targetoptions["forceinline"], self.targetoptions["_nrt"])
+        return Kernel(copy, inline=self.targetoptions["forceinline"], allocates=self.targetoptions["_nrt"])
 
 
 @overload
@@ -105,7 +105,9 @@ def _uncompiled(function: Callable[P, R]) -> Callable[P, R]:
     def widened(value: object) -> object:
         if type(value) is tuple:
             return tuple(map(widened, value))
-        return value.item() if isinstance(value, np.integer | np.bool_) and not isinstance(value, np.uint64) else value
+        if isinstance(value, np.integer | np.bool_) and not isinstance(value, np.uint64):
+            return value.item()
+        return value
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
@@ -116,8 +118,11 @@ def _uncompiled(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def _copy(function: Callable[P, R], qualified_name: str, /, **rebound: Kernel[..., object]) -> FunctionType:
-    names = function.__globals__ | rebound if rebound else function.__globals__
+    names = function.__globals__  # shared if possible, so that the copy sees names that its module defines later
+    if rebound:
+        names = names | rebound
     copy = FunctionType(function.__code__, names, function.__name__, function.__defaults__, function.__closure__)
-    copy.__module__, copy.__qualname__ = function.__module__, qualified_name
+    copy.__module__ = function.__module__
+    copy.__qualname__ = qualified_name
     copy.__kwdefaults__ = function.__kwdefaults__
     return copy

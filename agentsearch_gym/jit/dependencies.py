@@ -12,7 +12,7 @@ import sysconfig
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from enum import Enum
-from functools import cache, partial, reduce
+from functools import cache, partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
@@ -26,6 +26,8 @@ _LIBRARIES = sys.stdlib_module_names | {"llvmlite", "numba", "numpy"}
 _PLAIN = int | float | complex | str | bytes | bytearray | slice | range | np.dtype | np.ufunc | None
 _MISSING = "<missing>"
 
+# For each name in each owner, the text of what it first stood for, and the objects whose ids that text holds. They are
+# kept alive so that no id is used again. The text becomes None once the name has stood for anything else.
 _first_seen: dict[tuple[int, object], tuple[str | None, object]] = {}
 
 
@@ -37,7 +39,10 @@ def dependency_digest(*roots: object) -> str | None:
     except (ImportError, RecursionError, ValueError):
         # A lazy attribute could not be imported, a list holds itself, or a closure's variable has no value yet.
         return None
-    return hashlib.sha256("\n".join(walk.facts).encode(errors="backslashreplace")).hexdigest() if walk.sound else None
+    if not walk.sound:
+        return None
+    facts = "\n".join(walk.facts)
+    return hashlib.sha256(facts.encode(errors="backslashreplace")).hexdigest()
 
 
 class _Walk:
@@ -80,8 +85,10 @@ class _Walk:
 
     def note_binding(self, owner: object, name: object, value: object) -> None:
         """Note what a name stands for. If that changes, no hash is safe, as compiled callees may hold the old value."""
-        place, text = (id(owner), name), _text(value, id)
-        if _first_seen.setdefault(place, (text, (owner, value)))[0] != text:  # kept alive, so that no id is reused
+        place = (id(owner), name)
+        text = _text(value, id)
+        first_text, _ = _first_seen.setdefault(place, (text, (owner, value)))
+        if first_text != text:
             _first_seen[place] = (None, owner)
             self.sound = False
         self.note(name, value)
@@ -93,14 +100,16 @@ class _Walk:
         elif isinstance(value, numba.types.Type):
             held = value.value if isinstance(value, numba.types.Omitted) else value.key
             self.note(type(value), value.name, held)
-            self.sound &= not isinstance(value, numba.types.Dispatcher | numba.types.ClassInstanceType)
+            if isinstance(value, numba.types.Dispatcher | numba.types.ClassInstanceType):
+                self.sound = False
         elif isinstance(value, FunctionType):
             self.visit_function(value)
         elif hasattr(value, "py_func"):
             self.visit_compiled(value)
         elif _package(type(value).__module__) == "numba" and callable(value):
             self.note(getattr(value, "__wrapped__", None))
-            self.sound &= type(value).__name__ == "_Intrinsic"  # a jitclass, stencil or ufunc cannot be traced
+            if type(value).__name__ != "_Intrinsic":  # a jitclass, stencil or ufunc cannot be traced
+                self.sound = False
         elif isinstance(value, type | ModuleType):
             self.visit_namespace(value)
         else:
@@ -120,7 +129,8 @@ class _Walk:
         code = _read(function.__code__)
         self.note(code.digest, function.__defaults__, function.__kwdefaults__)
         self.attributes |= code.attributes
-        self.sound &= not code.imports
+        if code.imports:
+            self.sound = False
         for name in code.globals:
             self.note_binding(function, name, function.__globals__.get(name, _MISSING))
         if function.__closure__:
@@ -131,18 +141,21 @@ class _Walk:
         self.namespaces.append((value, set()))
         if isinstance(value, type):
             self.note(value.__bases__, getattr(value, "_fields", None), getattr(value, "_field_defaults", None))
-            self.sound &= not issubclass(value, numba.types.Type)  # its layout and its boxing cannot be traced
+            if issubclass(value, numba.types.Type):  # its layout and its boxing cannot be traced
+                self.sound = False
             if issubclass(value, Enum):
                 self.note(list(value))
-            if issubclass(value, tuple | Enum | BaseException):  # stored code finds these again by their names
-                self.sound &= _is_importable(value)
+            is_stored_by_name = issubclass(value, tuple | Enum | BaseException)
+            if is_stored_by_name and not _is_importable(value):  # stored code could not find it again
+                self.sound = False
 
     def look_up_members(self) -> None:
         for index, (namespace, done) in enumerate(self.namespaces):
             # An object's members are read from its dictionary, so that its properties do not run.
             look_up = partial(getattr, namespace) if isinstance(namespace, type | ModuleType) else vars(namespace).get
             for name in sorted(self.attributes - done):
-                if (member := look_up(name, _MISSING)) is not _MISSING:
+                member = look_up(name, _MISSING)
+                if member is not _MISSING:
                     self.note(index)
                     self.note_binding(namespace, name, member)
             done |= self.attributes
@@ -190,16 +203,20 @@ def _read(code: CodeType) -> _Code:
     arguments = code.co_argcount, code.co_kwonlyargcount, code.co_flags, code.co_varnames, code.co_freevars
     body = code.co_code, code.co_exceptiontable, code.co_names, constants, [each.digest for each in inner]
     names = _names_by_use(code)
+    global_names = set(names["LOAD_GLOBAL"])
+    attributes = names["LOAD_ATTR"] | names["LOAD_METHOD"]
+    attributes |= {each for each in constants if isinstance(each, str) and each.isidentifier()}  # for `getattr`
+    imports = any(_package(name) not in _LIBRARIES for name in names["IMPORT_NAME"])
+    for each in inner:
+        global_names.update(each.globals)
+        attributes.update(each.attributes)
+        imports = imports or each.imports
+    text = _text((arguments, body), lambda _: 0)
     return _Code(
-        hashlib.sha256(_text((arguments, body), lambda _: 0).encode()).hexdigest(),
-        tuple(sorted(names["LOAD_GLOBAL"].union(*(each.globals for each in inner)))),
-        frozenset().union(
-            names["LOAD_ATTR"],
-            names["LOAD_METHOD"],
-            (each for each in constants if isinstance(each, str) and each.isidentifier()),  # for `getattr`
-            *(each.attributes for each in inner),
-        ),
-        any(_package(name) not in _LIBRARIES for name in names["IMPORT_NAME"]) or any(each.imports for each in inner),
+        digest=hashlib.sha256(text.encode()).hexdigest(),
+        globals=tuple(sorted(global_names)),
+        attributes=frozenset(attributes),
+        imports=imports,
     )
 
 
@@ -224,14 +241,16 @@ def _extensions() -> dict[int | str | None, list[object]]:
         elif not _is_library(definition):
             found[None].append((_name(target), definition, options))
     for template in templates.builtin_registry.attributes:  # made by `overload_method` and `overload_attribute`
-        if (definition := getattr(template, "_overload_func", None)) and not _is_library(definition):
+        definition = getattr(template, "_overload_func", None)
+        if definition and not _is_library(definition):
             found[template._attr].append((definition, str(template.key)))
     return dict(found)
 
 
 def _registered_functions() -> Iterator[tuple[object, object, object]]:
     for template in templates.builtin_registry.functions:
-        if definition := getattr(template, "_overload_func", None):
+        definition = getattr(template, "_overload_func", None)
+        if definition:
             yield template.key, definition, template._jit_options
         elif template.__name__.endswith("_CallableTemplate"):  # made by `type_callable`
             yield template.key, inspect.getclosurevars(template.generic).nonlocals["typing_func"], None
@@ -241,18 +260,26 @@ def _registered_functions() -> Iterator[tuple[object, object, object]]:
 
 
 def _name(value: object) -> str:
-    return f"{getattr(value, '__module__', '')}:{getattr(value, '__qualname__', getattr(value, '__name__', ''))}"
+    module = getattr(value, "__module__", "")
+    short_name = getattr(value, "__name__", "")
+    return f"{module}:{getattr(value, '__qualname__', short_name)}"
 
 
 def _is_importable(kind: type) -> bool:
-    module: object = None if kind.__module__ == "__main__" else sys.modules.get(kind.__module__)
-    return reduce(lambda owner, name: getattr(owner, name, None), kind.__qualname__.split("."), module) is kind
+    if kind.__module__ == "__main__":
+        return False
+    found: object = sys.modules.get(kind.__module__)
+    for name in kind.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return found is kind
 
 
 def _is_library(value: object) -> bool:
     if isinstance(value, FunctionType):  # its `__module__` may have been copied from a function that it wraps
         return _is_library_module(value.__globals__.get("__name__"))
-    return _is_library_module(value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None))
+    if isinstance(value, ModuleType):
+        return _is_library_module(value.__name__)
+    return _is_library_module(getattr(value, "__module__", None))
 
 
 @cache

@@ -21,7 +21,8 @@ class Operation(Generic[P, R]):
 
     def __init__(self, function: Callable[P, R]) -> None:
         update_wrapper(self, function)
-        self.py_func, self._plain = function, kernel(function)
+        self.py_func = function
+        self._plain = kernel(function)
         self.implementations: dict[type | None, Kernel[..., R]] = {}
         options = self._plain.targetoptions | {"error_model": "numpy", "pipeline_class": PartCompiler}
         overload(self, jit_options=options, strict=False)(self._function_for)
@@ -42,7 +43,8 @@ class Operation(Generic[P, R]):
         return register
 
     def _function_for(self, *kinds: Type, **_: Type) -> Callable[..., R]:
-        return self.implementations.get(getattr(kinds[0], "instance_class", None), self._plain).py_func
+        first_class = getattr(kinds[0], "instance_class", None)
+        return self.implementations.get(first_class, self._plain).py_func
 
 
 generic = Operation

@@ -19,7 +19,7 @@ class Heap(NamedTuple):
     @classmethod
     def empty(cls, capacity: int) -> "Heap":
         """Make a heap with room for `capacity` entries."""
-        return cls(np.empty(capacity + 2, _ENTRY), new_record(length=0))
+        return cls(entries=np.empty(capacity + 2, _ENTRY), state=new_record(length=0))
 
 
 @kernel
@@ -51,25 +51,29 @@ def push(heap: Heap, key: int, item: int) -> None:
 @kernel
 def pop(heap: Heap) -> tuple[int, int]:
     """Remove and return the least (key, item)."""
-    entries, last = heap.entries, unsigned(heap.state.length)
+    entries = heap.entries
+    last = unsigned(heap.state.length)
     if last == 0:
         raise IndexError("the heap is empty")
     least = entries[1].key, entries[1].value
     heap.state.length = last - 1
-    # The hole sinks all the way and the last entry rises from there, which needs fewer hard-to-predict branches.
+    key, item = entries[last].key, entries[last].value  # the last entry sinks from the top to its place
     hole = unsigned(1)
     while 2 * hole < last:
         left, right = entries[unsigned(2 * hole)], entries[unsigned(2 * hole + 1)]
         child = unsigned(2 * hole + pair_less(right.key, right.value, left.key, left.value))
+        if not pair_less(entries[child].key, entries[child].value, key, item):
+            break
         entries[hole].key, entries[hole].value = entries[child].key, entries[child].value
         hole = child
-    _rise(heap, hole, entries[last].key, entries[last].value)
+    entries[hole].key, entries[hole].value = key, item
     return least
 
 
 @kernel
 def _rise(heap: Heap, place: int, key: int, item: int) -> None:
-    entries, hole = heap.entries, unsigned(place)
+    entries = heap.entries
+    hole = unsigned(place)
     while hole > 1:
         above = entries[unsigned(hole >> 1)]
         if not pair_less(key, item, above.key, above.value):

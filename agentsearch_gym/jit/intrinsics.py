@@ -1,6 +1,7 @@
 """Machine operations for kernels. Each Python function says what the compiled form beneath it does.
 
-Those that are written in LLVM code are faster than a plain overload. docs/results/performance.md says by how much.
+A comment above each one says how much longer some work takes with a plain kernel in its place. Those are the best of
+five CPU times, taken by turns on a Cortex-A78. The agents played the problems of benchmarks/speed_problems.csv.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -41,7 +42,11 @@ def _compiled_form(function: Callable[..., object], result: types.Type, arity: i
     return register
 
 
-unsigned: Callable[[int], int] = (lambda index: int(index) % 2**32) if config.DISABLE_JIT else np.uint32  # type: ignore[assignment]
+def _as_32_bits(index: int) -> int:
+    return int(index) % 2**32
+
+
+unsigned: Callable[[int], int] = _as_32_bits if config.DISABLE_JIT else np.uint32  # type: ignore[assignment]
 """Promise that an index is from 0 to 2**32 - 1. Numba then drops its handling of negative indices."""
 
 wide: Callable[[SupportsInt], int] = int if config.DISABLE_JIT else np.int64  # type: ignore[assignment]
@@ -54,51 +59,64 @@ def choose(condition: int, if_true: int, if_false: int) -> int:
     return wide(if_true) if condition else wide(if_false)
 
 
+# With a plain loop, the random walk takes 9% longer.
 def lowest_bit(mask: int) -> int:
     """Return the position of the lowest set bit of a mask that is not 0."""
     return (int(mask) & -int(mask)).bit_length() - 1
 
 
+# With a plain loop, the random walk takes 3.5% longer, and RIBS 2%.
 def count_bits(mask: int) -> int:
     """Count the set bits."""
     return (int(mask) % 2**64).bit_count()
 
 
+# With a comparison of tuples, A* takes 7% longer, and PRA* 5%.
 def pair_less(a: int, a_tie: int, b: int, b_tie: int) -> bool:
     """Say whether (a, a_tie) is less than (b, b_tie), without a branch. The tie-breakers must not be negative."""
     return (a, a_tie) < (b, b_tie)
 
 
+# With an `if`, LSS-LRTA* takes 59% longer at a lookahead of 10, and 84% longer at 100.
 def lesser_pair(a: int, a_tie: int, b: int, b_tie: int) -> tuple[int, int]:
     """Return the lesser of two pairs without a branch. In a tight loop LLVM would turn `choose` back into one."""
     return min((a, a_tie), (b, b_tie))
 
 
+# This is here for its 128-bit product, which numba lacks. Long multiplication would take f-LRTA* only 2% longer, but
+# it is harder to read.
 def weighted_sum(a: int, a_weight: int, b: int, b_weight: int) -> tuple[int, int]:
     """Return a·a_weight + b·b_weight without overflow, as a pair that compares as the sum does."""
     return divmod(int(a) * int(a_weight) + int(b) * int(b_weight), 2**63)
 
 
+# With a numba generator, f-LRTA* takes 2.4% longer at a lookahead of 100, and RIBS 1.4%. Those are the two agents that
+# have the least speed to spare.
 def bits(mask: int) -> Iterator[int]:
     """Yield the positions of the set bits, lowest first: `for move in bits(legal_moves)`."""
-    return (position for position in range((int(mask) % 2**64).bit_length()) if int(mask) >> position & 1)
+    width = (int(mask) % 2**64).bit_length()
+    return (position for position in range(width) if (int(mask) >> position) & 1)
 
 
+# With a loop over the bytes, a batch of environments takes 62% longer.
 def copy_word(target: NDArray[np.generic], to: int, source: NDArray[np.generic], start: int) -> None:
     """Copy eight bytes between flat, contiguous arrays of bytes, as one load and one store at any alignment."""
     target[to : to + 8] = source[start : start + 8]
 
 
+# Without it, a batch of environments with the belief takes 16% longer.
 def prefetch(record: Record) -> None:
     """Start to bring a record of an array into the processor's cache, and go on without waiting for it."""
 
 
+# This has no plain form, since numba has no atomic operations on the CPU.
 def count_down(counter: NDArray[np.int64]) -> int:
     """Lower `counter[0]` by 1 and return it. Compiled, this is one atomic step, so no two threads get one number."""
     counter[0] -= 1
     return int(counter[0])
 
 
+# This has no plain form, since a kernel that counts no references cannot return a slice.
 def cut_out(array: NDArray[_Item], row: int, column: int, shape: tuple[int, ...]) -> NDArray[_Item]:
     """View a rectangle that lies within a 2-D array. Its bounds are not checked, so making it costs nothing."""
     return array[row : row + shape[0], column : column + shape[1]]
@@ -143,7 +161,8 @@ def _copy_word(context: BaseContext, builder: ir.IRBuilder, signature: Signature
 
 
 def _prefetch(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values) -> ir.Value:
-    address, number = builder.bitcast(args[0], cgutils.voidptr_t), ir.IntType(32)
+    address = builder.bitcast(args[0], cgutils.voidptr_t)
+    number = ir.IntType(32)
     kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
     hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
     builder.call(hint, [address, number(0), number(3), number(1)])  # for reading, into the nearest cache, as data
@@ -157,9 +176,11 @@ def _count_down(context: BaseContext, builder: ir.IRBuilder, signature: Signatur
 
 def _cut_out(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values) -> ir.Value:
     kind, row_kind, column_kind, _ = signature.args
-    whole, part = context.make_array(kind)(context, builder, args[0]), context.make_array(signature.return_type)
-    corner = [context.cast(builder, *given, types.intp) for given in ((args[1], row_kind), (args[2], column_kind))]
-    first, view = cgutils.get_item_pointer(context, builder, kind, whole, corner), part(context, builder)
+    whole = context.make_array(kind)(context, builder, args[0])
+    row = context.cast(builder, args[1], row_kind, types.intp)
+    column = context.cast(builder, args[2], column_kind, types.intp)
+    first = cgutils.get_item_pointer(context, builder, kind, whole, [row, column])
+    view = context.make_array(signature.return_type)(context, builder)
     kept = {name: getattr(whole, name) for name in ("strides", "itemsize", "meminfo", "parent")}
     context.populate_array(view, data=first, shape=args[3], **kept)
     return impl_ret_borrowed(context, builder, signature.return_type, view._getvalue())

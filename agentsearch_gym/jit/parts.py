@@ -1,8 +1,10 @@
-"""Compiling the package's own kernels for other kernels to call, in a fifth less time.
+"""Compiling the package's own kernels for other kernels to call, in about a quarter less time.
 
 Numba would optimise each such part and make machine code of it, and then do both again in every caller. Here a part
 stays LLVM code until the kernel that Python calls is built. It gets no Python environment, so it cannot `print`, and
 users' kernels are therefore compiled in the usual way.
+
+With an empty cache, a first run of f-LRTA* takes 10.7 s of CPU time with this module, and 14.4 s without it.
 """
 
 from types import FunctionType

@@ -15,7 +15,8 @@ Record: TypeAlias = Any
 def new_record(**fields: float) -> Record:
     """Make a record with these fields. Each keeps the type of its first value: bool, int or float."""
     values = tuple(fields.values())
-    return np.array([values], _layout(tuple(fields), tuple(map(type, values))))[0]
+    layout = _layout(names=tuple(fields), kinds=tuple(map(type, values)))
+    return np.array([values], layout)[0]
 
 
 class _Scalars(np.void):  # type: ignore[misc]  # NumPy's stubs forbid subclasses, yet `np.record` is one

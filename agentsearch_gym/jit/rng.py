@@ -35,5 +35,6 @@ def random_word(stream: Stream) -> np.uint64:
 @kernel
 def random_below(stream: Stream, count: int) -> int:
     """Draw from 0 to `count` - 1, for a count below 2**32."""
-    drawn = (random_word(stream) >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)
+    high_half = random_word(stream) >> np.uint64(32)
+    drawn = (high_half * np.uint64(count)) >> np.uint64(32)
     return np.int64(drawn)  # type: ignore[return-value]

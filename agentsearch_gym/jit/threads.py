@@ -28,7 +28,9 @@ usual_threads: ContextVar[int | None] = ContextVar("usual_threads", default=None
 
 def check_threads(threads: object) -> int | None:
     """Check a user's number of threads. None stands for the default, which is settled where the work is done."""
-    return None if threads is None else whole_number("threads", threads, 1, 1024)
+    if threads is None:
+        return None
+    return whole_number("threads", threads, 1, 1024)
 
 
 def count_parts(rows: int, nanoseconds_a_row: float, threads: int | None) -> int:
@@ -36,7 +38,9 @@ def count_parts(rows: int, nanoseconds_a_row: float, threads: int | None) -> int
     worthwhile = int(rows * nanoseconds_a_row // _SHORTEST_PART)
     if worthwhile < 2 or numba.config.DISABLE_JIT:  # plain Python would gain nothing, and has no atomic steps
         return 1
-    return min(worthwhile, rows, threads or usual_threads.get() or _usable_cores())
+    if threads is None:
+        threads = usual_threads.get() or _usable_cores()
+    return min(worthwhile, rows, threads)
 
 
 def share_out(work: Callable[..., Result], rows: int, parts: int, scratch: list[Own] | None = None) -> list[Result]:
@@ -47,7 +51,8 @@ def share_out(work: Callable[..., Result], rows: int, parts: int, scratch: list[
     """
     if parts == 1 and not scratch:
         return [work(slice(0, rows))]
-    calls = [partial(work, slice(rows * part // parts, rows * (part + 1) // parts)) for part in range(parts)]
+    edges = [rows * part // parts for part in range(parts + 1)]
+    calls = [partial(work, slice(edges[part], edges[part + 1])) for part in range(parts)]
     if scratch:
         scratch += [deepcopy(scratch[0]) for _ in range(parts - len(scratch))]
         calls = [partial(call, own) for call, own in zip(calls, scratch, strict=False)]
@@ -62,9 +67,11 @@ def run_together(calls: Sequence[Callable[[], Result]], threads: int) -> list[Re
     """
     if threads == 1:
         return [call() for call in calls]
-    jobs, (waiting, helpers) = [_Job(call) for call in calls], _pool()
+    jobs = [_Job(call) for call in calls]
+    waiting, helpers = _pool()
     while len(helpers) < len(jobs) - 1:
-        (helper := Thread(target=_help, args=(waiting,), name="agentsearch", daemon=True)).start()
+        helper = Thread(target=_help, args=(waiting,), name="agentsearch", daemon=True)
+        helper.start()
         helpers.append(helper)
     try:
         for job in jobs[1:]:
@@ -86,11 +93,13 @@ class _Job(Generic[Result]):
     error: BaseException | None = None
 
     def __init__(self, call: Callable[[], Result] | None) -> None:
-        self.call, self.lock = call, Lock()
+        self.call = call
+        self.lock = Lock()
 
     def attempt(self) -> None:
         with self.lock:
-            call, self.call = self.call, None
+            call = self.call
+            self.call = None
             try:
                 if call:
                     self.result = call()
@@ -100,7 +109,8 @@ class _Job(Generic[Result]):
 
 def _help(waiting: SimpleQueue[Callable[[], None]]) -> None:
     while True:
-        waiting.get()()
+        attempt = waiting.get()
+        attempt()
 
 
 @cache
