@@ -18,20 +18,22 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import cma
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from agentsearch_gym.agents.learned_lrta import Features, LearnedLRTAStar
 from agentsearch_gym.envs.grid_env import GridEnv
+from agentsearch_gym.errors import InputError
 from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.moves import make_movement
 from agentsearch_gym.problems.generators.workshop import FAMILIES, Workshop, generate_problem
 from agentsearch_gym.problems.problem import Problem, random_problems
 from agentsearch_gym.trials import run_trials
 
-GENERATIONS, POPULATION, STEP_SIZE = 120, 24, 0.4
+GENERATIONS = 120
+POPULATION = 24
+STEP_SIZE = 0.4
 FIRST_GUESS = {"excess": 1, "rise": 2, "course": -1}
 SMALL_MAPS = (*FAMILIES, "traps") * 4  # the family of each small map in a generation
 DUNGEONS = 7  # in each generation
@@ -47,10 +49,22 @@ def train_weights(seed: int = 0, generations: int = GENERATIONS) -> Iterator[Gen
 
     Losses are noisy, so the weights are the mean of the search's centres over the later half of the generations.
     """
-    random, centres = np.random.default_rng(seed), []
-    options: dict[str, object] = {"popsize": POPULATION, "CMA_diagonal": True, "verbose": -9, "seed": math.nan}
-    options["randn"] = lambda *shape: random.standard_normal(shape)
-    search = cma.CMAEvolutionStrategy(LearnedLRTAStar(weights=FIRST_GUESS).weights.ravel(), STEP_SIZE, options)
+    try:
+        import cma
+    except ModuleNotFoundError as error:
+        raise InputError(f"this needs {error.name}: pip install 'agentsearch-gym[learn]'") from None
+
+    random = np.random.default_rng(seed)
+    options = {
+        "popsize": POPULATION,
+        "CMA_diagonal": True,
+        "verbose": -9,
+        "seed": math.nan,  # so that it leaves NumPy's global generator alone
+        "randn": lambda *shape: random.standard_normal(shape),
+    }
+    first_guess = LearnedLRTAStar(weights=FIRST_GUESS).weights.ravel()
+    search = cma.CMAEvolutionStrategy(first_guess, STEP_SIZE, options)
+    centres = []
     for _ in range(generations):
         candidates = search.ask()
         agents = [LearnedLRTAStar(weights=_by_feature(each)) for each in candidates]
@@ -58,7 +72,8 @@ def train_weights(seed: int = 0, generations: int = GENERATIONS) -> Iterator[Gen
         losses = np.mean([[loss(agent, env) for agent in agents] for env in envs], axis=0)
         search.tell(candidates, losses.round(9).tolist())
         centres.append(np.array(search.result.xfavorite))
-        yield Generation(_by_feature(np.mean(centres[len(centres) // 2 :], axis=0)), float(losses.mean()))
+        later_half = centres[len(centres) // 2 :]
+        yield Generation(weights=_by_feature(np.mean(later_half, axis=0)), loss=float(losses.mean()))
 
 
 def loss(agent: LearnedLRTAStar, env: GridEnv) -> float:
@@ -84,8 +99,11 @@ def dungeon(random: np.random.Generator) -> GridMap:
     maze = _enlarged("maze", 2 * int(random.integers(4, 8)) + 1, side, random)
     caves = _enlarged("caves", int(random.integers(20, 64)), side, random)
     rock = random.uniform(0.45, 0.9) * maze + random.uniform(0.2, 0.6) * caves
-    rock = ndimage.rotate(rock, random.uniform(0, 90) * random.integers(2), order=0, cval=1)
-    return GridMap(rock + random.uniform(0, random.uniform(0, 0.1), rock.shape) > 0.55, "dungeon")
+    angle = random.uniform(0, 90) * random.integers(2)
+    rock = ndimage.rotate(rock, angle, order=0, cval=1)
+    roughness = random.uniform(0, 0.1)
+    noise = random.uniform(0, roughness, rock.shape)
+    return GridMap(rock + noise > 0.55, "dungeon")
 
 
 def _enlarged(family: str, size: int, side: int, random: np.random.Generator) -> NDArray[np.float64]:

@@ -14,6 +14,7 @@ from agentsearch_gym.envs.grid_env import GridEnv
 
 SHORT_TRAINING = """
 import sys
+import cma  # SciPy, which it imports, would trip over the None below
 from agentsearch_gym.agents.learned_lrta import training
 from agentsearch_gym.cli import main
 training.GENERATIONS, training.POPULATION, training.DUNGEONS = 1, 4, 1
@@ -31,6 +32,7 @@ def test_the_loss_charges_a_cut_off_trial_for_what_is_left():
 
 
 def test_the_command_needs_no_pytorch_and_its_seed_fixes_the_weights(tmp_path, monkeypatch):
+    pytest.importorskip("cma")
     monkeypatch.setattr(training, "POPULATION", 4)
     monkeypatch.setattr(training, "DUNGEONS", 1)
     command = [sys.executable, "-c", SHORT_TRAINING, "train", "learned-lrta", "--seed", "3", "-o", tmp_path / "my own"]
@@ -38,6 +40,15 @@ def test_the_command_needs_no_pytorch_and_its_seed_fixes_the_weights(tmp_path, m
     assert spec == f"learned-lrta:weights={tmp_path / 'my own.toml'}"
     same, other = (next(training.train_weights(seed)).weights for seed in (3, 4))
     assert make_agent(spec).weights.tolist() == list(same.values()) != list(other.values())
+
+
+def test_without_cma_the_command_names_the_extra(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "cma", None)
+    status, _, error = cli("train", "learned-lrta")
+    assert status == 2
+    assert "this needs cma: pip install 'agentsearch-gym[learn]'" in error
+    assert not (tmp_path / "weights.toml").exists()
 
 
 @pytest.mark.parametrize(
