@@ -25,7 +25,8 @@ class AStarMemory(NamedTuple):
 @tk.kernel
 def plan_route(plan: tk.Plan, search: PathSearch, belief: Any, start: int, end: int) -> None:
     """Plan the search's path to `end`. It keeps no parents, so step back to the first neighbour whose g fits."""
-    space, cell = plan.space, unsigned(end)
+    space = plan.space
+    cell = unsigned(end)
     begin_plan(plan, end)
     while cell != start:
         for move in tk.each_move(tk.possible_moves(belief, cell)):
@@ -37,10 +38,10 @@ def plan_route(plan: tk.Plan, search: PathSearch, belief: Any, start: int, end: 
 
 @tk.kernel
 def act(memory: AStarMemory, view: tk.AnyView) -> int:
-    belief, h0, search, plan, tally = memory
+    belief, search, plan = memory.belief, memory.search, memory.plan
     if not tk.sense_and_check(plan, belief, view):
-        end = a_star(search, belief, h0, view.cell)
-        tk.count_search(tally, search.state.expansions, search.state.reached)
+        end = a_star(search, belief, memory.h0, view.cell)
+        tk.count_search(memory.tally, search.state.expansions, search.state.reached)
         if end == NO_PATH:
             return tk.NO_ROUTE
         plan_route(plan, search, belief, view.cell, end)
@@ -61,6 +62,10 @@ class AStar(tk.HeuristicAgent[AStarMemory]):
     review_kernel = tk.review_planner
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> AStarMemory:
-        space, belief = briefing.space, tk.Belief.empty(briefing, tally)
-        h0 = briefing.estimate or OpenDistance(briefing.goal_cell)
-        return AStarMemory(belief, h0, PathSearch.on(space), tk.Plan.of_any_length(space), tally)
+        return AStarMemory(
+            belief=tk.Belief.empty(briefing, tally),
+            h0=briefing.estimate or OpenDistance(briefing.goal_cell),
+            search=PathSearch.on(briefing.space),
+            plan=tk.Plan.of_any_length(briefing.space),
+            tally=tally,
+        )

@@ -45,19 +45,23 @@ def random_move(stream: rng.Stream, moves: int) -> int:
 @tk.kernel
 def greedy_move(space: Space, cell: int, goal: int, moves: int) -> int:
     """Among `moves`, return the one whose cost plus the space's own estimate of the rest is least."""
-    best, least, its_cost = tk.NO_ROUTE, tk.INFINITY, 0
+    best = tk.NO_ROUTE
+    least, its_cost = tk.INFINITY, 0
     for move in tk.each_move(moves):
         cost = tk.edge_cost(space, cell, move)
         f = cost + tk.open_distance(space, tk.neighbour(space, cell, move), goal)
-        if pair_less(f, its_cost, least, cost):
-            best, least, its_cost = move, f, cost
+        if pair_less(f, its_cost, least, cost):  # the costs are crossed over, so that a tie goes to the higher one
+            best = move
+            least, its_cost = f, cost
     return best
 
 
 @tk.kernel
 def act_at_random(memory: RandomMemory, view: AnyView) -> int:
     tk.count_step(memory.tally, view.legal)
-    return random_move(memory.stream, view.legal) if view.legal else tk.NO_ROUTE
+    if view.legal == NO_MOVES:
+        return tk.NO_ROUTE
+    return random_move(memory.stream, view.legal)
 
 
 @tk.kernel
@@ -73,11 +77,13 @@ def act_on_visits(memory: VisitMemory, view: AnyView) -> int:
     memory.tally.updates += 1
     stamps[view.cell] = max(stamps[view.cell], state.floor) + 1
     state.highest = max(state.highest, stamps[view.cell])
-    fewest, least_visited = tk.INFINITY, NO_MOVES
+    fewest = tk.INFINITY
+    least_visited = NO_MOVES
     for move in tk.each_move(view.legal):
         visits = max(stamps[tk.neighbour(space, view.cell, move)] - state.floor, 0)
         if visits < fewest:
-            fewest, least_visited = visits, NO_MOVES
+            fewest = visits
+            least_visited = NO_MOVES
         least_visited = with_move_if(least_visited, move, visits == fewest)
     return greedy_move(space, view.cell, memory.goal, least_visited)
 
@@ -106,7 +112,7 @@ class RandomWalk(tk.CompiledAgent[RandomMemory]):
         self.seed = whole_number("seed", seed, 0)
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> RandomMemory:
-        return RandomMemory(rng.new_stream(briefing.seed_from(self.seed)), tally)
+        return RandomMemory(stream=rng.new_stream(briefing.seed_from(self.seed)), tally=tally)
 
 
 class Greedy(tk.CompiledAgent[GreedyMemory]):
@@ -120,7 +126,7 @@ class Greedy(tk.CompiledAgent[GreedyMemory]):
     act_kernel = act_greedily
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> GreedyMemory:
-        return GreedyMemory(briefing.space, briefing.goal_cell, tally)
+        return GreedyMemory(space=briefing.space, goal=briefing.goal_cell, tally=tally)
 
 
 class LeastVisited(tk.CompiledAgent[VisitMemory]):
@@ -135,5 +141,10 @@ class LeastVisited(tk.CompiledAgent[VisitMemory]):
     review_kernel = forget_visits
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> VisitMemory:
-        space = briefing.space
-        return VisitMemory(space, briefing.goal_cell, space.zeros(np.int64), tk.new_record(floor=0, highest=0), tally)
+        return VisitMemory(
+            space=briefing.space,
+            goal=briefing.goal_cell,
+            stamps=briefing.space.zeros(np.int64),
+            state=tk.new_record(floor=0, highest=0),
+            tally=tally,
+        )

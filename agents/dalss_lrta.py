@@ -34,7 +34,8 @@ class DaLSSMemory(NamedTuple):
 def rise(rises: Rises, h: tk.Heuristic, cell: int) -> int:
     """Return how far a cell's h has risen since it was first asked about in this trial."""
     if rises.noted_in[cell] != rises.state.trial:
-        rises.noted_in[cell], rises.first_h[cell] = rises.state.trial, tk.h_value(h, cell)
+        rises.noted_in[cell] = rises.state.trial
+        rises.first_h[cell] = tk.h_value(h, cell)
     return int(tk.h_value(h, cell) - rises.first_h[cell])
 
 
@@ -52,12 +53,13 @@ def least_risen(rises: Rises, search: tk.Lookahead, h: tk.Heuristic) -> int:
 
 @tk.kernel
 def act(memory: DaLSSMemory, view: tk.View) -> int:
-    belief, h, search, plan, _, rises = memory
+    belief, h, search, plan = memory.belief, memory.h, memory.search, memory.plan
     if not tk.sense_and_check(plan, belief, view):
         best = tk.look_ahead(search, belief, h, view.cell)
         if best == tk.NO_NODE:
             return tk.NO_ROUTE
-        chosen, h_before = least_risen(rises, search, h), tk.h_value(h, view.cell)
+        chosen = least_risen(memory.rises, search, h)
+        h_before = tk.h_value(h, view.cell)
         tk.learn_h(search, h)  # this leaves the frontier's h alone, so the choice may come first
         is_safe = tk.is_consistent(h.first) or tk.h_value(h, view.cell) > h_before
         tk.plan_path(plan, search, chosen if is_safe else best)
@@ -84,5 +86,10 @@ class DaLSSLRTAStar(tk.LookaheadAgent):
     review_kernel = review
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> DaLSSMemory:
-        rises = Rises(briefing.space.zeros(np.int64), briefing.space.zeros(np.uint32), tk.new_record(trial=1))
-        return DaLSSMemory(*tk.LookaheadMemory.empty(self.lookahead, briefing, tally), rises)
+        rises = Rises(
+            first_h=briefing.space.zeros(np.int64),
+            noted_in=briefing.space.zeros(np.uint32),
+            state=tk.new_record(trial=1),
+        )
+        plain = tk.LookaheadMemory.empty(self.lookahead, briefing, tally)
+        return DaLSSMemory(**plain._asdict(), rises=rises)

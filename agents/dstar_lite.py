@@ -66,14 +66,24 @@ def estimate_between(estimate: Estimate, space: Space, cell: int, other: int) ->
 
 @estimate_between.on(WeightedDistance)
 def _weighted(estimate: WeightedDistance, space: Space, cell: int, other: int) -> int:
-    _, weight, highest, consistent = estimate
-    return first_estimate(WeightedDistance(other, weight, highest, consistent), space, cell)
+    moved = WeightedDistance(
+        target=other, weight=estimate.weight, highest=estimate.highest, consistent=estimate.consistent
+    )
+    return first_estimate(moved, space, cell)
 
 
 @estimate_between.on(GridDistance)
 def _across_grid(estimate: GridDistance, space: Space, cell: int, other: int) -> int:
-    _, grid, euclidean, diagonal, scale, weight, highest, consistent = estimate
-    moved = GridDistance(other, grid, euclidean, diagonal, scale, weight, highest, consistent)
+    moved = GridDistance(  # kernels have no `_replace`
+        target=other,
+        grid=estimate.grid,
+        euclidean=estimate.euclidean,
+        diagonal=estimate.diagonal,
+        scale=estimate.scale,
+        weight=estimate.weight,
+        highest=estimate.highest,
+        consistent=estimate.consistent,
+    )
     return first_estimate(moved, space, cell)
 
 
@@ -121,7 +131,8 @@ def update_vertex(search: Search, cell: int) -> None:
 
 @tk.kernel(inline=False)
 def recompute_rhs(search: Search, cell: int) -> None:
-    space, least = search.space, INFINITY
+    space = search.space
+    least = INFINITY
     if cell == search.h0.target or not can_expand(search.belief, cell):
         least = first_estimate(search.h0, space, cell)
     else:
@@ -133,7 +144,7 @@ def recompute_rhs(search: Search, cell: int) -> None:
 
 @tk.kernel(inline=False)
 def compute_shortest_path(search: Search, tally: tk.Record) -> None:
-    space, queue, state = search.space, search.queue, search.state
+    queue, state = search.queue, search.state
     state.repairs += 1
     while True:
         cell = priority_queue.first_cell(queue)
@@ -143,25 +154,35 @@ def compute_shortest_path(search: Search, tally: tk.Record) -> None:
             update_vertex(search, cell)
             tally.requeued += 1
             continue
-        tk.count_search(tally, 1, _newly_reached(search, cell))
-        state.expansions += 1
-        old_g, overconsistent = g(search, cell), g(search, cell) > rhs(search, cell)
-        set_g(search, cell, rhs(search, cell) if overconsistent else INFINITY)
-        update_vertex(search, cell)
-        for move in tk.each_move(tk.possible_moves(search.belief, cell)):
-            other, cost = wide(tk.neighbour(space, cell, move)), tk.edge_cost(space, cell, move)
-            tally.generated += _newly_reached(search, other)
-            if overconsistent and cost + g(search, cell) < rhs(search, other):
-                set_rhs(search, other, cost + g(search, cell))
-                update_vertex(search, other)
-            elif not overconsistent and cost + old_g == rhs(search, other):
-                recompute_rhs(search, other)
+        expand(search, cell, tally)
+
+
+@tk.kernel
+def expand(search: Search, cell: int, tally: tk.Record) -> None:
+    """Lower a cell's g to its rhs if it is overconsistent, or else make it infinite. Then update its neighbours."""
+    space = search.space
+    tk.count_search(tally, 1, _newly_reached(search, cell))
+    search.state.expansions += 1
+    old_g = g(search, cell)
+    overconsistent = old_g > rhs(search, cell)
+    set_g(search, cell, rhs(search, cell) if overconsistent else INFINITY)
+    update_vertex(search, cell)
+    for move in tk.each_move(tk.possible_moves(search.belief, cell)):
+        other = wide(tk.neighbour(space, cell, move))
+        cost = tk.edge_cost(space, cell, move)
+        tally.generated += _newly_reached(search, other)
+        if overconsistent and cost + g(search, cell) < rhs(search, other):
+            set_rhs(search, other, cost + g(search, cell))
+            update_vertex(search, other)
+        elif not overconsistent and cost + old_g == rhs(search, other):  # its rhs rested on the old g
+            recompute_rhs(search, other)
 
 
 @tk.kernel
 def _newly_reached(search: Search, cell: int) -> bool:
     node = search.nodes[unsigned(cell)]
-    is_new, node.reached_in = node.reached_in != search.state.repairs, search.state.repairs
+    is_new = node.reached_in != search.state.repairs
+    node.reached_in = search.state.repairs
     return bool(is_new)
 
 
@@ -195,7 +216,8 @@ def take_in_change(search: Search, cell: int, tally: tk.Record) -> None:
 
 @tk.kernel
 def best_move(search: Search, here: int, moves: int) -> int:
-    space, best, least = search.space, tk.NO_ROUTE, INFINITY
+    space = search.space
+    best, least = tk.NO_ROUTE, INFINITY
     for move in tk.each_move(moves):
         cost = tk.edge_cost(space, here, move) + g(search, tk.neighbour(space, here, move))
         if cost < least or (cost == least and tk.tie_order(space, here, move) < tk.tie_order(space, here, best)):
@@ -205,7 +227,7 @@ def best_move(search: Search, here: int, moves: int) -> int:
 
 @tk.kernel
 def act(memory: DStarMemory, view: AnyView) -> int:
-    search, changed, tally = memory
+    search, changed, tally = memory.search, memory.changed, memory.tally
     here = wide(view.cell)
     tk.sense(search.belief, view)
     note_changes(search.belief, search.space, changed)
@@ -244,17 +266,24 @@ class DStarLite(tk.HeuristicAgent[DStarMemory]):
         self.optimal = True  # it refuses any estimate that could be too high
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> DStarMemory:
-        space, h0 = briefing.space, briefing.estimate or OpenDistance(briefing.goal_cell)
+        space = briefing.space
+        h0 = briefing.estimate or OpenDistance(briefing.goal_cell)
         if not getattr(h0, "consistent", True):
             raise tk.InputError(
                 "D* Lite needs a heuristic that is known to be consistent, and in this world this one is not; "
                 "leave out heuristic and heuristic_weight, or use astar"
             )
-        state = tk.new_record(start=NO_CELL, km=0, repairs=0, expansions=0, heading_for=NO_CELL)
-        belief, nodes, queue = tk.Belief.empty(briefing, tally), space.zeros(_NODE), PriorityQueue.on(space)
         is_exact = isinstance(h0, Tabulated) or (isinstance(h0, OpenDistance) and not isinstance(space, Chart))
-        search = Search(space, belief, h0, 0 if is_exact else 2, nodes, queue, state)
-        return DStarMemory(search, CellQueue.with_room(space.size, space), tally)
+        search = Search(
+            space=space,
+            belief=tk.Belief.empty(briefing, tally),
+            h0=h0,
+            rounding=0 if is_exact else 2,
+            nodes=space.zeros(_NODE),
+            queue=PriorityQueue.on(space),
+            state=tk.new_record(start=NO_CELL, km=0, repairs=0, expansions=0, heading_for=NO_CELL),
+        )
+        return DStarMemory(search=search, changed=CellQueue.with_room(space.size, space), tally=tally)
 
     def kept_memory(self, earlier: DStarMemory, new: DStarMemory) -> DStarMemory:
         """Keep the whole search if the goal is the same, and otherwise only the belief."""
@@ -268,6 +297,7 @@ class DStarLite(tk.HeuristicAgent[DStarMemory]):
     def learned(self) -> dict[str, NDArray[np.float64]]:
         """Return its g, which is a cost to the goal and so is what other agents call h. A cell without one has h0."""
         search = self.memory.search
-        space, costs = search.space, search.space.as_map(search.nodes["g"]) + INFINITY
+        space = search.space
+        costs = space.as_map(search.nodes["g"]) + INFINITY
         first = tk.Heuristic.to_goal(self.briefing, self.tally).distances()
         return {"h": np.where(costs < INFINITY, costs / unit_of(space), first)}

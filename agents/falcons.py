@@ -38,17 +38,20 @@ def choose_move(h: tk.Heuristic, g: tk.Heuristic, view: tk.View) -> int:
 @tk.kernel
 def tighten(bound: tk.Heuristic, view: tk.View) -> None:
     """Raise a bound here to the least value + cost, and to the greatest value − cost, among the neighbours."""
-    space, least, greatest = bound.space, tk.INFINITY, 0
+    space = bound.space
+    least, greatest = tk.INFINITY, 0
     for move in tk.each_move(view.legal):
-        value, cost = tk.h_value(bound, tk.neighbour(space, view.cell, move)), tk.edge_cost(space, view.cell, move)
+        value = tk.h_value(bound, tk.neighbour(space, view.cell, move))
+        cost = tk.edge_cost(space, view.cell, move)
         least, greatest = min(least, value + cost), max(greatest, value - cost)
     tk.raise_h(bound, view.cell, max(least, greatest))
 
 
 @tk.kernel
 def act(memory: FALCONSMemory, view: tk.View) -> int:
-    h, g, tally = memory
-    move, h_before = choose_move(h, g, view), tk.h_value(h, view.cell)
+    h, g = memory.h, memory.g
+    move = choose_move(h, g, view)
+    h_before = tk.h_value(h, view.cell)
     if move == tk.NO_ROUTE:
         return move
     tighten(h, view)
@@ -56,9 +59,11 @@ def act(memory: FALCONSMemory, view: tk.View) -> int:
         tighten(g, view)
     if not tk.is_consistent(h.first):
         onward = tk.edge_cost(h.space, view.cell, move) + tk.h_value(h, tk.neighbour(h.space, view.cell, move))
-        if onward > tk.h_value(h, view.cell) == h_before:
-            return tk.best_neighbour(h, view.cell, view.legal)[0]
-    tk.count_step(tally, view.legal)
+        h_stayed = tk.h_value(h, view.cell) == h_before
+        if h_stayed and onward > h_before:
+            lrta_move, _ = tk.best_neighbour(h, view.cell, view.legal)
+            return lrta_move
+    tk.count_step(memory.tally, view.legal)
     return move
 
 
@@ -76,7 +81,7 @@ class FALCONS(tk.HeuristicAgent[FALCONSMemory]):
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> FALCONSMemory:
         g = tk.Heuristic.towards(briefing.start_cell, briefing, tally)
-        return FALCONSMemory(tk.Heuristic.to_goal(briefing, tally), g, tally)
+        return FALCONSMemory(h=tk.Heuristic.to_goal(briefing, tally), g=g, tally=tally)
 
     def learned(self) -> dict[str, NDArray[np.float64]]:
         return {"h": self.memory.h.distances(), "g": self.memory.g.distances()}

@@ -42,4 +42,4 @@ class LRTAStar(tk.HeuristicAgent[LRTAMemory]):
     act_kernel = act
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> LRTAMemory:
-        return LRTAMemory(tk.Heuristic.to_goal(briefing, tally), tally)
+        return LRTAMemory(h=tk.Heuristic.to_goal(briefing, tally), tally=tally)

@@ -73,7 +73,9 @@ def look_ahead(levels: Levels, belief: tk.AnyBelief, h: tk.Heuristic, here: int)
         nodes[cell].reached = False
     levels.state.reached = waiting.state.added = waiting.state.taken = 0
     _reach(levels, here, 0)
-    nodes[here].g, last, expansions = 0, levels.depth, 0
+    nodes[here].g = 0
+    last = levels.depth  # the last level
+    expansions = 0
     enqueue(waiting, here)
     while not is_empty(waiting):
         cell = dequeue(waiting)
@@ -81,23 +83,28 @@ def look_ahead(levels: Levels, belief: tk.AnyBelief, h: tk.Heuristic, here: int)
             continue
         expansions += 1
         for move in tk.each_move(tk.possible_moves(belief, cell)):
-            child, g = tk.neighbour(edges, cell, move), nodes[cell].g + tk.edge_cost(edges, cell, move)
+            child = tk.neighbour(edges, cell, move)
+            g = nodes[cell].g + tk.edge_cost(edges, cell, move)
             if not nodes[child].reached:
                 _reach(levels, child, nodes[cell].level + 1)
                 if child == h.target or not can_expand(belief, child):
                     last = wide(nodes[child].level)
             if g < nodes[child].g:
-                nodes[child].g, nodes[child].way_back = g, tk.move_back(edges, cell, move)
+                nodes[child].g = g
+                nodes[child].way_back = tk.move_back(edges, cell, move)
                 if nodes[child].level < last:
                     enqueue(waiting, child)
     tk.count_search(h.tally, expansions, levels.state.reached)
-    return bool(nodes[levels.reached[levels.state.reached - 1]].level == last)
+    reached_last = levels.reached[levels.state.reached - 1]
+    return bool(nodes[reached_last].level == last)
 
 
 @tk.kernel
 def _reach(levels: Levels, cell: int, level: int) -> None:
     node = levels.nodes[cell]
-    node.reached, node.level, node.g = True, level, tk.INFINITY
+    node.reached = True
+    node.level = level
+    node.g = tk.INFINITY
     levels.reached[levels.state.reached] = cell
     levels.state.reached += 1
 
@@ -105,15 +112,20 @@ def _reach(levels: Levels, cell: int, level: int) -> None:
 @tk.kernel
 def max_of_mins(levels: Levels, h: tk.Heuristic) -> tuple[int, int]:
     """Return the greatest of the levels' least f, and the best cell of the last level."""
-    greatest, level, best = 0, 0, (0, 0, NO_CELL)
+    greatest = 0  # over the levels before this one
+    level = 0
+    best = (0, 0, NO_CELL)  # the least rank on this level
     for cell in levels.reached[1 : levels.state.reached]:
         node = levels.nodes[cell]
         rank = node.g + tk.h_value(h, cell), -node.g, wide(cell)
         if node.level > level:
-            greatest, level, best = max(greatest, best[0]), wide(node.level), rank
+            greatest = max(greatest, best[0])
+            level = wide(node.level)
+            best = rank
         elif rank < best:
             best = rank
-    return max(greatest, best[0]), best[2]
+    least_f, _, best_cell = best
+    return max(greatest, least_f), best_cell
 
 
 @tk.kernel
@@ -126,11 +138,13 @@ def plan_path_to(plan: tk.Plan, levels: Levels, here: int, end: int) -> None:
 @tk.kernel
 def step_on(trail: Trail, plan: tk.Plan, here: int, sets_out: bool) -> int:
     """Take the plan's next move, and add it to the trail. `sets_out` marks a place to backtrack to."""
-    move, state = tk.next_move(plan), trail.state
+    move = tk.next_move(plan)
     if trail.quota < tk.INFINITY:
-        step = trail.steps[state.length]
-        step.way_back, step.sets_out = tk.move_back(plan.space, here, move), sets_out
-        state.length, state.cell = state.length + 1, plan.state.cell
+        step = trail.steps[trail.state.length]
+        step.way_back = tk.move_back(plan.space, here, move)
+        step.sets_out = sets_out
+        trail.state.length += 1
+        trail.state.cell = plan.state.cell
     return move
 
 
@@ -139,19 +153,23 @@ def step_back(trail: Trail, space: Space, here: int) -> int:
     """Undo the trail's last move. The agent keeps going back until it has undone the first move of a plan."""
     state = trail.state
     state.length -= 1
-    move = wide(trail.steps[state.length].way_back)
-    state.going_back, state.cell = not trail.steps[state.length].sets_out, tk.neighbour(space, here, move)
+    step = trail.steps[state.length]
+    move = wide(step.way_back)
+    state.going_back = not step.sets_out
+    state.cell = tk.neighbour(space, here, move)
     return move
 
 
 @tk.kernel
 def act(memory: LRTSMemory, view: AnyView) -> int:
-    belief, h, levels, plan, trail, _ = memory
-    here, state = wide(view.cell), trail.state
+    belief, h, levels, plan, trail = memory.belief, memory.h, memory.levels, memory.plan, memory.trail
+    here = wide(view.cell)
+    state = trail.state
     if state.length == len(trail.steps):
         return NEEDS_ROOM
     if here != state.cell:  # something else has moved the agent, so the trail does not lead here
-        state.length, state.going_back = 0, False
+        state.length = 0
+        state.going_back = False
     if tk.sense_and_check(plan, belief, view):
         return step_on(trail, plan, here, state.length == 0)
     if state.going_back:
@@ -170,7 +188,8 @@ def act(memory: LRTSMemory, view: AnyView) -> int:
 
 @tk.kernel
 def review(memory: LRTSMemory, reached_goal: bool) -> bool:
-    memory.trail.state.learning, memory.trail.state.cell = 0, NO_CELL
+    memory.trail.state.learning = 0
+    memory.trail.state.cell = NO_CELL
     return tk.review_planner(memory, reached_goal)
 
 
@@ -208,17 +227,34 @@ class LRTS(tk.HeuristicAgent[LRTSMemory]):
         self.depth = whole_number("depth", depth, highest=DEEPEST)
         self.gamma = weighting.checked_weight("gamma", gamma, LEAST_GAMMA, 1)
         self.quota = None if quota is None else weighting.checked_weight("quota", quota, 0, math.inf)
-        self.optimal &= self.gamma == 1
+        if self.gamma != 1:
+            self.optimal = False
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> LRTSMemory:
         briefing = weighting.in_finer_units(self, briefing, self.gamma)
         space = briefing.space
-        arrays = space.zeros(_NODE), space.zeros(np.uint32), CellQueue.with_room(space.size, space)
-        levels = Levels(weighting.weighted(space, self.gamma), self.depth, *arrays, tk.new_record(reached=0))
+        levels = Levels(
+            edges=weighting.weighted(space, self.gamma),
+            depth=self.depth,
+            nodes=space.zeros(_NODE),
+            reached=space.zeros(np.uint32),
+            waiting=CellQueue.with_room(space.size, space),
+            state=tk.new_record(reached=0),
+        )
         quota = tk.INFINITY if self.quota is None else int(min(self.quota * unit_of(space), tk.INFINITY))
-        trail = Trail(np.zeros(64, _STEP), quota, tk.new_record(length=0, cell=NO_CELL, going_back=False, learning=0))
-        belief, h = tk.Belief.empty(briefing, tally), tk.Heuristic.to_goal(briefing, tally)
-        return LRTSMemory(belief, h, levels, tk.Plan.of_any_length(space), trail, tally)
+        trail = Trail(
+            steps=np.zeros(64, _STEP),
+            quota=quota,
+            state=tk.new_record(length=0, cell=NO_CELL, going_back=False, learning=0),
+        )
+        return LRTSMemory(
+            belief=tk.Belief.empty(briefing, tally),
+            h=tk.Heuristic.to_goal(briefing, tally),
+            levels=levels,
+            plan=tk.Plan.of_any_length(space),
+            trail=trail,
+            tally=tally,
+        )
 
     def make_room(self) -> None:
         trail = self.memory.trail

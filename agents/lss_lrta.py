@@ -11,7 +11,7 @@ from agentsearch_gym.agents.lrta import learn_and_step
 
 @tk.kernel
 def act(memory: tk.LookaheadMemory, view: tk.View) -> int:
-    belief, h, search, plan, _ = memory
+    belief, h, search, plan = memory.belief, memory.h, memory.search, memory.plan
     if not tk.sense_and_check(plan, belief, view):
         if search.depth == 1:  # the three steps below then come to one step of LRTA*
             return learn_and_step(h, view)

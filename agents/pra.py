@@ -47,14 +47,15 @@ class PRAMemory(NamedTuple):
 
 @tk.kernel
 def act(memory: PRAMemory, view: tk.AnyView) -> int:
-    belief, graph, damage, search, guard, method, plan, offset, goal, tally = memory
+    belief, graph, search, guard, plan = memory.belief, memory.graph, memory.search, memory.guard, memory.plan
     planned = tk.sense_and_check(plan, belief, view)
-    if not _repair_for_walls(belief, graph, damage, guard):
+    if not _repair_for_walls(belief, graph, memory.damage, guard):
         return NEEDS_ROOM
     if not planned:
-        if not plan_route(graph, search, guard, method, offset + view.cell, offset + goal):
+        start, goal = memory.offset + view.cell, memory.offset + memory.goal
+        if not plan_route(graph, search, guard, memory.method, start, goal):
             return tk.NO_ROUTE
-        tk.count_search(tally, search.state.expansions, search.state.generated)
+        tk.count_search(memory.tally, search.state.expansions, search.state.generated)
         _plan_moves(memory)
     return tk.next_move(plan)
 
@@ -86,10 +87,13 @@ def _block_cells(graph: Graph, damage: Damage, cells: NDArray[np.intp]) -> None:
 @tk.kernel
 def _plan_moves(memory: PRAMemory) -> None:
     """Turn the search's path of nodes into a plan of moves."""
-    plan, path = memory.plan, memory.search.path[: memory.search.state.length]
+    plan = memory.plan
+    path = memory.search.path[: memory.search.state.length]
     begin_plan(plan, wide(path[-1]) - memory.offset)
     for index in range(len(path) - 1, 0, -1):
-        cell, before, way_back = wide(path[index]) - memory.offset, wide(path[index - 1]) - memory.offset, 0
+        cell = wide(path[index]) - memory.offset
+        before = wide(path[index - 1]) - memory.offset
+        way_back = 0
         while tk.neighbour(plan.space, cell, way_back) != before:
             way_back += 1
         plan_back(plan, way_back)
@@ -124,7 +128,8 @@ class PRAStar(tk.CompiledAgent[PRAMemory]):
         self, abstraction: str | None = None, k: int | None = None, refinement: str = "pra", seed: int = 0
     ) -> None:
         self.abstraction = None if abstraction is None else parse_variant(abstraction).name
-        self.k, self.refinement = k, refinement
+        self.k = k
+        self.refinement = refinement
         self.seed = whole_number("seed", seed, 0, 2**64 - 1)
         self._method = Method.named(refinement, k, "larger-g")
 
@@ -136,9 +141,18 @@ class PRAStar(tk.CompiledAgent[PRAMemory]):
             _block_cells(graph, damage, np.flatnonzero(briefing.sightings.seen & SEEN_BLOCKED))
             while not repair(graph, damage):
                 graph, damage = with_more_room(graph, damage)
-        belief, plan = tk.Belief.empty(briefing, tally), tk.Plan.of_any_length(briefing.space)
-        search, guard, offset = Search.on(graph), CycleGuard.on(graph), graph.first_placed if graph.on_network else 0
-        return PRAMemory(belief, graph, damage, search, guard, self._method, plan, offset, briefing.goal_cell, tally)
+        return PRAMemory(
+            belief=tk.Belief.empty(briefing, tally),
+            graph=graph,
+            damage=damage,
+            search=Search.on(graph),
+            guard=CycleGuard.on(graph),
+            method=self._method,
+            plan=tk.Plan.of_any_length(briefing.space),
+            offset=graph.first_placed if graph.on_network else 0,
+            goal=briefing.goal_cell,
+            tally=tally,
+        )
 
     def kept_memory(self, earlier: PRAMemory, new: PRAMemory) -> PRAMemory:
         return earlier._replace(goal=new.goal)
@@ -147,7 +161,8 @@ class PRAStar(tk.CompiledAgent[PRAMemory]):
         """Return a copy of the hierarchy of what it now believes."""
         graph = deepcopy(self.memory.graph)
         network = self.briefing.known_map if graph.on_network else None
-        return Hierarchy(graph, chosen_variant(self.abstraction, graph.on_network).name, "the agent's belief", network)
+        variant = chosen_variant(self.abstraction, graph.on_network)
+        return Hierarchy(graph, variant.name, "the agent's belief", network)
 
     def make_room(self) -> None:
         graph, damage = with_more_room(self.memory.graph, self.memory.damage)

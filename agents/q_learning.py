@@ -34,7 +34,8 @@ class QMemory(NamedTuple):
 
 @tk.kernel
 def q_value(memory: QMemory, cell: int, move: int) -> float:
-    grid, first = memory.grid, 0
+    grid = memory.grid
+    first = 0
     if memory.informed:
         first = tk.move_cost(grid, move) + tk.open_distance(grid, tk.neighbour(grid, cell, move), memory.goal)
     return first / grid.straight + np.float64(memory.rises[cell, move])
@@ -104,13 +105,23 @@ class QLearning(tk.CompiledAgent[QMemory]):
     review_kernel = review
 
     def __init__(self, rate: float = 1.0, epsilon: float = 0.0, informed: bool = True, seed: int = 0) -> None:
-        self.rate, self.epsilon = checked_weight("rate", rate, 0, 1), checked_weight("epsilon", epsilon, 0, 1)
-        self.informed, self.seed = true_or_false("informed", informed), whole_number("seed", seed, 0)
+        self.rate = checked_weight("rate", rate, 0, 1)
+        self.epsilon = checked_weight("epsilon", epsilon, 0, 1)
+        self.informed = true_or_false("informed", informed)
+        self.seed = whole_number("seed", seed, 0)
 
     def new_memory(self, briefing: tk.Briefing, tally: tk.Record) -> QMemory:
-        grid, stream = briefing.grid, new_stream(briefing.seed_from(self.seed))
-        rises, last = lazy_zeros(8 * grid.size, np.float32).reshape(-1, 8), tk.new_record(cell=0, move=_NO_MOVE)
-        return QMemory(grid, briefing.goal_cell, self.informed, self.rate, self.epsilon, rises, last, stream, tally)
+        return QMemory(
+            grid=briefing.grid,
+            goal=briefing.goal_cell,
+            informed=self.informed,
+            rate=self.rate,
+            epsilon=self.epsilon,
+            rises=lazy_zeros(8 * briefing.grid.size, np.float32).reshape(-1, 8),
+            last=tk.new_record(cell=0, move=_NO_MOVE),
+            stream=new_stream(briefing.seed_from(self.seed)),
+            tally=tally,
+        )
 
     def kept_memory(self, earlier: QMemory, new: QMemory) -> QMemory:
         return new._replace(rises=earlier.rises) if earlier.goal == new.goal else new

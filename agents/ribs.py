@@ -42,21 +42,25 @@ def begin_round(memory: RIBSMemory, bound: int) -> None:
         memory.tally.changed = True
     tk.count_search(memory.tally, 1, 0)
     state.this_round += 1
-    state.bound, state.next_bound, state.in_round = bound, tk.INFINITY, True
+    state.bound = bound
+    state.next_bound = tk.INFINITY
+    state.in_round = True
     memory.cells[unsigned(memory.g.start)].entered_in = state.this_round
 
 
 @tk.kernel
 def pass_g_on(memory: RIBSMemory, view: tk.AnyView) -> None:
     """Sense, and lower the g of the neighbours. Until its own g falls, a cell gains no child after this."""
-    g, cells, cell = memory.g, memory.cells, unsigned(view.cell)
+    g, cells = memory.g, memory.cells
+    cell = unsigned(view.cell)
     tk.sense(memory.belief, view)
     g_costs.link_new_moves(memory.belief, g)
     for move in tk.each_move(g_costs.moves_that_improve(g, cell, view.legal)):
         other = tk.neighbour(g.space, cell, move)
         g_costs.lower_g(g, other, g_costs.g_value(g, cell) + tk.edge_cost(g.space, cell, move))
         g_costs.note_new_g(g, memory.belief, other)
-        cells[other].children, cells[other].entered_in = NO_MOVES, _NO_ROUND
+        cells[other].children = NO_MOVES
+        cells[other].entered_in = _NO_ROUND
     cells[cell].children = g_costs.moves_to_children(g, cell)
     for move in tk.each_move(cells[cell].children):
         child = tk.neighbour(g.space, cell, move)
@@ -70,8 +74,12 @@ def review_children(memory: RIBSMemory, cell: int) -> tuple[bool, int]:
 
     Each f above the bound is noted for the next round.
     """
-    g, space, state, here = memory.g, memory.g.space, memory.state, memory.cells[cell]
-    needed, best, best_f = False, _NO_CHILD, tk.INFINITY
+    # For speed, a step with fewer branches was tried and was 10% slower. One record for each cell's g, status and
+    # parents was 3% slower.
+    g, space, state = memory.g, memory.g.space, memory.state
+    here = memory.cells[cell]
+    needed = False
+    best, best_f = _NO_CHILD, tk.INFINITY
     for move in tk.each_move(here.children):
         child = tk.neighbour(space, cell, move)
         if g_costs.is_only_parent(g, cell, move):
@@ -90,7 +98,8 @@ def review_children(memory: RIBSMemory, cell: int) -> tuple[bool, int]:
 @tk.kernel
 def search_on_foot(memory: RIBSMemory, view: tk.AnyView) -> int:
     """Arrive at a cell, and return the move into a child or back. At the start, a new round replaces the move back."""
-    g, cells, state, cell = memory.g, memory.cells, memory.state, unsigned(view.cell)
+    g, cells, state = memory.g, memory.cells, memory.state
+    cell = unsigned(view.cell)
     tk.count_search(memory.tally, 0, 1 + tk.count_moves(view.legal))
     if cells[cell].children == NO_MOVES:
         pass_g_on(memory, view)
@@ -102,7 +111,8 @@ def search_on_foot(memory: RIBSMemory, view: tk.AnyView) -> int:
             g_costs.mark_dead(g, cell)
         elif move != _NO_CHILD:
             child = tk.neighbour(g.space, cell, move)
-            cells[child].entered_in, cells[child].way = state.this_round, tk.move_back(g.space, cell, move)
+            cells[child].entered_in = state.this_round
+            cells[child].way = tk.move_back(g.space, cell, move)
             tk.count_search(memory.tally, 1, 0)
             return move
         if cell != g.start:
@@ -130,12 +140,16 @@ def review(memory: RIBSMemory, reached_goal: bool) -> bool:
     """At the goal, reverse the ways back into an optimal path. If the trial was cut off, the round begins again."""
     g, state = memory.g, memory.state
     if reached_goal and not state.solved and state.expected_cell == g.goal:
-        cell, back = unsigned(g.goal), way_from(memory, g.goal)
+        cell = unsigned(g.goal)
+        back = way_from(memory, cell)
         while cell != g.start:
-            cell, onward = tk.neighbour(g.space, cell, back), tk.move_back(g.space, cell, back)
-            back, memory.cells[cell].way = way_from(memory, cell), onward
+            onward = tk.move_back(g.space, cell, back)
+            cell = tk.neighbour(g.space, cell, back)
+            back = way_from(memory, cell)
+            memory.cells[cell].way = onward
         state.solved = True
-    state.in_round, state.expected_cell = False, g.start
+    state.in_round = False
+    state.expected_cell = g.start
     return bool(reached_goal and state.solved)
 
 
@@ -154,7 +168,8 @@ class RIBS(tk.HeuristicAgent[RIBSMemory]):
     review_kernel = review
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> RIBSMemory:
-        space, start, h0 = briefing.space, briefing.start_cell, briefing.estimate or OpenDistance(briefing.goal_cell)
+        space, start = briefing.space, briefing.start_cell
+        h0 = briefing.estimate or OpenDistance(briefing.goal_cell)
         bound = int(first_estimate(h0, space, start))
         state = tk.new_record(
             this_round=_NO_ROUND,
@@ -170,8 +185,14 @@ class RIBS(tk.HeuristicAgent[RIBSMemory]):
             children=move_set_type(space),  # the moves to them and to some former ones; none until it passes g on
             way=np.uint8,  # the move back to where it was entered from or, once solved, along the optimal path
         )
-        belief, g = tk.Belief.empty(briefing, tally), g_costs.GCosts.from_start(briefing, tally)
-        return RIBSMemory(belief, g, h0, space.zeros(cell), state, tally)
+        return RIBSMemory(
+            belief=tk.Belief.empty(briefing, tally),
+            g=g_costs.GCosts.from_start(briefing, tally),
+            h0=h0,
+            cells=space.zeros(cell),
+            state=state,
+            tally=tally,
+        )
 
     def kept_memory(self, earlier: RIBSMemory, new: RIBSMemory) -> RIBSMemory:
         g_costs.carry_over(new.g, earlier.g, earlier.belief)

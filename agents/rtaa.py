@@ -17,7 +17,7 @@ def learn_from_best(search: tk.Lookahead, h: tk.Heuristic, best: int) -> None:
 
 @tk.kernel
 def act(memory: tk.LookaheadMemory, view: tk.View) -> int:
-    belief, h, search, plan, _ = memory
+    belief, h, search, plan = memory.belief, memory.h, memory.search, memory.plan
     if not tk.sense_and_check(plan, belief, view):
         best = tk.look_ahead(search, belief, h, view.cell)
         if best == tk.NO_NODE:

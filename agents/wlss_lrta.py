@@ -27,14 +27,15 @@ class WeightedLSSMemory(NamedTuple):
 
 @tk.kernel
 def act(memory: WeightedLSSMemory, view: tk.AnyView) -> int:
-    belief, h, search, plan, _, weight, weighted_search = memory
+    belief, h, search, plan = memory.belief, memory.h, memory.search, memory.plan
     if not tk.sense_and_check(plan, belief, view):
         best = tk.look_ahead(search, belief, h, view.cell)
         if best == tk.NO_NODE:
             return tk.NO_ROUTE
-        if weight * tk.local_of(search, best) + tk.h_value(h, tk.cell_of(search, best)) > _HIGHEST_H:
+        weighted_f = memory.weight * tk.local_of(search, best) + tk.h_value(h, tk.cell_of(search, best))
+        if weighted_f > _HIGHEST_H:
             raise tk.InputError("wLSS-LRTA*'s weight is too heavy for costs as high as these; give a lower one")
-        tk.learn_h(weighted_search, h)
+        tk.learn_h(memory.weighted_search, h)
         tk.plan_path(plan, search, best)
     return tk.next_move(plan)
 
@@ -68,4 +69,4 @@ class WeightedLSSLRTAStar(tk.LookaheadAgent):
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> WeightedLSSMemory:
         plain = tk.LookaheadMemory.empty(self.lookahead, in_finer_units(self, briefing, self.weight), tally)
         weighted_search = plain.search._replace(space=weighted(plain.search.space, self.weight))
-        return WeightedLSSMemory(*plain, self.weight, weighted_search)
+        return WeightedLSSMemory(**plain._asdict(), weight=self.weight, weighted_search=weighted_search)

@@ -22,7 +22,8 @@ def dungeon(size: int, seed: int) -> GridMap:
     centres: list[tuple[int, int]] = []
     for _ in range(4 * size):
         width, height = random.randint(7, 20, size=2)
-        left, top = random.randint(2, size - width - 1), random.randint(2, size - height - 1)
+        left = random.randint(2, size - width - 1)
+        top = random.randint(2, size - height - 1)
         if not blocked[top - 2 : top + height + 2, left - 2 : left + width + 2].all():
             continue
         blocked[top : top + height, left : left + width] = False
@@ -43,7 +44,9 @@ def redraw(folder: Path) -> None:
     """Write the bundled .map and .scen files into FOLDER, with each map's problems shortest first."""
     folder.mkdir(parents=True, exist_ok=True)
     maps = [dungeon(96, seed=3), generated("caves", 128), generated("rooms", 512), generated("maze", 32)]
-    for problems in [[corner_trap(48)], *(random_problems(each, PROBLEMS_A_MAP, seed=0) for each in maps)]:
+    problem_sets = [[corner_trap(48)]]
+    problem_sets += [random_problems(each, PROBLEMS_A_MAP, seed=0) for each in maps]
+    for problems in problem_sets:
         problems.sort(key=lambda problem: problem.optimal_cost)
         grid_map = problems[0].map
         save_map(grid_map, folder / grid_map.name)

@@ -48,19 +48,18 @@ def build_on_network(network: Network, variant: Variant, seed: int) -> Graph:
 
 def _add_levels(graph: Graph, nodes: NDArray[np.uint32], variant: Variant, seed: int) -> Graph:
     """Build all the levels above level 0. `nodes` are the nodes of level 0 that have an edge."""
-    sizes, stream = graph.level_sizes.tolist(), rng.new_stream(seed)
+    sizes = graph.level_sizes.tolist()
+    stream = rng.new_stream(seed)
     edges: EdgeList = np.empty((0, 2), np.uint32)  # level 0 needs no list, since its edges are in node order
     while len(nodes):
         seeds = rules.shuffled(nodes, stream) if variant.family.is_random else nodes
-        level, first = rules.Level(len(sizes) - 1, nodes, seeds, np.empty_like(nodes), stream), int(graph.used.nodes)
+        level = rules.Level(
+            number=len(sizes) - 1, nodes=nodes, seeds=seeds, members=np.empty_like(nodes), stream=stream
+        )
+        first = int(graph.used.nodes)
         variant.family.rule(graph, level, *variant.arguments)
         sizes.append(int(graph.used.nodes) - first)
-        if graph.used.nodes - graph.first_abstract > (most := 2 * sizes[0] + MOST_EXTRA_NODES):
-            raise InputError(
-                f"{variant.name} shrinks this map too slowly: level {len(sizes) - 1:,} still has {sizes[-1]:,} nodes, "
-                f"and the limit is {most:,} in all; choose another abstraction, such as "
-                + ("RA(2)" if graph.on_network else "SA(2)")
-            )
+        _check_shrinking(graph, variant, sizes)
         graph = _with_room_for_level(graph, sizes[-1])
         _make_parents(graph, level, first)
         graph, edges = _lift_edges(graph, level, edges, first)
@@ -68,9 +67,20 @@ def _add_levels(graph: Graph, nodes: NDArray[np.uint32], variant: Variant, seed:
     return graph._replace(level_sizes=np.array(sizes, np.int64)).trimmed()
 
 
+def _check_shrinking(graph: Graph, variant: Variant, sizes: list[int]) -> None:
+    most = 2 * sizes[0] + MOST_EXTRA_NODES
+    if graph.used.nodes - graph.first_abstract > most:
+        other = "RA(2)" if graph.on_network else "SA(2)"
+        raise InputError(
+            f"{variant.name} shrinks this map too slowly: level {len(sizes) - 1:,} still has {sizes[-1]:,} nodes, "
+            f"and the limit is {most:,} in all; choose another abstraction, such as {other}"
+        )
+
+
 def _with_room_for_level(graph: Graph, size: int) -> Graph:
     """Grow the arrays if the new level needs it, by enough that the levels above it will probably fit too."""
-    nodes, slots = int(graph.used.nodes), int(graph.used.slots) + edits.FIRST_ROOM * size
+    nodes = int(graph.used.nodes)
+    slots = int(graph.used.slots) + edits.FIRST_ROOM * size
     if nodes <= len(graph.parent) and slots <= len(graph.steps):
         return graph
     spare = (nodes - graph.first_abstract) // 2
@@ -83,7 +93,8 @@ def _lift_edges(graph: Graph, level: rules.Level, edges: EdgeList, first_parent:
     while True:
         lifted = np.empty(((len(graph.steps) - first_slot) // 2 + 1, 2), np.uint32)
         try:
-            return graph, lifted[: _connect_parents(graph, level, edges, first_parent, lifted)]
+            count = _connect_parents(graph, level, edges, first_parent, lifted)
+            return graph, lifted[:count]
         except edits.OutOfRoomError:
             graph.used.slots = first_slot
             graph = graph.resized(len(graph.parent), 2 * len(graph.steps))

@@ -22,7 +22,8 @@ def add_to_sums(graph: Graph, node: int, descendant: int, sign: int) -> None:
     """Add the level-0 nodes below a descendant to a node's sums. With a `sign` of -1, take them out."""
     group = group_of(graph, node)
     if descendant < graph.first_placed:
-        weight, (sum_x, sum_y) = 1, centre(graph, descendant)
+        weight = 1
+        sum_x, sum_y = centre(graph, descendant)
     else:
         below = group_of(graph, descendant)
         weight, sum_x, sum_y = below.weight, below.sum_x, below.sum_y
@@ -44,7 +45,8 @@ def recentre(graph: Graph, node: int) -> None:
 def add_child(graph: Graph, node: int, child: int) -> None:
     """Put a child at the head of a node's list of children."""
     group = group_of(graph, node)
-    graph.parent[child], graph.sibling[child] = node, group.first_child
+    graph.parent[child] = node
+    graph.sibling[child] = group.first_child
     group.first_child = child
 
 
@@ -54,7 +56,8 @@ def connect(graph: Graph, node: int, other: int) -> bool:
     if node == other:
         return False
     is_hub = place_of(graph, node).degree > 2 * FIRST_ROOM  # the other end's edges are then quicker to search
-    if adjacent(graph, other, node) if is_hub else adjacent(graph, node, other):
+    are_joined = adjacent(graph, other, node) if is_hub else adjacent(graph, node, other)
+    if are_joined:
         return False
     _append_edge(graph, node, other)
     _append_edge(graph, other, node)
@@ -73,12 +76,14 @@ def _append_edge(graph: Graph, node: int, other: int) -> None:
 @kernel
 def reserve_slots(graph: Graph, node: int, room: int) -> None:
     """Move a node's edges to `room` fresh slots."""
-    place, first = place_of(graph, node), graph.used.slots
+    place = place_of(graph, node)
+    first = graph.used.slots
     if first + room > len(graph.steps):
         raise OutOfRoomError("the hierarchy has no room for more edges")
     for index in range(place.degree):
         graph.steps[first + index] = graph.steps[place.first_slot + index]
-    place.first_slot, group_of(graph, node).room = first, room
+    place.first_slot = first
+    group_of(graph, node).room = room
     graph.used.slots += room
 
 

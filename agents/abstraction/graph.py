@@ -70,10 +70,10 @@ class Graph(NamedTuple):
         grid = Lattice.of(grid_map.shape, movement)
         free = grid_map.walled(MARGIN).ravel() == 0
         return cls(
-            grid,
-            grid.size,
-            grid.size,
-            free,
+            grid=grid,
+            first_placed=grid.size,
+            first_abstract=grid.size,
+            free=free,
             moves=grid_map.legal_moves & np.uint8(grid.moves),
             parent=grid.zeros(np.uint32),
             sibling=grid.zeros(np.uint32),
@@ -89,15 +89,21 @@ class Graph(NamedTuple):
     @classmethod
     def of_network(cls, network: Network) -> "Graph":
         """Make a graph that has only level 0. A node's slots are its row of the network's edges."""
-        grid, edges = Lattice.of((0, 0), make_movement()), network.edges
-        positions, end = Plane.over(network).positions(network), grid.size + network.size
-        places, groups = np.zeros(network.size, PLACE), np.zeros(network.size, GROUP)
-        places["x"], places["y"] = groups["sum_x"], groups["sum_y"] = positions.T
-        places["first_slot"], places["degree"], groups["weight"] = edges.first[:-1], np.diff(edges.first), 1
+        grid = Lattice.of((0, 0), make_movement())
+        edges = network.edges
+        positions = Plane.over(network).positions(network)
+        end = grid.size + network.size
+        places = np.zeros(network.size, PLACE)
+        places["x"], places["y"] = positions.T
+        places["first_slot"] = edges.first[:-1]
+        places["degree"] = np.diff(edges.first)
+        groups = np.zeros(network.size, GROUP)
+        groups["sum_x"], groups["sum_y"] = positions.T
+        groups["weight"] = 1
         return cls(
-            grid,
-            grid.size,
-            end,
+            grid=grid,
+            first_placed=grid.size,
+            first_abstract=end,
             free=grid.zeros(bool),
             moves=grid.zeros(np.uint8),
             parent=np.zeros(end, np.uint32),
@@ -162,7 +168,8 @@ def _resized(values: NDArray[np.generic], length: int) -> NDArray[np.generic]:
 
 def _steps_of_move_sets(grid: Lattice) -> NDArray[np.int32]:
     """Give each of the 256 sets of moves eight slots, with its own moves first and in neighbour order."""
-    absent = ~np.arange(256)[:, None] >> NEIGHBOUR_ORDER & 1
+    move_sets = np.arange(256)[:, None]
+    absent = (~move_sets >> NEIGHBOUR_ORDER) & 1
     steps = (DY * grid.stride + DX)[NEIGHBOUR_ORDER]
     return np.array(steps[np.argsort(absent, kind="stable")], np.int32).ravel()
 

@@ -49,7 +49,9 @@ class Route:
     @property
     def nodes(self) -> list[Hashable]:
         """The path as a list of a graph's own ids, or of each cell's (x, y)."""
-        return list(map(self.network.id_of if self.network else tuple, self.cells.tolist()))
+        if self.network:
+            return [self.network.id_of(node) for node in self.cells.tolist()]
+        return [tuple(cell) for cell in self.cells.tolist()]
 
     @property
     def expansions(self) -> int:
@@ -108,7 +110,10 @@ class Hierarchy:
     """
 
     def __init__(self, graph: Graph, variant: str, map_name: str, network: Network | None = None) -> None:
-        self.graph, self.variant, self.map_name, self.network = graph, variant, map_name, network
+        self.graph = graph
+        self.variant = variant
+        self.map_name = map_name
+        self.network = network
         self._guard = CycleGuard.on(graph)
         self._in_use = threading.RLock()  # kernels release the GIL, and all queries share one `Search`
 
@@ -122,7 +127,7 @@ class Hierarchy:
     def level_sizes(self) -> list[int]:
         """How many nodes each level has, level 0 first."""
         cells, *above = self.graph.level_sizes.tolist()
-        return [cells, *filter(None, above)]
+        return [cells, *(size for size in above if size > 0)]
 
     @property
     def blocked(self) -> NDArray[np.bool_]:
@@ -187,11 +192,16 @@ class Hierarchy:
             route = self.first_plan(start, goal, **settings)
             if route is None:
                 return None
-            marks, nodes = self._search.marks, _ancestors_on(self.graph, 0)
-            expanded, corridors = marks["g"][nodes] == CLOSED, []
-            while (corridor := marks["in_corridor"][nodes := self.graph.parent[nodes]]).any():
+            marks = self._search.marks
+            nodes = _ancestors_on(self.graph, 0)
+            expanded = marks["g"][nodes] == CLOSED
+            corridors: list[NDArray[np.bool_]] = []
+            while True:
+                nodes = self.graph.parent[nodes]
+                corridor = marks["in_corridor"][nodes]
+                if not corridor.any():
+                    return Footprint(route=route, corridors=corridors, expanded=expanded)
                 corridors.append(corridor)
-            return Footprint(route, corridors, expanded)
 
     def block(self, cells: Iterable[Position]) -> None:
         """Turn cells into walls, and repair the levels above them. The hierarchy of a graph refuses this.
@@ -222,7 +232,9 @@ class Hierarchy:
     def _query(self, start: Hashable, goal: Hashable, method: Method, to_the_end: bool) -> Route | None:
         with self._in_use:
             here, end = self._node("start", start), self._node("goal", goal)
-            search, pieces, expansions = self._search, [np.array([here], np.uint32)], []
+            search = self._search
+            pieces = [np.array([here], np.uint32)]
+            expansions = []
             new_journey(self._guard)
             while plan_route(self.graph, search, self._guard, method, here, end):
                 pieces.append(search.path[1 : search.state["length"]].copy())
@@ -235,12 +247,14 @@ class Hierarchy:
     def _route(self, path: NDArray[np.uint32], expansions: list[int]) -> Route:
         if self.network:
             cost = self.network.distance(int(_cost_on_network(self.graph, path)))
-            return Route(path.astype(np.int64) - self.graph.first_placed, cost, expansions, self.network)
+            nodes = path.astype(np.int64) - self.graph.first_placed
+            return Route(cells=nodes, cost=cost, plan_expansions=expansions, network=self.network)
         grid = self.graph.grid
         y, x = np.divmod(path.astype(np.int64), grid.stride)
         diagonals = int(np.count_nonzero((x[1:] != x[:-1]) & (y[1:] != y[:-1])))
         units = diagonals * grid.diagonal + (len(path) - 1 - diagonals) * grid.straight
-        return Route(np.stack([x, y], axis=1) - MARGIN, units / grid.straight, expansions)
+        cells = np.stack([x, y], axis=1) - MARGIN
+        return Route(cells=cells, cost=units / grid.straight, plan_expansions=expansions)
 
     def _position(self, role: str, given: Hashable) -> Position:
         return position_on((self.graph.grid.height, self.graph.grid.width), self.map_name, role, given)
@@ -296,7 +310,8 @@ def build_hierarchy(
     Returns:
         The hierarchy, ready for queries.
     """
-    rule, movement = variants.chosen_variant(variant, is_graph(map)), make_movement(diagonal_cost, connectivity)
+    rule = variants.chosen_variant(variant, is_graph(map))
+    movement = make_movement(diagonal_cost, connectivity)
     seed = whole_number("seed", seed, 0, 2**64 - 1)
     if is_graph(map):
         if movement != make_movement():
@@ -314,19 +329,23 @@ def _view_level(graph: Graph, level: int, plane: Plane | None) -> LevelView:
     """Copy one level out of a graph. `plane` is the network's plane, or None on a map."""
     nodes = _nodes_of(graph, level)
     if level == 0 and not graph.on_network:
-        positions = np.stack(np.divmod(nodes, graph.grid.stride)[::-1], axis=1) - float(MARGIN)
-        first_slots, degrees = 8 * graph.moves[nodes].astype(np.int64), np.bitwise_count(graph.moves[nodes])
+        y, x = np.divmod(nodes, graph.grid.stride)
+        positions = np.stack([x, y], axis=1) - float(MARGIN)
+        first_slots = 8 * graph.moves[nodes].astype(np.int64)
+        degrees = np.bitwise_count(graph.moves[nodes])
     else:
         places = graph.places[nodes - graph.first_placed]
         whole = np.stack([places["x"], places["y"]], axis=1)
         positions = plane.coordinates(whole) if plane else whole / 2**FRACTION_BITS
         first_slots, degrees = places["first_slot"], places["degree"]
     tails = np.repeat(np.arange(len(nodes)), degrees)
-    slots = first_slots[tails] + np.arange(len(tails)) - np.searchsorted(tails, tails)
+    place_among_its_edges = np.arange(len(tails)) - np.searchsorted(tails, tails)
+    slots = first_slots[tails] + place_among_its_edges
     heads = np.searchsorted(nodes, nodes[tails] + graph.steps[slots])
     edges = np.stack([tails, heads], axis=1)[tails < heads]
     parents = _numbered(graph.parent[nodes], _nodes_of(graph, level + 1))
-    return LevelView(positions, edges=edges, parents=parents, labels=_numbered(_ancestors_on(graph, level), nodes))
+    labels = _numbered(_ancestors_on(graph, level), nodes)
+    return LevelView(positions=positions, edges=edges, parents=parents, labels=labels)
 
 
 def _ancestors_on(graph: Graph, level: int) -> NDArray[np.uint32]:

@@ -31,7 +31,9 @@ class Measures(NamedTuple):
     @classmethod
     def pooled(cls, parts: Iterable["Measures"]) -> "Measures":
         """Add up the measures of several levels or hierarchies."""
-        return cls(*map(sum, zip(cls(0, 0, 0, 0, 0.0), *parts, strict=True)))
+        nothing = cls(nodes=0, children=0, diameters=0, crossed_nodes=0, crossings=0.0)
+        by_field = zip(nothing, *parts, strict=True)
+        return cls(*map(sum, by_field))
 
     @property
     def n(self) -> float:
@@ -63,12 +65,20 @@ _TOTALS = record_type(children=np.int64, diameters=np.int64, defined=np.int64, c
 def measure(graph: Graph) -> Measures:
     """Measure each abstract level, and pool them."""
     nodes = int(graph.used.nodes)
-    scratch = _Scratch(np.empty(nodes, np.uint32), np.zeros(nodes, np.int32), np.zeros(nodes, np.int32))
+    scratch = _Scratch(
+        queue=np.empty(nodes, np.uint32), hops=np.zeros(nodes, np.int32), exits=np.zeros(nodes, np.int32)
+    )
     totals = np.zeros(len(graph.level_sizes), _TOTALS)
     _add_up(graph, scratch, totals)
     levels = zip(graph.level_sizes[1:].tolist(), totals[1:].tolist(), strict=True)
     return Measures.pooled(
-        Measures(size, children, diameters, size if defined else 0, size * crossings / max(defined, 1))
+        Measures(
+            nodes=size,
+            children=children,
+            diameters=diameters,
+            crossed_nodes=size if defined else 0,
+            crossings=size * crossings / max(defined, 1),
+        )
         for size, (children, diameters, defined, crossings) in levels
     )
 
@@ -94,7 +104,8 @@ def _add_up(graph: Graph, scratch: _Scratch, totals: NDArray[np.void]) -> None:
 
 @kernel
 def _count_exits(graph: Graph, scratch: _Scratch, node: int) -> int:
-    exits, child = 0, group_of(graph, node).first_child
+    exits = 0
+    child = group_of(graph, node).first_child
     while child != NONE:
         for slot in edge_slots(graph, child):
             scratch.exits[child] += graph.parent[across(graph, child, slot)] != node
@@ -107,8 +118,11 @@ def _count_exits(graph: Graph, scratch: _Scratch, node: int) -> int:
 def _walk_from(graph: Graph, scratch: _Scratch, origin: int) -> tuple[int, int]:
     """Walk breadth-first within a group. Return the most hops, and the sum of the hops to each exit."""
     queue, hops = scratch.queue, scratch.hops
-    queue[0], hops[origin] = origin, 1
-    reached, done, hops_to_exits = 1, 0, 0
+    queue[0] = origin
+    hops[origin] = 1
+    reached = 1
+    done = 0
+    hops_to_exits = 0
     while done < reached:
         node = queue[done]
         done += 1
@@ -116,7 +130,8 @@ def _walk_from(graph: Graph, scratch: _Scratch, origin: int) -> tuple[int, int]:
         for slot in edge_slots(graph, node):
             other = across(graph, node, slot)
             if (graph.parent[other] == graph.parent[origin]) & (hops[other] == 0):
-                queue[reached], hops[other] = other, hops[node] + 1
+                queue[reached] = other
+                hops[other] = hops[node] + 1
                 reached += 1
     farthest = hops[queue[reached - 1]] - 1
     for index in range(reached):

@@ -19,7 +19,11 @@ from agentsearch_gym.agents.abstraction.plane import coordinates_of
 from agentsearch_gym.errors import InputError, UnreachableGoalError
 from agentsearch_gym.graph.network import Network
 
-WALL, GROUND, STREET, EXPANDED, PATH = "#2b2d33", "#fafafa", "#e2e2e2", "#f5b041", "#c0152f"
+WALL = "#2b2d33"
+GROUND = "#fafafa"
+STREET = "#e2e2e2"
+EXPANDED = "#f5b041"
+PATH = "#c0152f"
 MOST_PANELS = 6
 MOST_NODES_DRAWN = 600
 MOST_CORRIDORS_DRAWN = 4
@@ -45,10 +49,12 @@ def draw_levels(hierarchy: Hierarchy, levels: Sequence[int] | None = None) -> Fi
     figure.suptitle(f"{hierarchy.variant} on {hierarchy.map_name}", parse_math=False)
     darkest, lightest = (0.35, 0.9) if hierarchy.network else (0.5, 1)  # thin streets need stronger colours
     for panel, number in enumerate(chosen, start=1):
-        axes, level = figure.add_subplot(rows, columns, panel), hierarchy.level(number)
+        axes = figure.add_subplot(rows, columns, panel)
+        level = hierarchy.level(number)
         axes.set_title(f"Level {number}: {len(level.positions):,} nodes", fontsize=10)
         colours = np.random.default_rng(0).uniform(darkest, lightest, (len(level.positions), 3))
-        image, covered = _ground(hierarchy), level.labels >= 0
+        image = _ground(hierarchy)
+        covered = level.labels >= 0
         image[covered] = colours[level.labels[covered]]
         _show(axes, hierarchy, image)
         if len(level.positions) <= MOST_NODES_DRAWN:
@@ -75,7 +81,8 @@ def draw_query(hierarchy: Hierarchy, start: Hashable, goal: Hashable, **settings
     image = _ground(hierarchy)
     key: list[Artist] = []
     for level, corridor in reversed(list(enumerate(found.corridors[:MOST_CORRIDORS_DRAWN]))):
-        image[corridor] = shade = colormaps["Blues"](0.6 - 0.14 * level)[:3]
+        shade = colormaps["Blues"](0.6 - 0.14 * level)[:3]
+        image[corridor] = shade
         key.append(Patch(color=shade, label=f"corridor on level {level}"))
     image[found.expanded] = to_rgb(EXPANDED)
     key.append(Patch(color=EXPANDED, label="expanded nodes" if hierarchy.network else "expanded cells"))
@@ -96,16 +103,23 @@ def draw_query(hierarchy: Hierarchy, start: Hashable, goal: Hashable, **settings
 
 def _representative_levels(sizes: list[int]) -> list[int]:
     """Choose levels whose sizes fall by about equal factors, since a deep hierarchy's top hardly changes."""
+    if len(sizes) == 1:
+        return [0]
     if len(sizes) <= MOST_PANELS + 1:
-        return list(range(1, len(sizes))) or [0]
+        return list(range(1, len(sizes)))
     wanted = np.geomspace(sizes[1], min(8, sizes[MOST_PANELS]), MOST_PANELS)
-    return sorted({1 + int(np.abs(np.log(np.array(sizes[1:]) / size)).argmin()) for size in wanted})
+    abstract_sizes = np.array(sizes[1:])
+    nearest = {1 + int(np.abs(np.log(abstract_sizes / size)).argmin()) for size in wanted}
+    return sorted(nearest)
 
 
 def _figure(hierarchy: Hierarchy, inches: float, rows: int, columns: int) -> Figure:
-    network = hierarchy.network
-    height, width = np.ptp(coordinates_of(network), axis=0)[::-1] if network else hierarchy.blocked.shape
-    panel_height = inches * min(max(height / (width or 1), 0.2), 1.5)
+    if hierarchy.network:
+        width, height = np.ptp(coordinates_of(hierarchy.network), axis=0)
+    else:
+        height, width = hierarchy.blocked.shape
+    aspect = height / (width or 1)
+    panel_height = inches * min(max(aspect, 0.2), 1.5)
     return Figure(figsize=(inches * columns, (panel_height + 0.3) * rows + 0.6), dpi=130, layout="constrained")
 
 
@@ -126,7 +140,8 @@ def _show(axes: Axes, hierarchy: Hierarchy, image: NDArray[np.float32]) -> None:
 
 def _draw_streets(axes: Axes, network: Network, colours: NDArray[np.float32]) -> None:
     """Draw each half of an edge in the colour of its node. Where edges are too many to see, draw only the nodes."""
-    xy, sources, targets = coordinates_of(network), network.edges.sources(), network.edges.targets
+    xy = coordinates_of(network)
+    sources, targets = network.edges.sources(), network.edges.targets
     if len(targets) <= 2 * MOST_STREETS_DRAWN:
         halves = np.stack([xy[sources], (xy[sources] + xy[targets]) / 2], axis=1)
         width = min(2.5, 90 / math.sqrt(network.size))

@@ -33,7 +33,10 @@ class Plane(NamedTuple):
     @classmethod
     def over(cls, network: Network) -> "Plane":
         xy = coordinates_of(network)
-        return cls(xy.min(axis=0), float(np.ptp(xy, axis=0).max()) / SIDE or 1.0)
+        step = float(np.ptp(xy, axis=0).max()) / SIDE
+        if step == 0:  # all the nodes are in one place
+            step = 1.0
+        return cls(corner=xy.min(axis=0), step=step)
 
     def positions(self, network: Network) -> NDArray[np.int32]:
         return np.rint((coordinates_of(network) - self.corner) / self.step).astype(np.int32)
@@ -46,4 +49,5 @@ def least_rate(network: Network, positions: NDArray[np.int32]) -> float:
     """Return the least ratio of an edge's cost, in the network's units, to its length in the plane."""
     edges = network.edges
     lengths = np.hypot(*(positions[edges.sources()] - positions[edges.targets]).T)
-    return float((edges.costs / np.maximum(lengths, 1)).min(initial=LONGEST_ESTIMATE / (2 * SIDE)))
+    rates = edges.costs / np.maximum(lengths, 1)
+    return float(rates.min(initial=LONGEST_ESTIMATE / (2 * SIDE)))

@@ -38,7 +38,7 @@ class Method(NamedTuple):
         if ties not in TIE_RULES:
             raise unknown_name("tie rule", ties, TIE_RULES)
         edges = UNLIMITED if k is None or k == math.inf else whole_number("k", k)
-        return cls(edges, refinement == "simple", ties == "larger-g")
+        return cls(k=edges, simple=refinement == "simple", larger_g=ties == "larger-g")
 
 
 class CycleGuard(NamedTuple):
@@ -52,7 +52,7 @@ class CycleGuard(NamedTuple):
 
     @classmethod
     def on(cls, graph: Graph) -> "CycleGuard":
-        return cls(lazy_zeros(graph.first_abstract, np.int64), new_record(journey=1, tripped=False))
+        return cls(began=lazy_zeros(graph.first_abstract, np.int64), state=new_record(journey=1, tripped=False))
 
 
 @kernel
@@ -74,11 +74,12 @@ def plan_route(graph: Graph, search: Search, guard: CycleGuard, method: Method, 
     k = _guarded(guard, method.k, start)
     if method.simple or level == 0:
         search.path[0], search.path[1] = ancestor(graph, start, level), ancestor(graph, goal, level)
-        search.state.length = 1 + (search.path[0] != search.path[1])
+        search.state.length = 1 if search.path[0] == search.path[1] else 2
     else:
         level = _start_level(graph, level)
         origin, end = wide(ancestor(graph, start, level)), wide(ancestor(graph, goal, level))
-        search_level(graph, search, LevelQuery(origin, end, end, True, method.larger_g))
+        query = LevelQuery(start=origin, target=end, aim=end, anywhere=True, larger_g=method.larger_g)
+        search_level(graph, search, query)
     for below in range(level - 1, -1, -1):
         length = min(search.state.length, k + 1)
         _lay_corridor(graph, search, length, not method.simple)
@@ -87,7 +88,8 @@ def plan_route(graph: Graph, search: Search, guard: CycleGuard, method: Method, 
         if search.path[length - 1] != graph.parent[target]:
             target = wide(search.path[length - 1])
             aim = wide(search.path[min(length, search.state.length - 1)])  # the first node cut off, if any was
-        search_level(graph, search, LevelQuery(origin, target, aim, False, method.larger_g))
+        query = LevelQuery(start=origin, target=target, aim=aim, anywhere=False, larger_g=method.larger_g)
+        search_level(graph, search, query)
     return True
 
 
@@ -96,7 +98,8 @@ def _meeting_level(graph: Graph, start: int, goal: int) -> int:
     """Return the lowest level on which the ends' ancestors are equal or adjacent, or _APART if there is none."""
     level = 0
     while start != goal and not adjacent(graph, start, goal):
-        start, goal, level = graph.parent[start], graph.parent[goal], level + 1
+        start, goal = graph.parent[start], graph.parent[goal]
+        level += 1
         if start == NONE or goal == NONE:
             return _APART
     return level

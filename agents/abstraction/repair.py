@@ -42,10 +42,17 @@ class Damage(NamedTuple):
 
 
 def _with_queue(nodes: int, waiting: NDArray[np.uint32]) -> Damage:
-    queue, children, stack = (lazy_zeros(nodes, np.uint32) for _ in range(3))
-    queued, supported = lazy_zeros(nodes, bool), lazy_zeros(nodes, bool)
-    queue[: len(waiting)], queued[waiting] = waiting, True
-    return Damage(queue, queued, supported, children, stack, new_record(first=0, end=len(waiting), mended=0))
+    damage = Damage(
+        queue=lazy_zeros(nodes, np.uint32),
+        queued=lazy_zeros(nodes, bool),
+        supported=lazy_zeros(nodes, bool),
+        children=lazy_zeros(nodes, np.uint32),
+        stack=lazy_zeros(nodes, np.uint32),
+        state=new_record(first=0, end=len(waiting), mended=0),
+    )
+    damage.queue[: len(waiting)] = waiting
+    damage.queued[waiting] = True
+    return damage
 
 
 def room_for_repairs(graph: Graph) -> tuple[int, int]:
@@ -65,7 +72,8 @@ def block_cell(graph: Graph, damage: Damage, cell: int) -> None:
     """Take a cell and the moves that need it out of level 0. Call `repair` before the graph is used again."""
     if not graph.free[cell]:
         return
-    graph.free[cell], graph.moves[cell] = False, 0
+    graph.free[cell] = False
+    graph.moves[cell] = 0
     graph.level_sizes[0] -= 1
     _damage_parent(graph, damage, cell)
     for move in range(8):
@@ -81,10 +89,12 @@ def repair(graph: Graph, damage: Damage) -> bool:
     """Mend the damaged nodes. If this returns False, call `with_more_room` and then this again."""
     state = damage.state
     while state.first < state.end:
-        node, first_part = damage.queue[state.first], graph.used.nodes
+        node = damage.queue[state.first]
+        first_part = graph.used.nodes
         if not _has_room_to_split(graph, node):
             return False
-        _split(graph, damage, node, _drop_lost_children(graph, damage, node))
+        kept = _drop_lost_children(graph, damage, node)
+        _split(graph, damage, node, kept)
         for part in range(first_part, graph.used.nodes):
             _connect_part(graph, part)
         _drop_lost_edges(graph, damage, node)
@@ -99,7 +109,8 @@ def repair(graph: Graph, damage: Damage) -> bool:
 def _damage_parent(graph: Graph, damage: Damage, child: int) -> None:
     node = graph.parent[unsigned(child)]
     if node != NONE and not damage.queued[node]:
-        damage.queued[node], damage.queue[damage.state.end] = True, node
+        damage.queued[node] = True
+        damage.queue[damage.state.end] = node
         damage.state.end += 1
 
 
@@ -110,9 +121,12 @@ def _has_room_to_split(graph: Graph, node: int) -> bool:
     At worst each child becomes a node, each child edge becomes an edge, and every neighbour's edge list has to move.
     A full list doubles, so a list that ends with d edges takes fewer than FIRST_ROOM + 4d fresh slots on the way.
     """
-    parts, edge_ends, child = 0, 0, group_of(graph, node).first_child
+    parts = edge_ends = 0
+    child = group_of(graph, node).first_child
     while child != NONE:
-        parts, edge_ends, child = parts + 1, edge_ends + 2 * degree(graph, child), graph.sibling[child]
+        parts += 1
+        edge_ends += 2 * degree(graph, child)
+        child = graph.sibling[child]
     for slot in edge_slots(graph, node):
         edge_ends += degree(graph, across(graph, node, slot))
     slots = graph.used.slots + edits.FIRST_ROOM * parts + 4 * edge_ends
@@ -122,22 +136,27 @@ def _has_room_to_split(graph: Graph, node: int) -> bool:
 @kernel
 def _drop_lost_children(graph: Graph, damage: Damage, node: int) -> int:
     """Drop the children that have no edges. Move the rest to `damage.children`, and count them."""
-    group, kept = group_of(graph, node), 0
-    child, group.first_child = group.first_child, NONE
+    group = group_of(graph, node)
+    child = group.first_child
+    group.first_child = NONE
+    kept = 0
     while child != NONE:
         if degree(graph, child):
-            graph.parent[child], damage.children[kept] = _UNSORTED, child
+            graph.parent[child] = _UNSORTED
+            damage.children[kept] = child
             if degree(graph, child) > degree(graph, damage.children[0]):  # so that few edges move in a split
                 damage.children[0], damage.children[kept] = child, damage.children[0]
             kept += 1
         else:
-            graph.parent[child], above = NONE, unsigned(node)
+            graph.parent[child] = NONE
+            above = unsigned(node)
             while above != NONE:
                 edits.add_to_sums(graph, above, child, -1)
                 edits.recentre(graph, above)
                 above = graph.parent[above]
         child = graph.sibling[child]
-    graph.level_sizes[group.level] -= kept == 0
+    if kept == 0:
+        graph.level_sizes[group.level] -= 1
     return kept
 
 
@@ -149,7 +168,8 @@ def _split(graph: Graph, damage: Damage, node: int, count: int) -> None:
             continue
         part = _new_sibling(graph, damage, node) if index else unsigned(node)
         edits.add_child(graph, part, damage.children[index])
-        damage.stack[0], waiting = damage.children[index], 1
+        damage.stack[0] = damage.children[index]
+        waiting = 1
         while waiting:
             waiting -= 1
             child = damage.stack[waiting]
@@ -168,7 +188,8 @@ def _split(graph: Graph, damage: Damage, node: int, count: int) -> None:
 
 @kernel
 def _new_sibling(graph: Graph, damage: Damage, node: int) -> int:
-    part, level = edits.new_node(graph), group_of(graph, node).level
+    part = edits.new_node(graph)
+    level = group_of(graph, node).level
     group_of(graph, part).level = level
     graph.level_sizes[level] += 1
     if graph.parent[node] != NONE:

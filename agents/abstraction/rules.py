@@ -156,7 +156,8 @@ def group_sectors(graph: Graph, level: Level, k: int) -> None:
             continue
         x, y = centre(graph, seed)
         left, top = x - x % side, y - y % side
-        graph.parent[seed], level.members[0] = new_node(graph), seed
+        graph.parent[seed] = new_node(graph)
+        level.members[0] = seed
         waiting = 1
         while waiting:
             waiting -= 1
@@ -165,7 +166,8 @@ def group_sectors(graph: Graph, level: Level, k: int) -> None:
                 other = across(graph, node, slot)
                 x, y = centre(graph, other)
                 if 0 <= x - left < side and 0 <= y - top < side and is_free(graph, other):
-                    graph.parent[other], level.members[waiting] = graph.parent[seed], other
+                    graph.parent[other] = graph.parent[seed]
+                    level.members[waiting] = other
                     waiting += 1
 
 
@@ -187,17 +189,23 @@ def _grow_breadth_first(graph: Graph, level: Level, seeds: NDArray[np.uint32], r
         if not is_free(graph, seed):
             continue
         group = new_node(graph)
-        graph.parent[seed], members[0] = group, seed
-        size, done, depth, end_of_ring = 1, 0, 0, 1
+        graph.parent[seed] = group
+        members[0] = seed
+        size = 1
+        done = 0  # how many members have had their neighbours added
+        depth = 0
+        end_of_ring = 1  # the members before this are at most `depth` edges from the seed
         while done < size < limit and depth < radius:
             for slot in edge_slots(graph, members[done]):
                 other = across(graph, members[done], slot)
                 if size < limit and is_free(graph, other):
-                    graph.parent[other], members[size] = group, other
+                    graph.parent[other] = group
+                    members[size] = other
                     size += 1
             done += 1
             if done == end_of_ring:
-                depth, end_of_ring = depth + 1, size
+                depth += 1
+                end_of_ring = size
 
 
 @kernel
@@ -207,7 +215,8 @@ def group_walks(graph: Graph, level: Level, radius: int) -> None:
     for seed in level.seeds:
         if not is_free(graph, seed):
             continue
-        graph.parent[seed], trail[0] = new_node(graph), seed
+        graph.parent[seed] = new_node(graph)
+        trail[0] = seed
         depth = 0
         while depth >= 0:
             for slot in edge_slots(graph, trail[depth]):
@@ -228,7 +237,8 @@ def group_chains(graph: Graph, level: Level, k: int) -> None:
     for seed in level.seeds:
         if not is_free(graph, seed):
             continue
-        graph.parent[seed], newest = new_node(graph), seed
+        graph.parent[seed] = new_node(graph)
+        newest = seed
         for _ in range(k - 1):
             choices = list_free_neighbours(graph, newest, level.members)
             if choices == 0:

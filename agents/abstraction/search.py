@@ -45,23 +45,40 @@ class Search(NamedTuple):
 
     @classmethod
     def on(cls, graph: Graph) -> "Search":
-        nodes, lowest = len(graph.parent), graph.first_abstract
+        nodes = len(graph.parent)
+        lowest = graph.first_abstract  # how many nodes level 0 can have
         if graph.on_network:
-            return _empty((0, 0, 19), nodes, lowest, pushes=len(graph.costs) // 2)
+            return _empty(
+                straight=0, diagonal=0, tie_shift=19, nodes=nodes, longest_path=lowest, pushes=len(graph.costs) // 2
+            )
         # Fractions of a cell take 16 bits of a cost. That leaves √2 as 19601/13860, right to nine digits.
         diagonal = Fraction(graph.grid.diagonal, graph.grid.straight).limit_denominator(2**14)
         scale = 2**14 // diagonal.denominator
-        measure = scale * diagonal.denominator, scale * diagonal.numerator, FRACTION_BITS
-        return _empty(measure, nodes, lowest, pushes=2 * lowest)
+        return _empty(
+            straight=scale * diagonal.denominator,
+            diagonal=scale * diagonal.numerator,
+            tie_shift=FRACTION_BITS,
+            nodes=nodes,
+            longest_path=lowest,
+            pushes=2 * lowest,
+        )
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _empty, (self[:3], len(self.marks), len(self.path), len(self.open.entries))
+        sizes = len(self.marks), len(self.path), len(self.open.entries)
+        return _empty, (self.straight, self.diagonal, self.tie_shift, *sizes)
 
 
-def _empty(measure: tuple[int, int, int], nodes: int, longest_path: int, pushes: int) -> Search:
-    arrays = lazy_zeros(nodes, MARK), lazy_zeros(2 * nodes + 1, np.uint32), lazy_zeros(longest_path, np.uint32)
-    state = new_record(marked=0, length=0, expansions=0, generated=0)
-    return Search(*measure, *arrays, Heap.empty(pushes), state)
+def _empty(straight: int, diagonal: int, tie_shift: int, nodes: int, longest_path: int, pushes: int) -> Search:
+    return Search(
+        straight=straight,
+        diagonal=diagonal,
+        tie_shift=tie_shift,
+        marks=lazy_zeros(nodes, MARK),
+        marked=lazy_zeros(2 * nodes + 1, np.uint32),
+        path=lazy_zeros(longest_path, np.uint32),
+        open=Heap.empty(pushes),
+        state=new_record(marked=0, length=0, expansions=0, generated=0),
+    )
 
 
 class LevelQuery(NamedTuple):
@@ -78,7 +95,8 @@ class LevelQuery(NamedTuple):
 def begin_query(search: Search) -> None:
     for index in range(search.state.marked):
         mark = search.marks[search.marked[index]]
-        mark.g, mark.in_corridor = 0, False
+        mark.g = 0
+        mark.in_corridor = False
     search.state.marked = search.state.length = search.state.expansions = search.state.generated = 0
 
 
@@ -99,11 +117,14 @@ def _list_as_marked(search: Search, node: int, is_new: bool) -> None:
 @kernel(inline=False)
 def search_level(graph: Graph, search: Search, query: LevelQuery) -> None:
     """Run A*, and leave its result in `search.path`."""
-    marks, node, aim = search.marks, unsigned(query.start), centre(graph, query.aim)
+    marks = search.marks
+    node = unsigned(query.start)
+    aim = centre(graph, query.aim)
     clear_heap(search.open)
     marked_before = search.state.marked
     _list_as_marked(search, node, True)
-    marks[node].g, marks[node].came_from = -INFINITY, NONE
+    marks[node].g = -INFINITY
+    marks[node].came_from = NONE
     while node != query.target and graph.parent[node] != query.target:
         search.state.expansions += 1
         if node < graph.first_placed:
@@ -114,34 +135,40 @@ def search_level(graph: Graph, search: Search, query: LevelQuery) -> None:
             _expand_abstract_node(graph, search, query, node, aim)
         marks[node].g = CLOSED
         while marks[node].g == CLOSED:
-            node = unsigned(pop(search.open)[1] & (1 << _NODE_BITS) - 1)
+            _, item = pop(search.open)
+            node = unsigned(item & ((1 << _NODE_BITS) - 1))
     search.state.generated += search.state.marked - marked_before
     _trace_path(search, node)
 
 
 @kernel
 def _expand_cell(graph: Graph, search: Search, query: LevelQuery, cell: int, aim: tuple[int, int]) -> None:
-    g, (x, y) = search.marks[cell].g, centre(graph, cell)
+    g = search.marks[cell].g
+    x, y = centre(graph, cell)
     improved = 0
     for move in range(8):  # testing all eight without a branch is quicker than testing only the legal ones
         other = lattice.neighbour(graph.grid, cell, move)
         improved |= _improves(graph, search, query, other, g + _move_cost(search, move)) << move
     for move in bits(improved & graph.moves[cell]):
-        h = _octile(search, (x + (moves.DX[move] << FRACTION_BITS), y + (moves.DY[move] << FRACTION_BITS)), aim)
-        _reach(search, query, lattice.neighbour(graph.grid, cell, move), cell, g + _move_cost(search, move), h)
+        other = lattice.neighbour(graph.grid, cell, move)
+        there = x + (moves.DX[move] << FRACTION_BITS), y + (moves.DY[move] << FRACTION_BITS)
+        _reach(search, query, other, cell, g + _move_cost(search, move), _octile(search, there, aim))
 
 
 @kernel
 def _expand_network_node(graph: Graph, search: Search, query: LevelQuery, node: int, aim: tuple[int, int]) -> None:
     for slot in edge_slots(graph, node):
-        other, other_g = across(graph, node, slot), search.marks[node].g + graph.costs[slot]
+        other = across(graph, node, slot)
+        other_g = search.marks[node].g + graph.costs[slot]
         if _improves(graph, search, query, other, other_g):
-            _reach(search, query, other, node, other_g, int(graph.rate * _straight_line(placed_at(graph, other), aim)))
+            h = int(graph.rate * _straight_line(placed_at(graph, other), aim))
+            _reach(search, query, other, node, other_g, h)
 
 
 @kernel
 def _expand_abstract_node(graph: Graph, search: Search, query: LevelQuery, node: int, aim: tuple[int, int]) -> None:
-    g, here = search.marks[node].g, placed_at(graph, node)
+    g = search.marks[node].g
+    here = placed_at(graph, node)
     for slot in edge_slots(graph, node):
         other = across(graph, node, slot)
         there = placed_at(graph, other)
@@ -161,9 +188,10 @@ def _improves(graph: Graph, search: Search, query: LevelQuery, node: int, g: int
 def _reach(search: Search, query: LevelQuery, node: int, came_from: int, g: int, h: int) -> None:
     mark = search.marks[node]
     _list_as_marked(search, node, mark.g == 0)
-    mark.g, mark.came_from = g, came_from
+    mark.g = g
+    mark.came_from = came_from
     tie = h >> search.tie_shift if query.larger_g else (node * _SCATTER) & 0x7FFFFFFF
-    push(search.open, g + h, tie << _NODE_BITS | node)
+    push(search.open, g + h, (tie << _NODE_BITS) | node)
 
 
 @kernel
@@ -188,7 +216,9 @@ def _octile(search: Search, here: tuple[int, int], there: tuple[int, int]) -> in
 
 @kernel
 def _trace_path(search: Search, end: int) -> None:
-    path, length, node = search.path, 0, unsigned(end)
+    path = search.path
+    length = 0
+    node = unsigned(end)
     while node != NONE:
         path[length] = node
         length += 1

@@ -1,5 +1,6 @@
 """A cache of the hierarchies that agents share, so that only the first run on a map has to build one."""
 
+import math
 import mmap
 import tempfile
 import threading
@@ -35,19 +36,22 @@ def graph_for(briefing: Briefing | GraphBriefing, variant: Variant, seed: int) -
     The hierarchy of a known map or network is shared, and must not be changed. On an unknown map, the agent gets a
     private copy of the hierarchy of an empty map.
     """
-    known, seconds = briefing.known_map, 0.0
+    known = briefing.known_map
+    seconds = 0.0
     movement = briefing.movement if isinstance(briefing, Briefing) else None
     key = (known.digest if known else briefing.extent, movement, variant.name, seed)
     with _building:
         if key not in _kept:
             began = running_seconds()
             graph = _build(briefing, variant, seed)
-            _kept[key] = (lambda: graph) if known else _copier(graph), graph.nbytes
+            hand_out = (lambda: graph) if known else _copier(graph)
+            _kept[key] = hand_out, graph.nbytes
             while len(_kept) > 1 and sum(size for _, size in _kept.values()) > BYTES_KEPT:
                 _kept.popitem(last=False)
             seconds = running_seconds() - began
         _kept.move_to_end(key)
-        return _kept[key][0](), seconds
+        hand_out, _ = _kept[key]
+        return hand_out(), seconds
 
 
 def _build(briefing: Briefing | GraphBriefing, variant: Variant, seed: int) -> Graph:
@@ -73,18 +77,28 @@ class _CopyOnWrite:
     def __init__(self, graph: Graph) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as this object)
         weakref.finalize(self, self._file.close)
-        self._used, self._arrays, offset = graph.used, {}, 0
+        self._used = graph.used
+        self._arrays = {}
+        offset = 0
         lengths = graph.lengths_for(*repair.room_for_repairs(graph))
         for name, values in graph.arrays().items():
             length = lengths.get(name, len(values))
             self._arrays[name] = (values.dtype, length, offset)
             self._file.seek(offset)
             self._file.write(values.view(np.uint8).data)
-            offset += -(-length * values.itemsize // mmap.PAGESIZE) * mmap.PAGESIZE
+            pages = math.ceil(length * values.itemsize / mmap.PAGESIZE)
+            offset += pages * mmap.PAGESIZE
         self._file.truncate(offset)
         self._grid = graph.grid
 
     def copy(self) -> Graph:
         pages = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_COPY)
         arrays = {name: np.frombuffer(pages, *place) for name, place in self._arrays.items()}
-        return Graph(self._grid, self._grid.size, self._grid.size, used=deepcopy(self._used), rate=0.0, **arrays)
+        return Graph(
+            grid=self._grid,
+            first_placed=self._grid.size,
+            first_abstract=self._grid.size,
+            used=deepcopy(self._used),
+            rate=0.0,
+            **arrays,
+        )

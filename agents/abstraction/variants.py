@@ -57,7 +57,9 @@ class Variant(NamedTuple):
 
 def chosen_variant(text: object, on_network: bool) -> Variant:
     """Read a name. None stands for cliques: CA(n) on a map, and CA(i) on a network."""
-    return parse_variant(("CA(i)" if on_network else "CA(n)") if text is None else text)
+    if text is None:
+        text = "CA(i)" if on_network else "CA(n)"
+    return parse_variant(text)
 
 
 def parse_variant(text: object) -> Variant:
@@ -65,8 +67,11 @@ def parse_variant(text: object) -> Variant:
     written = "".join(text.split()) if isinstance(text, str) else ""
     for family in FAMILIES:
         pattern = re.sub("[kr]", "([0-9]{1,9})", re.escape(family.form))
-        if match := re.fullmatch(pattern, written, re.IGNORECASE):
-            arguments = tuple(map(int, match.groups()))
-            if all(argument in (family.parameters or ()) for argument in arguments):
-                return Variant(re.sub("[kr]", "{}", family.form).format(*arguments), family, arguments)
+        match = re.fullmatch(pattern, written, re.IGNORECASE)
+        if match is None:
+            continue
+        arguments = tuple(map(int, match.groups()))
+        if family.parameters is None or arguments[0] in family.parameters:
+            name = re.sub("[kr]", "{}", family.form).format(*arguments)
+            return Variant(name=name, family=family, arguments=arguments)
     raise InputError(f"{text!r} is not an abstraction; write one of: {'; '.join(map(str, FAMILIES))}")

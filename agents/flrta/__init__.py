@@ -21,17 +21,33 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.agents.flrta.pruning import PruningScratch, learn_g, prune
-from agentsearch_gym.agents.search import lookahead as lookaheads
 from agentsearch_gym.agents.search.cell_queue import CellQueue, dequeue, enqueue, is_empty
 from agentsearch_gym.agents.search.g_costs import GCosts, carry_over, g_value, is_dead, link_new_moves, moves_to_live
 from agentsearch_gym.agents.search.heuristic import raise_uncounted
 from agentsearch_gym.agents.search.heuristic_agent import EstimateSource
-from agentsearch_gym.agents.search.lookahead import NO_CELL
+from agentsearch_gym.agents.search.lookahead import (
+    NO_CELL,
+    NO_NODE,
+    Lookahead,
+    all_nodes,
+    begin_search,
+    best_open,
+    cell_of,
+    check_lookahead,
+    end_search,
+    expand,
+    in_frontier,
+    learn_h,
+    local_of,
+    moves_within,
+    pass_over,
+    tie_word,
+)
 from agentsearch_gym.agents.search.plan import drop_plan, has_plan
 from agentsearch_gym.core.agent import was_quiet
 from agentsearch_gym.core.space import NO_MOVES, least_through
 from agentsearch_gym.errors import true_or_false
-from agentsearch_gym.jit import unsigned, weighted_sum
+from agentsearch_gym.jit import weighted_sum
 
 HEAVIEST_WEIGHT = 10**9
 
@@ -40,10 +56,9 @@ class FLRTAMemory(NamedTuple):
     belief: tk.AnyBelief
     h: tk.Heuristic
     g: GCosts
-    search: tk.Lookahead
+    search: Lookahead
     passed_over: CellQueue  # the dead cells that used up some of the lookahead
     scratch: PruningScratch
-    live_frontier: NDArray[np.uint32]  # working space for `best_live_frontier`
     plan: tk.Plan
     skip_dead: bool
     state: tk.Record  # w as the ratio `h_weight` / `local_weight`, and the `cost` of this trial so far
@@ -72,11 +87,12 @@ def look_ahead(memory: FLRTAMemory, here: int) -> None:
     It stops early at the goal, or at a cell with a move that may yet prove illegal, so that no g rests on a guess.
     """
     search, belief, h, g = memory.search, memory.belief, memory.h, memory.g
-    lookaheads.begin_search(search, h, here)
-    best, budget = here, search.depth
+    begin_search(search, h, here)
+    best = here
+    budget = search.depth
     while best != NO_CELL:
         if is_dead(g, best):
-            lookaheads.pass_over(search, best)
+            pass_over(search, best)
             if not memory.skip_dead:
                 budget -= 1
                 enqueue(memory.passed_over, best)
@@ -84,11 +100,11 @@ def look_ahead(memory: FLRTAMemory, here: int) -> None:
             break
         else:
             budget -= 1
-            lookaheads.expand(search, h, best, tk.possible_moves(belief, best), budget > 0)
+            expand(search, h, best, tk.possible_moves(belief, best), budget > 0)
         if budget == 0:
             break
-        best = lookaheads.best_open(search)
-    lookaheads.end_search(search, h)
+        best = best_open(search)
+    end_search(search, h)
 
 
 @tk.kernel
@@ -96,7 +112,7 @@ def learn_h_from_live_frontier(memory: FLRTAMemory) -> None:
     """Learn h as LSS-LRTA* does, but by no move that leads to a dead cell."""
     for each in memory.search.interior[: memory.search.state.interior]:
         each.moves = moves_to_live(memory.g, each.cell, each.moves)
-    tk.learn_h(memory.search, memory.h)
+    learn_h(memory.search, memory.h)
 
 
 @tk.kernel
@@ -108,32 +124,25 @@ def raise_passed_over(memory: FLRTAMemory) -> None:
     search, h, g = memory.search, memory.h, memory.g
     while not is_empty(memory.passed_over):
         cell = dequeue(memory.passed_over)
-        moves = moves_to_live(g, cell, lookaheads.moves_within(search, cell, tk.possible_moves(memory.belief, cell)))
+        within = moves_within(search, cell, tk.possible_moves(memory.belief, cell))
+        moves = moves_to_live(g, cell, within)
         if is_dead(g, cell) and moves != NO_MOVES:
             raise_uncounted(h, cell, least_through(search.space, h.values, cell, moves))
-
-
-@tk.kernel
-def select_live_frontier(nodes: NDArray[np.uint32], search: tk.Lookahead, g: GCosts) -> int:
-    """Fill `nodes` with the live frontier, and return how many there are."""
-    count = 0
-    for node in tk.all_nodes(search):
-        nodes[unsigned(count)] = node  # written before the test, so that the `if` compiles to no branch
-        is_live = not is_dead(g, tk.cell_of(search, node))
-        if tk.in_frontier(search, node) and is_live:
-            count += 1
-    return count
 
 
 @tk.kernel
 def best_live_frontier(memory: FLRTAMemory) -> int:
     """Return the live frontier node with the lowest local + w·h, or NO_NODE."""
     search, state = memory.search, memory.state
-    best, best_rank = tk.NO_NODE, ((tk.INFINITY, 0), 0)
-    for node in memory.live_frontier[: select_live_frontier(memory.live_frontier, search, memory.g)]:
-        cell, local = tk.cell_of(search, node), tk.local_of(search, node)
+    best = NO_NODE
+    best_rank = ((tk.INFINITY, 0), 0)
+    for node in all_nodes(search):
+        cell = cell_of(search, node)
+        if not in_frontier(search, node) or is_dead(memory.g, cell):
+            continue
+        local = local_of(search, node)
         f = weighted_sum(local, state.local_weight, tk.h_value(memory.h, cell), state.h_weight)
-        rank = f, lookaheads.tie_word(search, local, cell)
+        rank = f, tie_word(search, local, cell)
         if rank < best_rank:
             best, best_rank = node, rank
     return best
@@ -149,6 +158,9 @@ def make_plan(memory: FLRTAMemory, here: int) -> bool:
     4. Prune, which needs the new g and h.
     5. Head for the live frontier cell with the lowest local + w·h. Ties go to the highest local, then to cell order.
     """
+    # Each of these was tried for speed, and gained under 2% or lost: one record for each cell's g, status and parents;
+    # keeping the lookahead's costs by cell; nodes of 32 bytes; and steps that are not inlined. No step stands out: at
+    # a lookahead of 100, step 1 takes about 42% of the time, step 2 28%, step 3 17%, and the last two 13%.
     belief, h, g, search = memory.belief, memory.h, memory.g, memory.search
     look_ahead(memory, here)
     learn_g(memory.scratch, search, belief, g, h)
@@ -156,9 +168,10 @@ def make_plan(memory: FLRTAMemory, here: int) -> bool:
     raise_passed_over(memory)
     prune(memory.scratch, search, belief, g, h)
     best = best_live_frontier(memory)
-    if best != tk.NO_NODE:
-        tk.plan_path(memory.plan, search, best)
-    return best != tk.NO_NODE
+    if best == NO_NODE:
+        return False
+    tk.plan_path(memory.plan, search, best)
+    return True
 
 
 @tk.kernel
@@ -170,14 +183,16 @@ def act(memory: FLRTAMemory, view: tk.AnyView) -> int:
         planned = make_plan(memory, view.cell)
     move = tk.next_move(memory.plan) if planned else retreat(memory.g, view)
     if move != tk.NO_ROUTE:
-        memory.state.cost = min(memory.state.cost + tk.edge_cost(memory.g.space, view.cell, move), tk.INFINITY)
+        cost = tk.edge_cost(memory.g.space, view.cell, move)
+        memory.state.cost = min(memory.state.cost + cost, tk.INFINITY)
     return move
 
 
 @tk.kernel
 def review(memory: FLRTAMemory, reached_goal: bool) -> bool:
     """End a trial, and return whether the agent has converged."""
-    state, quiet = memory.state, was_quiet(memory, reached_goal)
+    state = memory.state
+    quiet = was_quiet(memory, reached_goal)
     proved = state.cost <= tk.h_value(memory.h, memory.g.start)
     if quiet and not proved and state.h_weight != state.local_weight:
         state.h_weight = state.local_weight = 1
@@ -225,16 +240,24 @@ class FLRTAStar(tk.HeuristicAgent[FLRTAMemory]):
         heuristic_weight: float = 1,
     ) -> None:
         super().__init__(heuristic, heuristic_weight)
-        self.lookahead = lookaheads.check_lookahead(lookahead)
+        self.lookahead = check_lookahead(lookahead)
         self.skip_dead = true_or_false("skip_dead", skip_dead)
         self.weight = _as_ratio(weight)
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> FLRTAMemory:
-        belief, h, search, plan, _ = tk.LookaheadMemory.empty(self.lookahead, briefing, tally)
-        g, passed_over = GCosts.from_start(briefing, tally), CellQueue.with_room(self.lookahead, briefing.space)
-        scratch, frontier = PruningScratch.within(search), np.zeros(len(search.nodes), np.uint32)
-        state = tk.new_record(h_weight=self.weight.numerator, local_weight=self.weight.denominator, cost=0)
-        return FLRTAMemory(belief, h, g, search, passed_over, scratch, frontier, plan, self.skip_dead, state, tally)
+        search = Lookahead.of_depth(self.lookahead, briefing)
+        return FLRTAMemory(
+            belief=tk.Belief.empty(briefing, tally),
+            h=tk.Heuristic.to_goal(briefing, tally),
+            g=GCosts.from_start(briefing, tally),
+            search=search,
+            passed_over=CellQueue.with_room(self.lookahead, briefing.space),
+            scratch=PruningScratch.within(search),
+            plan=tk.Plan.within(search),
+            skip_dead=self.skip_dead,
+            state=tk.new_record(h_weight=self.weight.numerator, local_weight=self.weight.denominator, cost=0),
+            tally=tally,
+        )
 
     def kept_memory(self, earlier: FLRTAMemory, new: FLRTAMemory) -> FLRTAMemory:
         """Keep the belief and g. The dead marks were for another problem, and h was learned with them, so both go."""

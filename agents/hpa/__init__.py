@@ -63,7 +63,8 @@ def search_abstract_graph(memory: HPAMemory, start: int, goal: int) -> bool:
     belief, graph, search, local = memory.belief, memory.graph, memory.abstract, memory.local
     clusters.measure_from(graph, belief, local, goal, goal, search.from_goal)
     direct = clusters.measure_from(graph, belief, local, start, goal, search.from_start)
-    search.state.number, search.state.expansions = search.state.number + 1, 0
+    search.state.number += 1
+    search.state.expansions = 0
     clear_queue(search.open)
     generate(memory, start, start, 0)
     generate(memory, start, goal, direct)
@@ -81,8 +82,10 @@ def expand(memory: HPAMemory, cell: int, start: int, goal: int) -> None:
     take_out(search.open, cell)
     search.nodes[cell].closed = True
     search.state.expansions += 1
-    g, cluster = search.nodes[cell].g, clusters.cluster_of(graph, cell)
-    count, slot = clusters.count_nodes(graph, belief, cluster), clusters.slot_of(graph, cluster, cell)
+    g = search.nodes[cell].g
+    cluster = clusters.cluster_of(graph, cell)
+    count = clusters.count_nodes(graph, belief, cluster)
+    slot = clusters.slot_of(graph, cluster, cell)
     if cell != start:
         clusters.store_distances(graph, belief, local, cluster, slot)
     distances = search.from_start if cell == start else graph.distances[cluster, slot]
@@ -97,10 +100,17 @@ def expand(memory: HPAMemory, cell: int, start: int, goal: int) -> None:
 
 @tk.kernel
 def generate(memory: HPAMemory, parent: int, cell: int, g: int) -> None:
-    search, node = memory.abstract, memory.abstract.nodes[cell]
+    search = memory.abstract
+    node = search.nodes[cell]
+    if g >= tk.INFINITY:
+        return
     is_new = node.reached_in != search.state.number
-    if g < tk.INFINITY and (is_new or (g < node.g and not (node.closed and is_inflated(search.h0)))):
-        node.g, node.parent, node.reached_in, node.closed = g, parent, search.state.number, False
+    stays_closed = node.closed and is_inflated(search.h0)
+    if is_new or (g < node.g and not stays_closed):
+        node.g = g
+        node.parent = parent
+        node.reached_in = search.state.number
+        node.closed = False
         put(search.open, cell, g + first_estimate(search.h0, memory.graph.grid, cell), search.state.expansions)
         memory.tally.generated += is_new
 
@@ -108,11 +118,12 @@ def generate(memory: HPAMemory, parent: int, cell: int, g: int) -> None:
 @tk.kernel(inline=False)
 def refine(memory: HPAMemory, start: int, goal: int) -> None:
     """Turn the abstract path into one of cells, from the goal back."""
-    belief, graph, search, local, edge, path, _, _, _ = memory
+    belief, graph, local, edge, path = memory.belief, memory.graph, memory.local, memory.edge, memory.path
     begin_path(path, goal)
     node = goal
     while node != start:
-        parent, cluster = wide(search.nodes[node].parent), clusters.cluster_of(graph, node)
+        parent = wide(memory.abstract.nodes[node].parent)
+        cluster = clusters.cluster_of(graph, node)
         if clusters.cluster_of(graph, parent) == cluster:
             within = clusters.Within(belief, clusters.bounds_of(graph, cluster))
             clusters.search_within(local, within, node, parent)
@@ -126,7 +137,8 @@ def refine(memory: HPAMemory, start: int, goal: int) -> None:
 
 @tk.kernel
 def act(memory: HPAMemory, view: tk.View) -> int:
-    belief, plan, here, goal = memory.belief, memory.plan, wide(view.cell), memory.abstract.h0.target
+    belief, plan = memory.belief, memory.plan
+    here, goal = wide(view.cell), memory.abstract.h0.target
     planned = tk.sense_and_check(plan, belief, view)
     for cell in belief.fresh[: belief.state.fresh]:
         if belief.seen[cell] & SEEN_BLOCKED:
@@ -165,21 +177,37 @@ class HPAStar(tk.HeuristicAgent[HPAMemory]):
         self.smooth = true_or_false("smooth", smooth)
 
     def new_memory(self, briefing: tk.Briefing, tally: tk.Record) -> HPAMemory:
-        grid, known, began = briefing.grid, briefing.known_map, running_seconds()
+        grid = briefing.grid
+        known = briefing.known_map
         if known is None:
             graph = clusters.Clusters.unknown(grid, self.cluster_size)
             if briefing.sightings:  # it begins anew, or from a map that it was given
                 rows, columns = np.nonzero(grid.as_map(briefing.sightings.seen) & SEEN_BLOCKED)
                 graph.clusters["has_walls"][rows // graph.side * graph.across + columns // graph.side] = True
         else:
+            began = running_seconds()
             graph = clusters.clusters_of(known, briefing.movement, self.cluster_size)
             self.setup_seconds = running_seconds() - began
-        h0, ends = briefing.estimate or OpenDistance(briefing.goal_cell), np.zeros((2, graph.nodes.shape[1]), np.int64)
-        state = tk.new_record(number=0, expansions=0)
-        abstract = AbstractSearch(h0, grid.zeros(_NODE), PriorityQueue.on(grid), ends[0], ends[1], state)
-        belief, reach = tk.Belief.empty(briefing, tally), SMOOTHING_REACH if self.smooth else 1
-        edge, plan = tk.Plan.of_any_length(grid), tk.Plan.of_any_length(grid)
-        return HPAMemory(belief, graph, abstract, PathSearch.on(grid), edge, Path.on(grid), reach, plan, tally)
+        slots = graph.nodes.shape[1]
+        abstract = AbstractSearch(
+            h0=briefing.estimate or OpenDistance(briefing.goal_cell),
+            nodes=grid.zeros(_NODE),
+            open=PriorityQueue.on(grid),
+            from_start=np.zeros(slots, np.int64),
+            from_goal=np.zeros(slots, np.int64),
+            state=tk.new_record(number=0, expansions=0),
+        )
+        return HPAMemory(
+            belief=tk.Belief.empty(briefing, tally),
+            graph=graph,
+            abstract=abstract,
+            local=PathSearch.on(grid),
+            edge=tk.Plan.of_any_length(grid),
+            path=Path.on(grid),
+            reach=SMOOTHING_REACH if self.smooth else 1,
+            plan=tk.Plan.of_any_length(grid),
+            tally=tally,
+        )
 
     def kept_memory(self, earlier: HPAMemory, new: HPAMemory) -> HPAMemory:
         return new._replace(belief=earlier.belief, graph=earlier.graph)

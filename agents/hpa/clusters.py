@@ -8,6 +8,7 @@ one update, and one more for each node, as labelling a sector is for Sector-LRTA
 update, and the search for them counts as any search does. A cluster with no known wall needs no search.
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -41,18 +42,34 @@ class Clusters(NamedTuple):
 
     @classmethod
     def unknown(cls, grid: tk.Lattice, side: int) -> "Clusters":
-        across, slots = -(-grid.width // side), 4 * -(-side // 2)  # on a side, every other cell may be a node
-        count = across * -(-grid.height // side)
-        nodes, distances = lazy_zeros(count * slots, _NODE), lazy_zeros(count * slots**2, np.int64)
-        by_slot = nodes.reshape(count, slots), distances.reshape(count, slots, slots)
-        return cls(grid, side, across, lazy_zeros(count, _CLUSTER), *by_slot)
+        across = math.ceil(grid.width / side)
+        count = across * math.ceil(grid.height / side)
+        slots = 4 * math.ceil(side / 2)  # on each side, every other cell may be a node
+        return cls(
+            grid=grid,
+            side=side,
+            across=across,
+            clusters=lazy_zeros(count, _CLUSTER),
+            nodes=lazy_zeros(count * slots, _NODE).reshape(count, slots),
+            distances=lazy_zeros(count * slots**2, np.int64).reshape(count, slots, slots),
+        )
 
 
 @lru_cache(maxsize=2)
 def clusters_of(grid_map: GridMap, movement: Movement, side: int) -> Clusters:
     """Return a known map's clusters, with every part worked out. Agents share them, and so must not change them."""
-    briefing = tk.Briefing((0, 0), (0, 0), None, grid_map.digest, grid_map, grid_map.shape, movement, False)
-    graph, search = Clusters.unknown(briefing.grid, side), PathSearch.on(briefing.grid)
+    briefing = tk.Briefing(
+        start=(0, 0),
+        goal=(0, 0),
+        sensing_radius=None,
+        map_id=grid_map.digest,
+        known_map=grid_map,
+        shape=grid_map.shape,
+        movement=movement,
+        line_of_sight=False,
+    )
+    graph = Clusters.unknown(briefing.grid, side)
+    search = PathSearch.on(briefing.grid)
     belief = tk.Belief.empty(briefing, new_tally())
     graph.clusters["has_walls"] = True
     for first in range(0, len(graph.clusters), graph.across):  # by rows, so that Ctrl-C is heard
@@ -76,18 +93,23 @@ class Within(NamedTuple):
 
 @tk.possible_moves.on(Within)
 def _moves_within(within: Within, cell: int) -> int:
-    (x, y), moves = tk.position_of(within.belief.grid, cell), tk.possible_moves(within.belief, cell)
+    x, y = tk.position_of(within.belief.grid, cell)
     left, top, right, bottom = within.bounds
-    moves = without_move_if(without_move_if(moves, WEST, x == left), EAST, x == right)
-    moves = without_move_if(without_move_if(moves, NORTH, y == top), SOUTH, y == bottom)
+    moves = tk.possible_moves(within.belief, cell)
+    moves = without_move_if(moves, WEST, x == left)
+    moves = without_move_if(moves, EAST, x == right)
+    moves = without_move_if(moves, NORTH, y == top)
+    moves = without_move_if(moves, SOUTH, y == bottom)
     return legal_among(moves)  # drops each diagonal that has lost a straight move beside it
 
 
 @tk.kernel
 def bounds_of(graph: Clusters, cluster: int) -> tuple[int, int, int, int]:
     """Return the x and y of a cluster's first cell, and of its last."""
-    left, top = cluster % graph.across * graph.side, cluster // graph.across * graph.side
-    right, bottom = min(left + graph.side, graph.grid.width) - 1, min(top + graph.side, graph.grid.height) - 1
+    left = cluster % graph.across * graph.side
+    top = cluster // graph.across * graph.side
+    right = min(left + graph.side, graph.grid.width) - 1
+    bottom = min(top + graph.side, graph.grid.height) - 1
     return left, top, right, bottom
 
 
@@ -127,12 +149,18 @@ def slot_of(graph: Clusters, cluster: int, cell: int) -> int:
 
 @tk.kernel(inline=False)
 def _find_nodes(graph: Clusters, belief: tk.Belief, cluster: int) -> None:
-    grid, (left, top, right, bottom) = graph.grid, bounds_of(graph, cluster)
-    graph.clusters[cluster].nodes, graph.clusters[cluster].has_nodes = 0, True
+    grid = graph.grid
+    left, top, right, bottom = bounds_of(graph, cluster)
+    graph.clusters[cluster].nodes = 0
+    graph.clusters[cluster].has_nodes = True
     for way_out in SIDES:
-        corner = tk.cell_at(grid, right if way_out == EAST else left, bottom if way_out == SOUTH else top)
-        along, length = (1, right - left + 1) if way_out in (NORTH, SOUTH) else (grid.stride, bottom - top + 1)
-        width = 0
+        x = right if way_out == EAST else left
+        y = bottom if way_out == SOUTH else top
+        corner = tk.cell_at(grid, x, y)
+        runs_across = way_out in (NORTH, SOUTH)
+        along = 1 if runs_across else grid.stride  # from one cell of this side to the next
+        length = right - left + 1 if runs_across else bottom - top + 1
+        width = 0  # of the entrance so far
         for place in range(length + 1):
             if place < length and tk.has_move(tk.possible_moves(belief, corner + place * along), way_out):
                 width += 1
@@ -153,7 +181,9 @@ def _add_transition(graph: Clusters, cluster: int, cell: int, way_out: int) -> N
         slot = wide(graph.clusters[cluster].nodes)
         graph.clusters[cluster].nodes += 1
         new = graph.nodes[cluster, slot]
-        new.cell, new.exits, new.has_distances = cell, NO_MOVES, False
+        new.cell = cell
+        new.exits = NO_MOVES
+        new.has_distances = False
     graph.nodes[cluster, slot].exits = with_move(wide(graph.nodes[cluster, slot].exits), way_out)
 
 
@@ -190,5 +220,7 @@ def measure_from(
 @tk.kernel
 def search_within(search: PathSearch, within: Within, cell: int, target: int) -> None:
     """Run A* within a cluster. If `target` is NO_PATH, run Dijkstra's algorithm to every cell that can be reached."""
-    a_star(search, within, WeightedDistance(target, 0.0 if target == NO_PATH else 1.0, tk.INFINITY, True), cell)
+    weight = 0.0 if target == NO_PATH else 1.0
+    estimate = WeightedDistance(target=target, weight=weight, highest=tk.INFINITY, consistent=True)
+    a_star(search, within, estimate, cell)
     tk.count_search(within.belief.tally, search.state.expansions, search.state.reached)

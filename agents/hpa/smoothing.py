@@ -25,7 +25,7 @@ class Path(NamedTuple):
 
     @classmethod
     def on(cls, grid: tk.Lattice) -> "Path":
-        return cls(grid, grid.zeros(_PLACE), grid.zeros(np.uint32), tk.new_record(last=0))
+        return cls(grid=grid, places=grid.zeros(_PLACE), index_of=grid.zeros(np.uint32), state=tk.new_record(last=0))
 
 
 @tk.kernel
@@ -36,7 +36,8 @@ def begin_path(path: Path, cell: int) -> None:
 @tk.kernel
 def extend_path(path: Path, cell: int) -> None:
     """Add a neighbour of the last cell. If it is on the path already, the loop is cut out."""
-    index, last = path.index_of[cell], path.places[path.state.last]
+    index = path.index_of[cell]
+    last = path.places[path.state.last]
     if index <= path.state.last and path.places[index].cell == cell:
         path.state.last = index
     else:
@@ -46,7 +47,9 @@ def extend_path(path: Path, cell: int) -> None:
 @tk.kernel
 def _end_with(path: Path, index: int, cell: int, cost: int) -> None:
     place = path.places[index]
-    place.cell, place.cost, (place.x, place.y) = cell, cost, tk.position_of(path.grid, cell)
+    place.cell = cell
+    place.cost = cost
+    place.x, place.y = tk.position_of(path.grid, cell)
     path.index_of[cell] = path.state.last = index
 
 
@@ -69,7 +72,8 @@ def plan_smoothed(plan: tk.Plan, path: Path, belief: tk.Belief, reach: int) -> N
 
 @tk.kernel
 def _furthest_shortcut(path: Path, belief: tk.Belief, index: int, furthest: int) -> int:
-    grid, here = path.grid, path.places[index]
+    grid = path.grid
+    here = path.places[index]
     if furthest > index + 1:
         tk.count_search(belief.tally, 1, 1 + furthest - index)
     for aim in range(furthest, index + 1, -1):

@@ -111,7 +111,9 @@ def rise_of(memory: LearnedMemory, cell: int) -> int:
 def cast_ray(memory: LearnedMemory, cell: int, ux: float, uy: float) -> tuple[float, float, float, float]:
     """Return the last four features. The ray reads only the belief, and stops at the first unknown cell."""
     belief, grid = memory.belief, memory.belief.grid
-    (x, y), clear, trodden, rise, unseen = tk.position_of(grid, cell), 0, 0, 0, False
+    x, y = tk.position_of(grid, cell)
+    clear = trodden = rise = 0
+    unseen = False
     while clear < RAY and not unseen:
         at_x, at_y = x + 0.5 + (clear + 1) * ux, y + 0.5 + (clear + 1) * uy
         if not (0 <= at_x < grid.width and 0 <= at_y < grid.height):
@@ -122,9 +124,14 @@ def cast_ray(memory: LearnedMemory, cell: int, ux: float, uy: float) -> tuple[fl
         unseen = is_unseen(belief, at)
         clear += 1
         if memory.scorer.marks[at].generated_at:
-            trodden, rise = trodden + 1, max(rise, rise_of(memory, at))
-    memory.tally.probed += min(clear + (not unseen), RAY)
-    return 1.0 if unseen else clear / RAY, 1.0 if unseen else 0.0, trodden / RAY, squash(rise / grid.straight, 4)
+            trodden += 1
+            rise = max(rise, rise_of(memory, at))
+    probed = clear if unseen else clear + 1  # the wall that stopped the ray was probed too
+    memory.tally.probed += min(probed, RAY)
+    rise_ahead = squash(rise / grid.straight, 4)
+    if unseen:
+        return 1.0, 1.0, trodden / RAY, rise_ahead
+    return clear / RAY, 0.0, trodden / RAY, rise_ahead
 
 
 @tk.kernel
@@ -133,7 +140,8 @@ def find_walls(search: tk.Lookahead, belief: tk.Belief) -> tuple[float, float]:
     x = y = 0.0
     for node in tk.all_nodes(search):
         if not tk.in_frontier(search, node):
-            for move in tk.each_move(belief.grid.moves - tk.possible_moves(belief, tk.cell_of(search, node))):
+            illegal = belief.grid.moves - tk.possible_moves(belief, tk.cell_of(search, node))
+            for move in tk.each_move(illegal):
                 x, y = x + tk.DX[move], y + tk.DY[move]
     scale = math.sqrt(x * x + y * y) + 3
     return x / scale, y / scale
@@ -141,10 +149,14 @@ def find_walls(search: tk.Lookahead, belief: tk.Belief) -> tuple[float, float]:
 
 @tk.kernel
 def features_of(memory: LearnedMemory, view: tk.View, node: int, least_f: int, walls: tuple[float, float]) -> Features:
-    belief, h, search, _, _, (_, marks, headings, state) = memory
-    grid, cell, local = belief.grid, tk.cell_of(search, node), tk.local_of(search, node)
-    (ux, uy), (goal_x, goal_y) = direction(grid, view, cell), direction(grid, view, h.target)
-    mark, (clear, unseen, trodden, rise_ahead) = marks[cell], cast_ray(memory, cell, ux, uy)
+    belief, h, search, grid = memory.belief, memory.h, memory.search, memory.belief.grid
+    marks, headings, state = memory.scorer.marks, memory.scorer.headings, memory.scorer.state
+    cell = tk.cell_of(search, node)
+    local = tk.local_of(search, node)
+    ux, uy = direction(grid, view, cell)
+    goal_x, goal_y = direction(grid, view, h.target)
+    clear, unseen, trodden, rise_ahead = cast_ray(memory, cell, ux, uy)
+    mark = marks[cell]
     recency = 1 - squash(state.clock - mark.expanded_at, 100) if mark.expanded_at else 0.0
     return Features(
         excess=squash((local + tk.h_value(h, cell) - least_f) / grid.straight, 2),
@@ -170,11 +182,14 @@ def features_of(memory: LearnedMemory, view: tk.View, node: int, least_f: int, w
 def best_scored(memory: LearnedMemory, view: tk.View, best: int) -> int:
     """Return the frontier node with the lowest score. `best` is the one with the least f."""
     search, weights, state = memory.search, memory.scorer.weights, memory.scorer.state
-    least_f, lost = tk.search_order(search, memory.h, best)[0], squash(state.stalled, HALF_LOST)
-    lowest, walls = math.inf, find_walls(search, memory.belief)
+    least_f, _ = tk.search_order(search, memory.h, best)
+    lost = squash(state.stalled, HALF_LOST)
+    walls = find_walls(search, memory.belief)
+    lowest = math.inf
     for node in tk.all_nodes(search):
         if tk.in_frontier(search, node):
-            features, score = features_of(memory, view, node, least_f, walls), 0.0
+            features = features_of(memory, view, node, least_f, walls)
+            score = 0.0
             for index in range(len(features)):
                 score += features[index] * ((1 - lost) * weights[index, 0] + lost * weights[index, 1])
             if score < lowest:
@@ -190,7 +205,8 @@ def mark_lookahead(scorer: Scorer, search: tk.Lookahead, h: tk.Heuristic) -> Non
     for node in tk.all_nodes(search):
         mark = scorer.marks[tk.cell_of(search, node)]
         if mark.generated_at == 0:
-            mark.generated_at, mark.first_h = scorer.state.clock, tk.h_value(h, tk.cell_of(search, node))
+            mark.generated_at = scorer.state.clock
+            mark.first_h = tk.h_value(h, tk.cell_of(search, node))
         if not tk.in_frontier(search, node):
             mark.expanded_at = scorer.state.clock
 
@@ -198,7 +214,8 @@ def mark_lookahead(scorer: Scorer, search: tk.Lookahead, h: tk.Heuristic) -> Non
 @tk.kernel
 def note_move(scorer: Scorer, grid: tk.Lattice, view: tk.View, goal: int, move: int) -> None:
     """Bring the moving averages up to date, and the count of moves since the agent was nearest to the goal."""
-    state, headings, reached = scorer.state, scorer.headings, tk.neighbour(grid, view.cell, move)
+    state, headings = scorer.state, scorer.headings
+    reached = tk.neighbour(grid, view.cell, move)
     ux, uy = direction(grid, view, reached)
     for index, rate in enumerate((TURN_RATE, COURSE_RATE, DRIFT_RATE)):
         headings[index, 0] += rate * (ux - headings[index, 0])
@@ -210,21 +227,25 @@ def note_move(scorer: Scorer, grid: tk.Lattice, view: tk.View, goal: int, move: 
 
 @tk.kernel
 def act(memory: LearnedMemory, view: tk.View) -> int:
-    belief, h, search, plan, tally, scorer = memory
-    scoring, by_score = not scorer.state.handed_over, False
+    belief, h, search, plan, scorer = memory.belief, memory.h, memory.search, memory.plan, memory.scorer
+    scoring = not scorer.state.handed_over
+    by_score = False
     if not tk.sense_and_check(plan, belief, view):
         best = tk.look_ahead(search, belief, h, view.cell)
         if best == tk.NO_NODE:
             return tk.NO_ROUTE
         if scoring:
             mark_lookahead(scorer, search, h)
-            by_score = tk.cell_of(search, best) != h.target and scorer.marks[view.cell].scored_steps < MOST_SCORED_STEPS
-        tk.plan_path(plan, search, best_scored(memory, view, best) if by_score else best)
+            goal_is_best = tk.cell_of(search, best) == h.target
+            by_score = not goal_is_best and scorer.marks[view.cell].scored_steps < MOST_SCORED_STEPS
+        if by_score:
+            best = best_scored(memory, view, best)
+        tk.plan_path(plan, search, best)
         tk.learn_h(search, h)
     move = tk.next_move(plan)
     if by_score:
         scorer.marks[view.cell].scored_steps += 1
-        tally.changed = True
+        memory.tally.changed = True
         drop_plan(plan)
     if scoring:
         note_move(scorer, belief.grid, view, h.target, move)
@@ -235,7 +256,8 @@ def act(memory: LearnedMemory, view: tk.View) -> int:
 def review(memory: LearnedMemory, reached_goal: bool) -> bool:
     state = memory.scorer.state
     state.handed_over |= reached_goal
-    state.stalled, state.nearest = 0, tk.INFINITY
+    state.stalled = 0
+    state.nearest = tk.INFINITY
     memory.scorer.headings[:] = 0.0
     return tk.review_planner(memory, reached_goal)
 
@@ -284,5 +306,6 @@ class LearnedLRTAStar(tk.LookaheadAgent):
             nearest=tk.INFINITY,  # the least open distance to the goal in this trial
             stalled=0,  # the moves since then
         )
-        scorer = Scorer(self.weights, briefing.grid.zeros(_MARK), np.zeros((3, 2)), state)
-        return LearnedMemory(*tk.LookaheadMemory.empty(self.lookahead, briefing, tally), scorer)  # type: ignore[arg-type]
+        scorer = Scorer(weights=self.weights, marks=briefing.grid.zeros(_MARK), headings=np.zeros((3, 2)), state=state)
+        plain = tk.LookaheadMemory.empty(self.lookahead, briefing, tally)
+        return LearnedMemory(**plain._asdict(), scorer=scorer)

@@ -13,9 +13,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.agents.search.belief import AnyBelief, Belief, certain_moves
-from agentsearch_gym.core import space as spaces
 from agentsearch_gym.core.briefing import BaseBriefing
-from agentsearch_gym.core.space import INFINITY, NO_MOVES, Space, edge_cost, move_back, move_count, neighbour
+from agentsearch_gym.core.space import (
+    INFINITY,
+    NO_MOVES,
+    Space,
+    common_moves,
+    each_move,
+    edge_cost,
+    has_move,
+    least_through,
+    move_back,
+    move_count,
+    move_set_type,
+    neighbour,
+    unit_of,
+    with_move,
+    without_move,
+)
 from agentsearch_gym.jit import Record, generic, kernel, unsigned
 
 _LIVE, _DEAD, _GOAL = range(3)  # the goal is live too, but it is nobody's parent
@@ -34,16 +49,25 @@ class GCosts(NamedTuple):
 
     @classmethod
     def from_start(cls, briefing: BaseBriefing, tally: Record) -> "GCosts":
-        space, start, goal = briefing.space, briefing.start_cell, briefing.goal_cell
-        values, status, parents = space.zeros(np.int64), space.zeros(np.uint8), space.zeros(spaces.move_set_type(space))
-        g = cls(space, start, goal, values, status, parents, space.zeros(np.bool_), tally)
-        g.values[start], g.status[goal] = -INFINITY, _GOAL
+        space = briefing.space
+        g = cls(
+            space=space,
+            start=briefing.start_cell,
+            goal=briefing.goal_cell,
+            values=space.zeros(np.int64),
+            status=space.zeros(np.uint8),
+            parents=space.zeros(move_set_type(space)),
+            settled=space.zeros(np.bool_),
+            tally=tally,
+        )
+        g.values[g.start] = -INFINITY  # which stands for a g of 0
+        g.status[g.goal] = _GOAL
         return g
 
     def distances(self) -> NDArray[np.float64]:
         """Return g as distances, indexed [y, x] or by node, with inf where no way is known."""
         values = self.space.as_map(self.values)
-        return np.where(values, (values + INFINITY) / spaces.unit_of(self.space), np.inf)
+        return np.where(values, (values + INFINITY) / unit_of(self.space), np.inf)
 
     def dead(self) -> NDArray[np.bool_]:
         dead: NDArray[np.bool_] = self.space.as_map(self.status) == _DEAD
@@ -84,23 +108,25 @@ def note_new_g(g: GCosts, belief: AnyBelief, cell: int) -> None:
 @kernel
 def mark_dead(g: GCosts, cell: int) -> None:
     """Mark a live cell dead, so that it has no parents and is nobody's parent."""
-    g.status[unsigned(cell)], g.parents[unsigned(cell)] = _DEAD, NO_MOVES
+    g.status[unsigned(cell)] = _DEAD
+    g.parents[unsigned(cell)] = NO_MOVES
     g.tally.changed = True
     for move in range(move_count(g.space, cell)):
         other = neighbour(g.space, cell, move)
-        g.parents[other] = spaces.without_move(g.parents[other], move_back(g.space, cell, move))
+        g.parents[other] = without_move(g.parents[other], move_back(g.space, cell, move))
 
 
 @kernel
 def is_parent(g: GCosts, cell: int, move: int) -> bool:
     """Tell whether a cell is a parent of the one that a move leads to."""
-    return spaces.has_move(g.parents[neighbour(g.space, cell, move)], move_back(g.space, cell, move))
+    return has_move(g.parents[neighbour(g.space, cell, move)], move_back(g.space, cell, move))
 
 
 @kernel
 def is_only_parent(g: GCosts, cell: int, move: int) -> bool:
     """Tell whether a cell is the only parent of the one that a move leads to."""
-    return bool(g.parents[neighbour(g.space, cell, move)] == spaces.with_move(NO_MOVES, move_back(g.space, cell, move)))
+    only_the_way_back = with_move(NO_MOVES, move_back(g.space, cell, move))
+    return bool(g.parents[neighbour(g.space, cell, move)] == only_the_way_back)
 
 
 @kernel
@@ -119,7 +145,7 @@ def moves_to_children(g: GCosts, cell: int) -> int:
     moves = NO_MOVES
     for move in range(move_count(g.space, cell)):
         if is_parent(g, cell, move):
-            moves = spaces.with_move(moves, move)
+            moves = with_move(moves, move)
     return moves
 
 
@@ -129,18 +155,19 @@ def moves_to_live(g: GCosts, cell: int, moves: int) -> int:
     live = NO_MOVES
     for move in range(move_count(g.space, cell)):
         if not is_dead(g, neighbour(g.space, cell, move)):
-            live = spaces.with_move(live, move)
-    return spaces.common_moves(moves, live)
+            live = with_move(live, move)
+    return common_moves(moves, live)
 
 
 @kernel
 def moves_that_improve(g: GCosts, cell: int, moves: int) -> int:
     """Return those of a set of moves across which a cell offers a lower g."""
-    here, cheaper = g.values[unsigned(cell)], NO_MOVES
+    here = g.values[unsigned(cell)]
+    cheaper = NO_MOVES
     for move in range(move_count(g.space, cell)):
         if here + edge_cost(g.space, cell, move) < g.values[neighbour(g.space, cell, move)]:
-            cheaper = spaces.with_move(cheaper, move)
-    return spaces.common_moves(moves, cheaper)
+            cheaper = with_move(cheaper, move)
+    return common_moves(moves, cheaper)
 
 
 @kernel
@@ -149,9 +176,9 @@ def best_offer(g: GCosts, cell: int, moves: int) -> int:
     offering = NO_MOVES
     for move in range(move_count(g.space, cell)):
         if can_pass_g_on(g, neighbour(g.space, cell, move)):
-            offering = spaces.with_move(offering, move)
-    least = spaces.least_through(g.space, g.values, cell, spaces.common_moves(moves, offering))
-    return least + INFINITY  # undoes the offset
+            offering = with_move(offering, move)
+    least = least_through(g.space, g.values, cell, common_moves(moves, offering))
+    return least + INFINITY  # `g.values` holds each g minus INFINITY
 
 
 @generic
@@ -183,19 +210,25 @@ def _relink_if_reached(g: GCosts, belief: AnyBelief, cell: int) -> None:
 @kernel
 def _relink(g: GCosts, cell: int, legal: int) -> None:
     """Work out anew a live cell's parents, whose parent it is, and which cells are no longer settled."""
-    space, here, parents = g.space, g.values[unsigned(cell)], NO_MOVES
+    space = g.space
+    here = g.values[unsigned(cell)]
+    parents = NO_MOVES
     onward = legal if can_pass_g_on(g, cell) else NO_MOVES
     improving = moves_that_improve(g, cell, onward)
     for move in range(move_count(space, cell)):
-        other, cost, back = neighbour(space, cell, move), edge_cost(space, cell, move), move_back(space, cell, move)
-        there, status, its_parents = g.values[other], g.status[other], spaces.without_move(g.parents[other], back)
+        other = neighbour(space, cell, move)
+        cost = edge_cost(space, cell, move)
+        back = move_back(space, cell, move)
+        there = g.values[other]
+        status = g.status[other]
+        its_parents = without_move(g.parents[other], back)
         if status == _LIVE and there + cost == here:
-            parents = spaces.with_move(parents, move)
-        if status != _DEAD and spaces.has_move(onward, move) and here + cost == there:
-            its_parents = spaces.with_move(its_parents, back)
+            parents = with_move(parents, move)
+        if status != _DEAD and has_move(onward, move) and here + cost == there:
+            its_parents = with_move(its_parents, back)
         g.parents[other] = its_parents
-    g.parents[unsigned(cell)] = spaces.common_moves(parents, legal)
-    for move in spaces.each_move(improving):
+    g.parents[unsigned(cell)] = common_moves(parents, legal)
+    for move in each_move(improving):
         g.settled[unsigned(cell)] = g.settled[neighbour(space, cell, move)] = False
 
 

@@ -13,7 +13,8 @@ from agentsearch_gym.grid.lattice import Lattice, move_cost
 from agentsearch_gym.jit import Record, generic, kernel, unsigned
 
 # Two tables of eight octal digits, read from the right: the moves in the order of their targets, and its inverse.
-_IN_CELL_ORDER, _CELL_RANK = 0o34526107, 0o03567421
+_IN_CELL_ORDER = 0o34526107
+_CELL_RANK = 0o03567421
 
 
 class Heuristic(NamedTuple):
@@ -38,14 +39,22 @@ class Heuristic(NamedTuple):
     @classmethod
     def towards(cls, target: int, briefing: BaseBriefing, tally: Record) -> "Heuristic":
         """Make an h for the cost to any cell, which begins as the space's own estimate."""
-        space, grid = briefing.space, getattr(briefing, "grid", None)
-        return cls(space, grid, target, OpenDistance(target), space.zeros(np.int64), tally)
+        return cls(
+            space=briefing.space,
+            grid=getattr(briefing, "grid", None),
+            target=target,
+            first=OpenDistance(target),
+            values=briefing.space.zeros(np.int64),
+            tally=tally,
+        )
 
     @classmethod
     def to_goal(cls, briefing: BaseBriefing, tally: Record) -> "Heuristic":
         """Make an h for the goal, which begins as the estimate given to a `HeuristicAgent`, or else the space's own."""
         h = cls.towards(briefing.goal_cell, briefing, tally)
-        return h._replace(first=briefing.estimate or h.first)
+        if briefing.estimate is None:
+            return h
+        return h._replace(first=briefing.estimate)
 
     def kept_from(self, earlier: "Heuristic") -> "Heuristic":
         return earlier if earlier.target == self.target else self
@@ -67,7 +76,8 @@ def h_value(h: Heuristic, cell: int) -> int:
     """Return a cell's h, in units."""
     value: int = h.values[unsigned(cell)]
     if value == 0:
-        value = h.values[unsigned(cell)] = first_estimate(h.first, h.space, cell)
+        value = first_estimate(h.first, h.space, cell)
+        h.values[unsigned(cell)] = value
     return value
 
 
@@ -140,7 +150,9 @@ def _best_neighbour(space: Space, h: Heuristic, cell: int, moves: int) -> tuple[
 @kernel
 def move_rank(grid: Lattice, move: int) -> int:
     """Rank a plain grid's moves from 0 to 15, as `tie_order` does."""
-    return (_CELL_RANK >> 3 * move & 7) + 8 * (move_cost(grid, move) < grid.diagonal)
+    rank = (_CELL_RANK >> (3 * move)) & 7
+    is_cheap = move_cost(grid, move) < grid.diagonal
+    return rank + 8 * is_cheap
 
 
 @tie_order.on(Lattice)
@@ -153,6 +165,9 @@ def _best_neighbour_on_grid(grid: Lattice, h: Heuristic, cell: int, moves: int) 
     """Pack each sum with its move's rank, so that one minimum over all eight settles the ties too."""
     best = INFINITY
     for move in range(8):
-        ranked = (move_cost(grid, move) + h_value(h, neighbour(grid, cell, move))) * 16 + move_rank(grid, move)
+        f = move_cost(grid, move) + h_value(h, neighbour(grid, cell, move))
+        ranked = f * 16 + move_rank(grid, move)
         best = min(best, ranked if has_move(moves, move) else INFINITY)
-    return _IN_CELL_ORDER >> 3 * (best & 7) & 7, best >> 4
+    place_in_cell_order = best & 7
+    best_move = (_IN_CELL_ORDER >> (3 * place_in_cell_order)) & 7
+    return best_move, best >> 4

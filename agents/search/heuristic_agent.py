@@ -51,16 +51,18 @@ class HeuristicAgent(CompiledAgent[M]):
     keeps_count_of: tuple[str, ...] = ("learned", "g_updates")  # the toolkit counts both
 
     def __init__(self, heuristic: EstimateSource = None, heuristic_weight: float = 1) -> None:
-        weight = self.heuristic_weight = checked_weight("heuristic_weight", heuristic_weight, 0, _HEAVIEST_WEIGHT)
+        self.heuristic_weight = checked_weight("heuristic_weight", heuristic_weight, 0, _HEAVIEST_WEIGHT)
         self.heuristic = _checked(heuristic)
-        is_zero = weight == 0 or (isinstance(self.heuristic, str) and self.heuristic == "zero")
-        if not (is_zero or (heuristic is None and weight <= 1)):
+        is_zero = self.heuristic_weight == 0 or (isinstance(self.heuristic, str) and self.heuristic == "zero")
+        is_at_most_the_usual = heuristic is None and self.heuristic_weight <= 1
+        if not (is_zero or is_at_most_the_usual):
             self.optimal = False  # any other estimate may be too high in some world
 
     def brief(self, briefing: BaseBriefing) -> BaseBriefing:
         if self.heuristic is None and self.heuristic_weight == 1:
             return briefing
-        return briefing.with_space_of(briefing, estimate=_estimate(self.heuristic, self.heuristic_weight, briefing))
+        estimate = _estimate(self.heuristic, self.heuristic_weight, briefing)
+        return briefing.with_space_of(briefing, estimate=estimate)
 
     def learned(self) -> dict[str, NDArray[Any]]:
         """Return its estimates as "h", if its memory has a `Heuristic` of that name."""
@@ -92,36 +94,53 @@ def _table(given: ArrayLike) -> NDArray[np.float64]:
         table = np.asarray(given).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"a heuristic's table must be an array of numbers: {error}") from None
-    for place in np.argwhere(~(np.isfinite(table) & (table >= 0)))[:1].tolist():
-        hint = "; on walls any number will do, such as 0" if table[tuple(place)] == np.inf else ""
-        raise InputError(f"an estimate must be finite and not negative, but {place} is {table[tuple(place)]}{hint}")
+    is_valid = np.isfinite(table) & (table >= 0)
+    if not is_valid.all():
+        place = np.argwhere(~is_valid)[0].tolist()
+        value = table[tuple(place)]
+        hint = "; on walls any number will do, such as 0" if value == np.inf else ""
+        raise InputError(f"an estimate must be finite and not negative, but {place} is {value}{hint}")
     return table
 
 
 def _estimate(heuristic: EstimateSource, weight: float, briefing: BaseBriefing) -> Estimate:
     # The cap is above the cost of any path, and on a grid it leaves the four bits that `best_neighbour` needs.
-    highest, goal = 2**56 if briefing.kind == GRID else 2**59, briefing.goal_cell
+    highest = 2**56 if briefing.kind == GRID else 2**59
+    goal = briefing.goal_cell
     if callable(heuristic):
         heuristic = _table(heuristic(briefing))
     if isinstance(heuristic, np.ndarray):
         return _from_table(heuristic, weight, highest, briefing)
-    if heuristic in (None, "zero") or heuristic == _own_name(briefing):
-        weight = 0.0 if heuristic == "zero" else weight
-        return WeightedDistance(goal, weight, highest, weight <= 1)
+    if heuristic == "zero":
+        return WeightedDistance(target=goal, weight=0.0, highest=highest, consistent=True)
+    own_name = _own_name(briefing)
+    if heuristic in (None, own_name):
+        return WeightedDistance(target=goal, weight=weight, highest=highest, consistent=weight <= 1)
     if not isinstance(briefing, Briefing):
-        own = _own_name(briefing)
-        raise InputError(f"this graph has no {heuristic} distance; give {f'{own!r}, ' if own else ''}'zero' or a table")
+        choices = "'zero' or a table"
+        if own_name:
+            choices = f"{own_name!r}, {choices}"
+        raise InputError(f"this graph has no {heuristic} distance; give {choices}")
     diagonal = 2.0 if heuristic == "manhattan" else math.sqrt(2)
-    consistent = weight <= 1 and weight * diagonal <= briefing.movement.diagonal_cost + 1e-15
-    scale = weight * unit_of(briefing.space)
-    return GridDistance(goal, briefing.grid, heuristic == "euclidean", diagonal, scale, weight, highest, consistent)
+    return GridDistance(
+        target=goal,
+        grid=briefing.grid,
+        euclidean=heuristic == "euclidean",
+        diagonal=diagonal,
+        scale=weight * unit_of(briefing.space),
+        weight=weight,
+        highest=highest,
+        consistent=weight <= 1 and weight * diagonal <= briefing.movement.diagonal_cost + 1e-15,
+    )
 
 
 def _own_name(briefing: BaseBriefing) -> str | None:
     """Name the space's own estimate."""
     if isinstance(briefing, GraphBriefing):
         return {STRAIGHT_LINE: "euclidean", TILES: "manhattan"}.get(briefing.estimator.kind)
-    return "octile" if isinstance(briefing, Briefing) and briefing.movement.connectivity == 8 else "manhattan"
+    if isinstance(briefing, Briefing) and briefing.movement.connectivity == 8:
+        return "octile"
+    return "manhattan"
 
 
 class GridDistance(NamedTuple):
@@ -139,8 +158,10 @@ class GridDistance(NamedTuple):
 
 @first_estimate.on(GridDistance)
 def _across_grid(estimate: GridDistance, space: Space, cell: int) -> int:
-    (x, y), (goal_x, goal_y) = position_of(estimate.grid, cell), position_of(estimate.grid, estimate.target)
-    shorter, longer = min(abs(x - goal_x), abs(y - goal_y)), max(abs(x - goal_x), abs(y - goal_y))
+    x, y = position_of(estimate.grid, cell)
+    goal_x, goal_y = position_of(estimate.grid, estimate.target)
+    dx, dy = abs(x - goal_x), abs(y - goal_y)
+    shorter, longer = min(dx, dy), max(dx, dy)
     length = math.hypot(shorter, longer) if estimate.euclidean else shorter * estimate.diagonal + longer - shorter
     return int(min(estimate.scale * length, estimate.highest))
 
@@ -154,16 +175,19 @@ def _from_table(table: NDArray[np.float64], weight: float, highest: int, briefin
     if table.shape != briefing.extent:
         order = "indexed [y, x]" if len(briefing.extent) == 2 else "with an entry for each node"
         raise InputError(f"a heuristic's table must have shape {briefing.extent}, {order}, not {table.shape}")
-    space, unit = briefing.space, unit_of(briefing.space)
+    space = briefing.space
+    unit = unit_of(space)
     values = space.zeros(np.int64)
     # Paths cost whole units, so an estimate is rounded down. The allowance is for the table's own rounding.
-    space.as_map(values)[:] = np.minimum(np.minimum(table, highest) * weight * unit + min(0.5, 1e-6 * unit), highest)
+    allowance = min(0.5, 1e-6 * unit)
+    in_units = np.minimum(table, highest) * weight * unit + allowance
+    space.as_map(values)[:] = np.minimum(in_units, highest)
     values[briefing.goal_cell] = 0
     checkable = isinstance(briefing, Briefing) or briefing.known_map is not None
     cells = space.as_map(np.arange(space.size)).ravel()
     unseen = replace(briefing, sightings=None) if briefing.sightings else briefing  # walls that were seen may go
     consistent = checkable and _is_consistent(unseen.space, Belief.empty(unseen, new_tally()), values, cells)
-    return Tabulated(briefing.goal_cell, values, consistent)
+    return Tabulated(target=briefing.goal_cell, values=values, consistent=consistent)
 
 
 @kernel
@@ -196,8 +220,13 @@ class LookaheadMemory(NamedTuple):
     @classmethod
     def empty(cls, lookahead: int, briefing: BaseBriefing, tally: Record) -> "LookaheadMemory":
         search = Lookahead.of_depth(lookahead, briefing)
-        belief, h = Belief.empty(briefing, tally), Heuristic.to_goal(briefing, tally)
-        return cls(belief, h, search, Plan.within(search), tally)
+        return cls(
+            belief=Belief.empty(briefing, tally),
+            h=Heuristic.to_goal(briefing, tally),
+            search=search,
+            plan=Plan.within(search),
+            tally=tally,
+        )
 
 
 class LookaheadAgent(HeuristicAgent[Any]):

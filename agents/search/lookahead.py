@@ -16,10 +16,25 @@ from numpy.typing import NDArray
 from agentsearch_gym.agents.search.belief import AnyBelief
 from agentsearch_gym.agents.search.heuristic import Heuristic, count_rise, h_value
 from agentsearch_gym.agents.search.open_list import OpenList, clear_open, least_tie, lower_key, make_room, remove
-from agentsearch_gym.core import space as spaces
 from agentsearch_gym.core.briefing import BaseBriefing
 from agentsearch_gym.core.estimate import is_consistent
-from agentsearch_gym.core.space import INFINITY, NO_MOVES, Space, edge_cost, move_back, move_count, neighbour
+from agentsearch_gym.core.space import (
+    INFINITY,
+    NO_MOVES,
+    Space,
+    can_expand,
+    common_moves,
+    each_move,
+    edge_cost,
+    lazy_zeros,
+    least_through,
+    move_back,
+    move_count,
+    move_set_type,
+    neighbour,
+    possible_moves,
+    with_move_if,
+)
 from agentsearch_gym.core.tally import count_search
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.lattice import Lattice
@@ -27,7 +42,8 @@ from agentsearch_gym.grid.moves import LARGEST_DENOMINATOR
 from agentsearch_gym.jit import Record, choose, generic, kernel, new_record, record_type, unsigned
 
 DEEPEST_LOOKAHEAD = 1_000_000
-NO_NODE, ROOT = 0, 1
+NO_NODE = 0
+ROOT = 1
 NO_CELL = -1
 
 _NEVER = -1
@@ -62,13 +78,23 @@ class Lookahead(NamedTuple):
 
     @classmethod
     def in_space(cls, depth: int, space: Space) -> "Lookahead":
-        reach, cell_bits = min(check_lookahead(depth), space.size), space.size.bit_length()
-        nodes = spaces.lazy_zeros(min(space.most_moves * reach, space.size) + 2, NODE)
+        most_expanded = min(check_lookahead(depth), space.size)
+        most_generated = min(space.most_moves * most_expanded, space.size)
+        nodes = lazy_zeros(most_generated + 2, NODE)  # NO_NODE and the root are the other two
         nodes["to_beat"][NO_NODE] = INFINITY
-        entry = record_type(old_h=np.int64, moves=spaces.move_set_type(space), cell=np.uint32)
-        interior, open_list = spaces.lazy_zeros(reach, entry), OpenList.for_nodes(len(nodes) + space.most_moves)
-        ties, state = (cell_bits, _local_shift(space, depth, cell_bits)), new_record(nodes=0, interior=0, expansions=0)
-        return cls(space, depth, space.zeros(np.uint32), nodes, interior, open_list, *ties, state)
+        entry = record_type(old_h=np.int64, moves=move_set_type(space), cell=np.uint32)
+        cell_bits = space.size.bit_length()
+        return cls(
+            space=space,
+            depth=depth,
+            node_of=space.zeros(np.uint32),
+            nodes=nodes,
+            interior=lazy_zeros(most_expanded, entry),
+            open=OpenList.for_nodes(len(nodes) + space.most_moves),
+            cell_bits=cell_bits,
+            local_shift=_local_shift(space, depth, cell_bits),
+            state=new_record(nodes=0, interior=0, expansions=0),
+        )
 
     def kept_from(self, earlier: "Lookahead") -> "Lookahead":
         """Nothing in it outlasts a move, so one serves a whole team."""
@@ -90,9 +116,9 @@ def look_ahead(search: Lookahead, belief: AnyBelief, h: Heuristic, here: int) ->
     begin_search(search, h, here)
     best = here
     for _ in range(search.depth):
-        expand(search, h, best, spaces.possible_moves(belief, best), True)
+        expand(search, h, best, possible_moves(belief, best), True)
         best = best_open(search)
-        if best == NO_CELL or best == h.target or not spaces.can_expand(belief, best):
+        if best == NO_CELL or best == h.target or not can_expand(belief, best):
             break
     end_search(search, h)
     return NO_NODE if best == NO_CELL else unsigned(search.node_of[unsigned(best)])
@@ -102,13 +128,18 @@ def look_ahead(search: Lookahead, belief: AnyBelief, h: Heuristic, here: int) ->
 def begin_search(search: Lookahead, h: Heuristic, here: int) -> None:
     """Forget the last search, and make `here` the root of a new one. It is the first cell to expand."""
     for node in all_nodes(search):
-        search.node_of[cell_of(search, node)], search.nodes[unsigned(node)].expanded = NO_NODE, False
-    search.state.nodes, search.state.interior, search.state.expansions = ROOT, 0, 0
+        search.node_of[cell_of(search, node)] = NO_NODE
+        search.nodes[unsigned(node)].expanded = False
+    search.state.nodes = ROOT
+    search.state.interior = 0
+    search.state.expansions = 0
     clear_open(search.open)
     root = search.nodes[ROOT]
-    root.cell, root.local, root.to_beat = here, 0, 0
+    root.cell = here
+    root.local = 0
+    root.to_beat = 0
     search.node_of[unsigned(here)] = ROOT
-    h_value(h, here)
+    h_value(h, here)  # reading it stores it, and `learn_h` reads the stored values directly
 
 
 @kernel
@@ -121,27 +152,34 @@ def end_search(search: Lookahead, h: Heuristic) -> None:
 def best_open(search: Lookahead) -> int:
     """Return the best open cell, or NO_CELL."""
     tie = least_tie(search.open)
-    return NO_CELL if tie == 0 else tie & (1 << search.cell_bits) - 1
+    cell_mask = (1 << search.cell_bits) - 1
+    return NO_CELL if tie == 0 else tie & cell_mask
 
 
 @kernel
 def expand(search: Lookahead, h: Heuristic, cell: int, moves: int, goes_on: bool) -> None:
     """Generate the targets of `moves`. Pass `goes_on=False` to spare the open list if it will not be read again."""
-    space, node, count = search.space, search.node_of[unsigned(cell)], search.state.nodes
+    space = search.space
+    node = search.node_of[unsigned(cell)]
+    count = search.state.nodes
     local = local_of(search, node)
     _join_interior(search, node, moves, _NEVER if is_consistent(h.first) else local)
     if goes_on:
         make_room(search.open, count + move_count(space, cell))
         remove(search.open, node)
-    for move in spaces.each_move(_cheaper_moves(search, cell, local, moves)):
-        target, reached_for = neighbour(space, cell, move), local + edge_cost(space, cell, move)
+    for move in each_move(_cheaper_moves(search, cell, local, moves)):
+        target = neighbour(space, cell, move)
+        reached_for = local + edge_cost(space, cell, move)
         known = search.node_of[target]
         count += known == NO_NODE
-        child = search.node_of[target] = unsigned(choose(known, known, count))
+        child = unsigned(choose(known, known, count))  # the node that it has, or else a new one
+        search.node_of[target] = child
         record = search.nodes[child]
         if not is_consistent(h.first) and record.expanded:
             _leave_interior(search, child)
-        record.cell, record.local, record.to_beat = target, reached_for, reached_for
+        record.cell = target
+        record.local = reached_for
+        record.to_beat = reached_for
         record.way_back = move_back(space, cell, move)
         f = reached_for + h_value(h, target)
         if goes_on:
@@ -152,17 +190,23 @@ def expand(search: Lookahead, h: Heuristic, cell: int, moves: int, goes_on: bool
 @kernel
 def _cheaper_moves(search: Lookahead, cell: int, local: int, moves: int) -> int:
     """Return those of a cell's moves that reach their targets more cheaply than the search has so far."""
-    space, cheaper = search.space, NO_MOVES
+    space = search.space
+    cheaper = NO_MOVES
     for move in range(move_count(space, cell)):
         to_beat = search.nodes[search.node_of[neighbour(space, cell, move)]].to_beat
-        cheaper = spaces.with_move_if(cheaper, move, local + edge_cost(space, cell, move) < to_beat)
-    return spaces.common_moves(moves, cheaper)
+        cheaper = with_move_if(cheaper, move, local + edge_cost(space, cell, move) < to_beat)
+    return common_moves(moves, cheaper)
 
 
 @kernel
 def _join_interior(search: Lookahead, node: int, moves: int, to_beat: int) -> None:
-    record, entry = search.nodes[unsigned(node)], search.interior[unsigned(search.state.interior)]
-    record.expanded, record.to_beat, entry.cell, entry.moves = True, to_beat, record.cell, moves
+    record = search.nodes[unsigned(node)]
+    entry = search.interior[unsigned(search.state.interior)]
+    cell = record.cell
+    record.expanded = True
+    record.to_beat = to_beat
+    entry.cell = cell
+    entry.moves = moves
     search.state.interior += 1
     search.state.expansions += 1
 
@@ -194,14 +238,15 @@ def moves_within(search: Lookahead, cell: int, moves: int) -> int:
     """Return those of a cell's moves that lead to the local space."""
     within = NO_MOVES
     for move in range(move_count(search.space, cell)):
-        within = spaces.with_move_if(within, move, in_local_space(search, neighbour(search.space, cell, move)))
-    return spaces.common_moves(moves, within)
+        within = with_move_if(within, move, in_local_space(search, neighbour(search.space, cell, move)))
+    return common_moves(moves, within)
 
 
 @kernel
 def search_order(search: Lookahead, h: Heuristic, node: int) -> tuple[int, int]:
     """Return a pair that is least for the node that the search would take first."""
-    cell, local = cell_of(search, node), local_of(search, node)
+    cell = cell_of(search, node)
+    local = local_of(search, node)
     return local + h_value(h, cell), tie_word(search, local, cell)
 
 
@@ -243,8 +288,9 @@ def tie_word(search: Lookahead, local: int, cell: int) -> int:
     To make room for the cell, local loses `local_shift` low bits. On a plain grid those are too few to make two
     different costs equal. Elsewhere local is taken as a float, of which nine digits or more are left.
     """
-    shallowness = (1 << (63 - search.cell_bits)) - 1 - (_ordered_bits(search.space, local) >> search.local_shift)
-    return shallowness << search.cell_bits | cell
+    deepest = (1 << (63 - search.cell_bits)) - 1
+    depth = _ordered_bits(search.space, local) >> search.local_shift
+    return ((deepest - depth) << search.cell_bits) | cell
 
 
 @generic
@@ -262,9 +308,12 @@ def _local_shift(space: Space, depth: int, cell_bits: int) -> int:
     if not isinstance(space, Lattice):
         return max(0, cell_bits - 5)  # the float has 52 bits of digits, and 6 of its exponent are in use
     reach = min(depth, space.width * space.height)
-    # Sums of at most `reach` moves that differ at all differ by over 1 / (3 · reach), if diagonals cost √2.
-    shift = (space.straight // (3 * reach)).bit_length() - 1 if space.straight > LARGEST_DENOMINATOR else 0
-    if (reach * space.diagonal >> shift).bit_length() + cell_bits > 63:
+    shift = 0
+    if space.straight > LARGEST_DENOMINATOR:
+        # Diagonals cost √2, so sums of at most `reach` moves that differ at all differ by over 1 / (3 · reach).
+        shift = (space.straight // (3 * reach)).bit_length() - 1
+    highest_local = reach * space.diagonal
+    if (highest_local >> shift).bit_length() + cell_bits > 63:
         raise InputError(f"a lookahead of {depth:,} is too deep for a map this large; 30,000 fits every map")
     return shift
 
@@ -278,14 +327,17 @@ def learn_h(search: Lookahead, h: Heuristic) -> None:
     """
     interior = search.interior[: search.state.interior]
     for each in interior:
-        each.old_h, h.values[each.cell] = h.values[each.cell], INFINITY
+        cell = each.cell
+        each.old_h = h.values[cell]
+        h.values[cell] = INFINITY
     inward = True
     while _sweep(search, h, inward) and len(interior) > 1:
         inward = not inward
     rise = 0
     for each in interior:
         found = h.values[each.cell]
-        h.values[each.cell] = value = max(found, each.old_h) if found < INFINITY else each.old_h
+        value = max(found, each.old_h) if found < INFINITY else each.old_h
+        h.values[each.cell] = value
         rise += value - each.old_h
     count_rise(h, rise)
     h.tally.updates += len(interior)
@@ -294,10 +346,12 @@ def learn_h(search: Lookahead, h: Heuristic) -> None:
 @kernel
 def _sweep(search: Lookahead, h: Heuristic, inward: bool) -> bool:
     """Lower each interior value to the least cost + value among its neighbours. Return whether any fell."""
-    values, count, fell = h.values, search.state.interior, False
+    values = h.values
+    count = search.state.interior
+    fell = False
     for index in range(count):
         each = search.interior[unsigned(count - 1 - index if inward else index)]
-        least = min(spaces.least_through(search.space, values, each.cell, each.moves), values[each.cell])
+        least = min(least_through(search.space, values, each.cell, each.moves), values[each.cell])
         fell |= least < values[each.cell]
         values[each.cell] = least
     return fell

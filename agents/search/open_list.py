@@ -27,25 +27,27 @@ class OpenList(NamedTuple):
     @classmethod
     def for_nodes(cls, count: int) -> "OpenList":
         leaves = 4 ** max(_FIRST_HEIGHT, (count.bit_length() + 1) // 2)
-        return cls(lazy_zeros(2 * leaves, _ENTRY), leaves, new_record(height=0))
+        return cls(tree=lazy_zeros(2 * leaves, _ENTRY), leaves=leaves, state=new_record(height=0))
 
 
 @kernel
 def clear_open(open_list: OpenList) -> None:
     open_list.state.height = _FIRST_HEIGHT
     for level in range(_FIRST_HEIGHT + 1):
-        for index in range(1 << 2 * (_FIRST_HEIGHT - level)):
-            open_list.tree[unsigned((open_list.leaves >> 2 * level) + index)].key = _EMPTY
+        first = _first_of_level(open_list, level)
+        for index in range(_power_of_four(_FIRST_HEIGHT - level)):
+            open_list.tree[unsigned(first + index)].key = _EMPTY
 
 
 @kernel
 def make_room(open_list: OpenList, highest_node: int) -> None:
     """Add levels to the subtree in use until it has a leaf for this node."""
     tree = open_list.tree
-    while highest_node >> 2 * open_list.state.height:
+    while highest_node >= _power_of_four(open_list.state.height):
         height = open_list.state.height
         for level in range(height + 1):
-            in_use, first = 1 << 2 * (height - level), open_list.leaves >> 2 * level
+            first = _first_of_level(open_list, level)
+            in_use = _power_of_four(height - level)
             for entry in range(first + in_use, first + 4 * in_use):
                 tree[unsigned(entry)].key = _EMPTY
         top = _top(open_list)
@@ -56,7 +58,9 @@ def make_room(open_list: OpenList, highest_node: int) -> None:
 @kernel
 def lower_key(open_list: OpenList, node: int, key: int, tie: int) -> None:
     """Add a node, or give it a lower key."""
-    tree, entry, top = open_list.tree, unsigned(open_list.leaves + node), _top(open_list)
+    tree = open_list.tree
+    entry = unsigned(open_list.leaves + node)
+    top = _top(open_list)
     tree[entry].key, tree[entry].tie = key, tie
     while entry != top:
         entry = unsigned(entry >> 2)
@@ -65,9 +69,12 @@ def lower_key(open_list: OpenList, node: int, key: int, tie: int) -> None:
 
 @kernel
 def remove(open_list: OpenList, node: int) -> None:
-    tree, entry, top = open_list.tree, unsigned(open_list.leaves + node), _top(open_list)
-    tree[entry].key, least = _EMPTY, (_EMPTY, 0)
-    while entry != top:
+    tree = open_list.tree
+    entry = unsigned(open_list.leaves + node)
+    top = _top(open_list)
+    tree[entry].key = _EMPTY
+    least = (_EMPTY, 0)
+    while entry != top:  # each parent gets the least of this entry and its three siblings
         a, b, c = tree[unsigned(entry ^ 1)], tree[unsigned(entry ^ 2)], tree[unsigned(entry ^ 3)]
         least = lesser_pair(least[0], least[1], c.key, c.tie)
         key, tie = lesser_pair(a.key, a.tie, b.key, b.tie)
@@ -85,4 +92,15 @@ def least_tie(open_list: OpenList) -> int:
 
 @kernel
 def _top(open_list: OpenList) -> int:
-    return unsigned(open_list.leaves >> 2 * open_list.state.height)
+    return unsigned(_first_of_level(open_list, open_list.state.height))
+
+
+@kernel
+def _first_of_level(open_list: OpenList, level: int) -> int:
+    """Return the first entry that lies so many levels above the leaves."""
+    return open_list.leaves >> (2 * level)
+
+
+@kernel
+def _power_of_four(exponent: int) -> int:
+    return 1 << (2 * exponent)

@@ -7,9 +7,17 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents.search.belief import AnyBelief, sense, was_eased
 from agentsearch_gym.agents.search.lookahead import ROOT, Lookahead, cell_of
-from agentsearch_gym.core import space as spaces
 from agentsearch_gym.core.agent import NO_ROUTE, was_quiet
-from agentsearch_gym.core.space import AnyView, Space, edge_cost, move_back, neighbour
+from agentsearch_gym.core.space import (
+    AnyView,
+    Space,
+    edge_cost,
+    has_move,
+    lazy_zeros,
+    move_back,
+    neighbour,
+    possible_moves,
+)
 from agentsearch_gym.jit import Record, kernel, new_record, unsigned, wide
 
 
@@ -23,12 +31,13 @@ class Plan(NamedTuple):
     @classmethod
     def within(cls, search: Lookahead) -> "Plan":
         """Make an empty plan with room for any path of this lookahead."""
-        return cls(search.space, spaces.lazy_zeros(len(search.interior), np.uint8), new_record(left=0, cell=0, cost=0))
+        moves = lazy_zeros(len(search.interior), np.uint8)
+        return cls(space=search.space, moves=moves, state=new_record(left=0, cell=0, cost=0))
 
     @classmethod
     def of_any_length(cls, space: Space) -> "Plan":
         """Make an empty plan with room for any path that enters no cell twice."""
-        return cls(space, space.zeros(np.uint8), new_record(left=0, cell=0, cost=0))
+        return cls(space=space, moves=space.zeros(np.uint8), state=new_record(left=0, cell=0, cost=0))
 
 
 class Planner(Protocol):
@@ -41,15 +50,21 @@ class Planner(Protocol):
 @kernel
 def begin_plan(plan: Plan, end: int) -> None:
     """Begin an empty plan at the cell where it is to end. `plan_back` then extends it towards the agent."""
-    plan.state.left, plan.state.cell, plan.state.cost = 0, end, 0
+    plan.state.left = 0
+    plan.state.cell = end
+    plan.state.cost = 0
 
 
 @kernel
 def plan_back(plan: Plan, way_back: int) -> int:
     """Put a move before the plan: the one that `way_back` undoes. Return the cell that the plan now begins on."""
-    space, state, cell = plan.space, plan.state, unsigned(plan.state.cell)
-    plan.moves[unsigned(state.left)], before = move_back(space, cell, way_back), neighbour(space, cell, way_back)
-    state.left, state.cell, state.cost = state.left + 1, before, state.cost + edge_cost(space, cell, way_back)
+    space, state = plan.space, plan.state
+    cell = unsigned(state.cell)
+    before = neighbour(space, cell, way_back)
+    plan.moves[unsigned(state.left)] = move_back(space, cell, way_back)
+    state.left += 1
+    state.cell = before
+    state.cost += edge_cost(space, cell, way_back)
     return before
 
 
@@ -59,7 +74,8 @@ def plan_path(plan: Plan, search: Lookahead, node: int) -> None:
     node = unsigned(node)
     begin_plan(plan, cell_of(search, node))
     while node != ROOT:
-        node = search.node_of[plan_back(plan, unsigned(search.nodes[node].way_back))]
+        parent_cell = plan_back(plan, unsigned(search.nodes[node].way_back))
+        node = search.node_of[parent_cell]
 
 
 @kernel
@@ -75,8 +91,10 @@ def next_move(plan: Plan) -> int:
     if state.left <= 0:
         return NO_ROUTE
     state.left -= 1
-    cell, move = unsigned(state.cell), wide(plan.moves[unsigned(state.left)])
-    state.cell, state.cost = neighbour(plan.space, cell, move), state.cost - edge_cost(plan.space, cell, move)
+    cell = unsigned(state.cell)
+    move = wide(plan.moves[unsigned(state.left)])
+    state.cell = neighbour(plan.space, cell, move)
+    state.cost -= edge_cost(plan.space, cell, move)
     return move
 
 
@@ -96,12 +114,14 @@ def sense_and_check(plan: Plan, belief: AnyBelief, view: AnyView) -> bool:
 
 @kernel
 def _still_holds(plan: Plan, belief: AnyBelief) -> bool:
-    cell, cost = unsigned(plan.state.cell), 0
+    cell = unsigned(plan.state.cell)
+    cost = 0
     for index in range(plan.state.left - 1, -1, -1):
         move = unsigned(plan.moves[index])
-        if not spaces.has_move(spaces.possible_moves(belief, cell), move):
+        if not has_move(possible_moves(belief, cell), move):
             return False
-        cell, cost = neighbour(plan.space, cell, move), cost + edge_cost(plan.space, cell, move)
+        cost += edge_cost(plan.space, cell, move)
+        cell = neighbour(plan.space, cell, move)
     return bool(cost <= plan.state.cost)
 
 

@@ -26,14 +26,20 @@ class PriorityQueue(NamedTuple):
     @classmethod
     def on(cls, space: Space) -> "PriorityQueue":
         """Make a queue. It must be cleared before its first use."""
-        room, state = space.size + 1, new_record(slots=0, spare=0)
-        return cls(OpenList.for_nodes(room), space.zeros(np.uint32), lazy_zeros(room, _SLOT), state)
+        room = space.size + 1
+        return cls(
+            open=OpenList.for_nodes(room),
+            slot_of=space.zeros(np.uint32),
+            slots=lazy_zeros(room, _SLOT),
+            state=new_record(slots=0, spare=0),
+        )
 
 
 @kernel
 def clear_queue(queue: PriorityQueue) -> None:
     clear_open(queue.open)
-    queue.state.slots, queue.state.spare = 0, _NO_SLOT
+    queue.state.slots = 0
+    queue.state.spare = _NO_SLOT
 
 
 @kernel
@@ -51,7 +57,8 @@ def put(queue: PriorityQueue, cell: int, key: int, time: int) -> None:
         remove(queue.open, queue.slot_of[unsigned(cell)])
     slot = queue.slot_of[unsigned(cell)]
     queue.slots[slot].key = key
-    lower_key(queue.open, slot, key, (_AGES - time % _AGES) << 32 | wide(cell))
+    age = _AGES - time % _AGES
+    lower_key(queue.open, slot, key, (age << 32) | wide(cell))
 
 
 @kernel
@@ -60,7 +67,8 @@ def take_out(queue: PriorityQueue, cell: int) -> None:
     if is_queued(queue, cell):
         slot = queue.slot_of[unsigned(cell)]
         remove(queue.open, slot)
-        queue.slots[slot].next_spare, queue.state.spare = queue.state.spare, slot
+        queue.slots[slot].next_spare = queue.state.spare
+        queue.state.spare = slot
         queue.slot_of[unsigned(cell)] = _NO_SLOT
 
 
@@ -87,10 +95,13 @@ def lower_all_keys(queue: PriorityQueue, amount: int) -> None:
 
 @kernel
 def _give_slot(queue: PriorityQueue, cell: int) -> None:
-    state, slot = queue.state, queue.state.spare
+    state = queue.state
+    slot = state.spare
     if slot == _NO_SLOT:
-        slot = state.slots = state.slots + 1
+        state.slots += 1
+        slot = state.slots
         make_room(queue.open, slot)
     else:
         state.spare = queue.slots[unsigned(slot)].next_spare
-    queue.slot_of[unsigned(cell)], queue.slots[unsigned(slot)].cell = slot, cell
+    queue.slot_of[unsigned(cell)] = slot
+    queue.slots[unsigned(slot)].cell = cell

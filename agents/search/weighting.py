@@ -32,7 +32,7 @@ def weighted(space: Space, weight: float) -> Any:
     """Return a space's edges with their costs multiplied. A plain grid stays one, so that it keeps its speed."""
     if isinstance(space, Lattice):
         return space._replace(straight=round(space.straight * weight), diagonal=round(space.diagonal * weight))
-    return Weighted(space, weight)
+    return Weighted(space=space, weight=weight)
 
 
 def in_finer_units(agent: Agent, briefing: BaseBriefing, weight: float) -> BaseBriefing:

@@ -25,8 +25,16 @@ from numpy.typing import NDArray
 from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.agents.search import heuristic_agent, lookahead
 from agentsearch_gym.agents.search.plan import drop_plan, has_plan
-from agentsearch_gym.agents.sector_lrta import route as routes
 from agentsearch_gym.agents.sector_lrta.proof import NO_MOVE, Proof, advance_proof, follow
+from agentsearch_gym.agents.sector_lrta.route import (
+    Route,
+    advance,
+    drop_route,
+    has_next_node,
+    plan_walk,
+    reset_route_to,
+    take_route,
+)
 from agentsearch_gym.agents.sector_lrta.space import Sectors, moves_of, node_at, note_walls
 from agentsearch_gym.core.agent import was_quiet
 from agentsearch_gym.errors import true_or_false
@@ -41,8 +49,8 @@ DEEPEST_LOOKAHEAD = 1000
 class SectorMemory(NamedTuple):
     belief: tk.Belief
     h: tk.Heuristic  # over the sectors' nodes
-    search: tk.Lookahead  # likewise
-    route: routes.Route
+    search: lookahead.Lookahead  # likewise
+    route: Route
     plan: tk.Plan  # the walk to the route's next node
     proof: Proof
     last_move: NDArray[np.uint8]  # by cell: the move last taken from it, so that an optimal trial can be repeated
@@ -70,10 +78,11 @@ def look_ahead(memory: SectorMemory, node: int, limit: int) -> int:
     for _ in range(search.depth):
         lookahead.expand(search, h, best, moves_of(h, memory.belief, best), True)
         best = lookahead.best_open(search)
-        if best in (lookahead.NO_CELL, h.target) or work_done(h.tally) + 2 * tk.search_expansions(search) >= limit:
+        work = work_done(h.tally) + 2 * lookahead.search_expansions(search)
+        if best in (lookahead.NO_CELL, h.target) or work >= limit:
             break
     lookahead.end_search(search, h)
-    return tk.NO_NODE if best == lookahead.NO_CELL else wide(search.node_of[best])
+    return lookahead.NO_NODE if best == lookahead.NO_CELL else wide(search.node_of[best])
 
 
 @tk.kernel
@@ -83,13 +92,13 @@ def choose_route(memory: SectorMemory, node: int, limit: int) -> bool:
     A route that still has a next node is given up only if h has risen, so the agent cannot dither for ever.
     """
     best = look_ahead(memory, node, limit)
-    if best == tk.NO_NODE:
+    if best == lookahead.NO_NODE:
         return False
     learned_before = memory.tally.learned
-    tk.learn_h(memory.search, memory.h)
+    lookahead.learn_h(memory.search, memory.h)
     memory.state.h_rose = memory.tally.learned > learned_before
-    if memory.state.h_rose or not routes.has_next_node(memory.route):
-        routes.take_route(memory.route, memory.search, best)
+    if memory.state.h_rose or not has_next_node(memory.route):
+        take_route(memory.route, memory.search, best)
     return True
 
 
@@ -97,7 +106,7 @@ def choose_route(memory: SectorMemory, node: int, limit: int) -> bool:
 def work_for_route(memory: SectorMemory, is_walking: bool, entered_next_node: bool) -> int:
     """Return the work to spend on planning a route at this move, which is 0 if the agent is to carry on as it is."""
     spare: int = memory.allowance.work - WALK_WORK
-    has_route = routes.has_next_node(memory.route)
+    has_route = has_next_node(memory.route)
     if not has_route and not is_walking:
         return max(spare, NEEDED_PLAN_WORK)
     if spare >= OPTIONAL_PLAN_WORK and (entered_next_node or memory.state.h_rose or not has_route):
@@ -108,35 +117,40 @@ def work_for_route(memory: SectorMemory, is_walking: bool, entered_next_node: bo
 @tk.kernel(inline=False)
 def go_by_sectors(memory: SectorMemory, here: int) -> int:
     """Plan a route if one is due, plan the walk along it, and return the next move (steps 2 and 3)."""
-    h, route, work_before = memory.h, memory.route, work_done(memory.tally)
-    node, is_walking = node_at(h, memory.belief, here), has_plan(memory.plan, here)
-    entered_next_node = routes.advance(route, node)
+    h, route = memory.h, memory.route
+    work_before = work_done(memory.tally)
+    node = node_at(h, memory.belief, here)
+    is_walking = has_plan(memory.plan, here)
+    entered_next_node = advance(route, node)
     if not is_walking and not entered_next_node:  # its walk was dropped, or it was moved off its route
-        routes.drop_route(route)
+        drop_route(route)
     if node == h.target:
-        routes.reset_route_to(route, node)
+        reset_route_to(route, node)
     else:
         work = work_for_route(memory, is_walking, entered_next_node)
         if work > 0 and not choose_route(memory, node, work_before + work):
             return tk.NO_ROUTE
-    if routes.has_next_node(route) or node == h.target:
-        routes.plan_walk(memory.plan, route, h.space, memory.belief, here)
+    if has_next_node(route) or node == h.target:
+        plan_walk(memory.plan, route, h.space, memory.belief, here)
     return tk.next_move(memory.plan)
 
 
 @tk.kernel
 def choose_move(memory: SectorMemory, here: int) -> int:
     """Follow the proof's tree if it holds from here, or else go by sectors. Then give the proof what work is left."""
-    state, limit = memory.state, work_done(memory.tally) + memory.allowance.work
+    state = memory.state
+    limit = work_done(memory.tally) + memory.allowance.work
     move = follow(memory.proof, memory.belief, here)
     if move == NO_MOVE:
         move = go_by_sectors(memory, here)
     else:
-        routes.drop_route(memory.route)
+        drop_route(memory.route)
         drop_plan(memory.plan)
-    if move != tk.NO_ROUTE and state.uses_proof and not state.first_trial and not state.proved:
+    is_proving = state.uses_proof and not state.first_trial and not state.proved
+    if move != tk.NO_ROUTE and is_proving:
         memory.last_move[here] = move
-        if not advance_proof(memory.proof, memory.belief, max(limit - work_done(memory.tally), 1)):
+        work_left = max(limit - work_done(memory.tally), 1)
+        if not advance_proof(memory.proof, memory.belief, work_left):
             return tk.NO_ROUTE
     return move
 
@@ -146,8 +160,9 @@ def act(memory: SectorMemory, view: tk.View) -> int:
     belief, state, here = memory.belief, memory.state, view.cell
     tk.sense_and_check(memory.plan, belief, view)
     if note_walls(memory.h.space, belief):
-        routes.drop_route(memory.route)
-        memory.proof.state.needs_check, state.proved = True, False
+        drop_route(memory.route)
+        memory.proof.state.needs_check = True
+        state.proved = False
     if here != state.expected_cell:  # a wrapper or the caller altered its move, so this trial proves nothing
         state.cost = tk.INFINITY
     repeats_optimal_trial = state.proved and state.cost < tk.INFINITY
@@ -167,9 +182,12 @@ def review(memory: SectorMemory, reached_goal: bool) -> bool:
         state.proved = True
     elif state.uses_proof and state.first_trial:  # the next trial will differ, since the proof begins in it
         memory.tally.changed = True
-    state.first_trial, state.expected_cell, state.cost, state.h_rose = False, proof.start, 0, False
+    state.first_trial = False
+    state.expected_cell = proof.start
+    state.cost = 0
+    state.h_rose = False
     proof.state.cut_at = tk.INFINITY
-    routes.drop_route(memory.route)
+    drop_route(memory.route)
     drop_plan(memory.plan)
     return bool(optimal) if state.uses_proof else was_quiet(memory, reached_goal)
 
@@ -204,8 +222,9 @@ class SectorLRTAStar(heuristic_agent.BudgetedAgent, tk.CompiledAgent[SectorMemor
         self.agent_centered = not self.prove
 
     def new_memory(self, briefing: tk.Briefing, tally: tk.Record) -> SectorMemory:
-        sectors, depth = Sectors.over(briefing), max(int(self.allowance.work), NEEDED_PLAN_WORK) // 2
-        search = tk.Lookahead.in_space(min(depth, DEEPEST_LOOKAHEAD), sectors)
+        sectors = Sectors.over(briefing)
+        depth = max(int(self.allowance.work), NEEDED_PLAN_WORK) // 2
+        search = lookahead.Lookahead.in_space(min(depth, DEEPEST_LOOKAHEAD), sectors)
         state = tk.new_record(
             uses_proof=self.prove,
             proved=False,  # whether some trial has been proved optimal
@@ -214,10 +233,18 @@ class SectorLRTAStar(heuristic_agent.BudgetedAgent, tk.CompiledAgent[SectorMemor
             expected_cell=briefing.start_cell,  # where the agent's latest move should have led
             cost=0,  # of this trial so far
         )
-        belief, h = tk.Belief.empty(briefing, tally), sectors.heuristic(tally)
-        route, plan = routes.Route.within(search, briefing.grid), tk.Plan.of_any_length(briefing.grid)
-        proof, last_move = Proof.of(briefing), briefing.grid.zeros(np.uint8)
-        return SectorMemory(belief, h, search, route, plan, proof, last_move, self.allowance, state, tally)
+        return SectorMemory(
+            belief=tk.Belief.empty(briefing, tally),
+            h=sectors.heuristic(tally),
+            search=search,
+            route=Route.within(search, briefing.grid),
+            plan=tk.Plan.of_any_length(briefing.grid),
+            proof=Proof.of(briefing),
+            last_move=briefing.grid.zeros(np.uint8),
+            allowance=self.allowance,
+            state=state,
+            tally=tally,
+        )
 
     def kept_memory(self, earlier: SectorMemory, new: SectorMemory) -> SectorMemory:
         """Keep the belief and, for the same goal, the sectors with their h."""

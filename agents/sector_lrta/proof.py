@@ -3,10 +3,10 @@
 Unknown cells are assumed passable, so the cost that a search finds is a lower bound on the optimum, even if walls
 appeared while it ran. If a wall goes it is not, and the agent then gets a new proof before its next trial.
 
-A finished search leaves a *tree* of cheapest ways to the goal,
-which the agent can follow. After new walls the tree's path from the start is *checked*, and only if a wall has *cut*
-it does another search begin. The agent goes on following the old tree while that one runs. A running search is never
-repaired or restarted: it finishes, and its tree is then checked like any other.
+A finished search leaves a *tree* of cheapest ways to the goal, which the agent can follow. After new walls the tree's
+path from the start is *checked*, and only if a wall has *cut* it does another search begin. The agent goes on following
+the old tree while that one runs. A running search is never repaired or restarted: it finishes, and its tree is then
+checked like any other.
 """
 
 from typing import NamedTuple
@@ -23,7 +23,8 @@ from agentsearch_gym.grid.moves import octile, opposite
 from agentsearch_gym.jit import record_type, unsigned, wide
 
 MOVES_CHECKED = 16  # how far ahead an agent that follows the tree looks for a cut
-NO_MOVE = _NO_CELL = -1
+NO_MOVE = -1
+_NO_CELL = -1
 
 _ENTRY = record_type(g=np.int64, search=np.uint32, to_parent=np.uint8, closed=np.bool_)
 
@@ -52,8 +53,14 @@ class Proof(NamedTuple):
             cut_at=tk.INFINITY,  # the least g at which the agent has found the tree cut in this trial
         )
         grid = briefing.grid
-        entries, heap = lazy_zeros(2 * grid.size, _ENTRY).reshape(2, -1), tk.Heap.empty(4 * grid.size)
-        return cls(grid, briefing.start_cell, briefing.goal_cell, entries, heap, state)
+        return cls(
+            grid=grid,
+            start=briefing.start_cell,
+            goal=briefing.goal_cell,
+            entries=lazy_zeros(2 * grid.size, _ENTRY).reshape(2, -1),
+            open=tk.Heap.empty(4 * grid.size),
+            state=state,
+        )
 
 
 @tk.kernel(inline=False)
@@ -70,9 +77,11 @@ def advance_proof(proof: Proof, belief: tk.Belief, work: int) -> bool:
 @tk.kernel
 def _check_path(proof: Proof, belief: tk.Belief, work: int) -> int:
     """Go on along the tree's path from the start, and begin a search if it is cut. Return the work that this took."""
-    state, steps = proof.state, 0
+    state = proof.state
+    steps = 0
     if state.needs_check and state.checked_to == proof.goal:
-        state.needs_check, state.checked_to = False, proof.start
+        state.needs_check = False
+        state.checked_to = proof.start
     while steps < work and state.checked_to != proof.goal:
         steps += 1
         state.checked_to = _next_in_tree(proof, belief, state.checked_to) if state.finished else _NO_CELL
@@ -85,25 +94,35 @@ def _check_path(proof: Proof, belief: tk.Belief, work: int) -> int:
 
 @tk.kernel
 def _begin_search(proof: Proof) -> None:
-    state, number = proof.state, proof.state.finished + 1
-    state.running, state.needs_check, state.checked_to, state.pushes = True, False, proof.goal, 0
+    state = proof.state
+    number = state.finished + 1
+    state.running = True
+    state.needs_check = False
+    state.checked_to = proof.goal
+    state.pushes = 0
     root = proof.entries[_row_of(number), proof.goal]
-    root.g, root.search, root.closed = 0, number, False
+    root.g = 0
+    root.search = number
+    root.closed = False
     tk.clear_heap(proof.open)
     tk.push(proof.open, 0, proof.goal)
 
 
 @tk.kernel
 def _resume_search(proof: Proof, belief: tk.Belief, work: int) -> None:
-    state, number = proof.state, proof.state.finished + 1
-    search = TreeSearch(proof.grid, number, proof.entries[_row_of(number)], proof.open, state)
+    state = proof.state
+    number = state.finished + 1
+    entries = proof.entries[_row_of(number)]
+    search = TreeSearch(space=proof.grid, number=number, entries=entries, open=proof.open, state=state)
     state.expansions = state.generated = 0
     x, y = tk.position_of(proof.grid, proof.start)
     best = paths.resume(search, belief, ToStart(proof.start, x, y), proof.start, work)  # type: ignore[arg-type]
     if best == proof.start:
         _close(search, proof.start)
-        state.finished, state.running = number, False
-        state.lower_bound, state.cut_at = _cost_to(search, proof.start), tk.INFINITY
+        state.finished = number
+        state.running = False
+        state.lower_bound = _cost_to(search, proof.start)
+        state.cut_at = tk.INFINITY
     tk.count_search(belief.tally, state.expansions, state.generated)
     belief.tally.changed = True
 
@@ -118,7 +137,8 @@ def follow(proof: Proof, belief: tk.Belief, here: int) -> int:
         return NO_MOVE
     cell = wide(here)
     for _ in range(MOVES_CHECKED):
-        before, cell = cell, _next_in_tree(proof, belief, cell)
+        before = cell
+        cell = _next_in_tree(proof, belief, cell)
         if cell == proof.goal:
             break
         if cell == _NO_CELL:
@@ -146,7 +166,9 @@ def _is_in_tree(proof: Proof, cell: int) -> bool:
 def _next_in_tree(proof: Proof, belief: tk.Belief, cell: int) -> int:
     """Return the cell's parent, or _NO_CELL if the move there is now known to be illegal."""
     move = wide(_tree_entry(proof, cell).to_parent)
-    return wide(neighbour(proof.grid, cell, move)) if tk.has_move(tk.possible_moves(belief, cell), move) else _NO_CELL
+    if not tk.has_move(tk.possible_moves(belief, cell), move):
+        return _NO_CELL
+    return wide(neighbour(proof.grid, cell, move))
 
 
 class ToStart(NamedTuple):
@@ -195,15 +217,21 @@ def _close(search: TreeSearch, cell: int) -> None:
 def _reach(search: TreeSearch, cell: int, g: int, move: int) -> None:
     entry = search.entries[unsigned(cell)]
     search.state.generated += entry.search != search.number
-    entry.g, entry.search, entry.to_parent, entry.closed = g, search.number, opposite(move), False
+    entry.g = g
+    entry.search = search.number
+    entry.to_parent = opposite(move)
+    entry.closed = False
 
 
 @paths.cheaper_moves.on(TreeSearch)
 def _cheaper_moves(search: TreeSearch, estimate: ToStart, cell: int) -> int:
-    grid, here, cheaper = search.space, search.entries[cell], NO_MOVES
+    grid = search.space
+    here = search.entries[cell]
+    cheaper = NO_MOVES
     for move in range(8):
         there = search.entries[neighbour(grid, cell, move)]
-        is_new, is_cheaper = there.search != here.search, here.g + tk.move_cost(grid, move) < there.g
+        is_new = there.search != here.search
+        is_cheaper = here.g + tk.move_cost(grid, move) < there.g
         cheaper = with_move_if(cheaper, move, is_new or is_cheaper)
     return cheaper
 

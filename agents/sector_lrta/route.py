@@ -26,10 +26,14 @@ class Route(NamedTuple):
 
     @classmethod
     def within(cls, search: tk.Lookahead, grid: tk.Lattice) -> "Route":
-        reached = np.zeros(MOST_CELLS_IN_WALK + 2, np.uint32)
-        heap, counts = tk.Heap.empty(4 * MOST_CELLS_IN_WALK), tk.new_record(reached=0, expansions=0)
-        walks = PathSearch(grid, grid.zeros(np.int64), reached, heap, counts)
-        return cls(np.zeros(len(search.interior) + 1, np.uint32), walks, tk.new_record(at=0, end=0))
+        walks = PathSearch(
+            space=grid,
+            labels=grid.zeros(np.int64),
+            reached=np.zeros(MOST_CELLS_IN_WALK + 2, np.uint32),
+            open=tk.Heap.empty(4 * MOST_CELLS_IN_WALK),
+            state=tk.new_record(reached=0, expansions=0),
+        )
+        return cls(nodes=np.zeros(len(search.interior) + 1, np.uint32), search=walks, state=tk.new_record(at=0, end=0))
 
 
 class TwoNodes(NamedTuple):
@@ -45,7 +49,8 @@ class TwoNodes(NamedTuple):
 @tk.possible_moves.on(TwoNodes)
 def _moves_within(nodes: TwoNodes, cell: int) -> int:
     sectors = nodes.sectors
-    (x, y), moves = tk.position_of(nodes.belief.grid, cell), tk.possible_moves(nodes.belief, cell)
+    x, y = tk.position_of(nodes.belief.grid, cell)
+    moves = tk.possible_moves(nodes.belief, cell)
     for move in tk.each_move(moves):
         dx, dy = step_of(move)
         if not (covers(sectors, nodes.current, x + dx, y + dy) or covers(sectors, nodes.following, x + dx, y + dy)):
@@ -66,13 +71,15 @@ def take_route(route: Route, search: tk.Lookahead, index: int) -> None:
     while index != ROOT:
         before = tk.neighbour(search.space, tk.cell_of(search, index), wide(search.nodes[index].way_back))
         route.state.at += 1
-        route.nodes[route.state.at], index = before, wide(search.node_of[before])
+        route.nodes[route.state.at] = before
+        index = wide(search.node_of[before])
 
 
 @tk.kernel
 def reset_route_to(route: Route, node: int) -> None:
     """Make a route that consists of this one node."""
-    route.nodes[0], route.state.at = node, 0
+    route.nodes[0] = node
+    route.state.at = 0
 
 
 @tk.kernel
@@ -103,12 +110,18 @@ def plan_walk(plan: tk.Plan, route: Route, sectors: Sectors, belief: tk.Belief, 
     It can expand only cells that lie short of the walk's end, so `can_expand` also tells that an old walk falls short.
     """
     at = route.state.at
-    current, following, aim = wide(route.nodes[at]), wide(route.nodes[max(at - 1, 0)]), route.nodes[max(at - 2, 0)]
-    two_nodes = TwoNodes(belief, sectors, current, following, representative_of(sectors, following) == sectors.goal)
-    if not has_plan(plan, here) or (route.state.end != sectors.goal and can_expand(two_nodes, route.state.end)):
-        route.state.end = a_star(route.search, two_nodes, OpenDistance(representative_of(sectors, aim)), here)
-        tk.count_search(belief.tally, route.search.state.expansions, route.search.state.reached)
-        if route.state.end == NO_PATH:  # the agent is walled in, on a cell that belongs to no node
-            drop_plan(plan)
-        else:
-            plan_route(plan, route.search, belief, here, route.state.end)
+    current = wide(route.nodes[at])
+    following = wide(route.nodes[max(at - 1, 0)])
+    aim = route.nodes[max(at - 2, 0)]
+    to_goal = representative_of(sectors, following) == sectors.goal
+    two_nodes = TwoNodes(belief=belief, sectors=sectors, current=current, following=following, to_goal=to_goal)
+    if has_plan(plan, here):
+        falls_short = route.state.end != sectors.goal and can_expand(two_nodes, route.state.end)
+        if not falls_short:
+            return
+    route.state.end = a_star(route.search, two_nodes, OpenDistance(representative_of(sectors, aim)), here)
+    tk.count_search(belief.tally, route.search.state.expansions, route.search.state.reached)
+    if route.state.end == NO_PATH:  # the agent is walled in, on a cell that belongs to no node
+        drop_plan(plan)
+    else:
+        plan_route(plan, route.search, belief, here, route.state.end)

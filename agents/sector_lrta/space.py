@@ -10,6 +10,7 @@ the nodes that it comes from. To *link* a node is to find its edges, which is do
 change nearby.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +18,21 @@ from numpy.typing import DTypeLike, NDArray
 
 from agentsearch_gym.agents.search.belief import SEEN_BLOCKED, Belief, is_known_wall
 from agentsearch_gym.agents.search.heuristic import Heuristic, h_value
-from agentsearch_gym.core import space
 from agentsearch_gym.core.estimate import first_estimate, is_consistent
-from agentsearch_gym.core.space import Scalar, has_move, lazy_zeros, open_distance, possible_moves, with_move
+from agentsearch_gym.core.space import (
+    INFINITY,
+    Scalar,
+    edge_cost,
+    has_move,
+    lazy_zeros,
+    move_back,
+    move_count,
+    neighbour,
+    open_distance,
+    possible_moves,
+    unit_of,
+    with_move,
+)
 from agentsearch_gym.grid import moves, sightings
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import Lattice, cell_at, position_of
@@ -30,8 +43,11 @@ MOST_PARTS = 32  # a sector has this many if it looks like a chessboard
 MOST_MOVES = 32  # move 8n + d leaves by the nth opening in direction d; a side has up to four, and a corner one
 
 CellSet = np.uint64  # bit 8y + x stands for the sector's cell (x, y)
-_NONE, _ONE, _ROW = np.uint64(0), np.uint64(1), np.uint64(SIDE)
-_BUT_WEST, _BUT_EAST = np.uint64(0xFEFE_FEFE_FEFE_FEFE), np.uint64(0x7F7F_7F7F_7F7F_7F7F)
+_NONE = np.uint64(0)
+_ONE = np.uint64(1)
+_ROW = np.uint64(SIDE)
+_BUT_WEST = np.uint64(0xFEFE_FEFE_FEFE_FEFE)  # every cell but those of the western column
+_BUT_EAST = np.uint64(0x7F7F_7F7F_7F7F_7F7F)
 
 _SECTOR = record_type(free=np.uint64, linked=np.int64, parts=np.int32, labelled=np.bool_)
 _NODE = record_type(
@@ -57,9 +73,15 @@ class Sectors(NamedTuple):
 
     @classmethod
     def over(cls, briefing: Briefing) -> "Sectors":
-        down, across = (-(-cells // SIDE) + 2 for cells in briefing.shape)
-        sectors, nodes = lazy_zeros(down * across, _SECTOR), lazy_zeros(down * across * MOST_PARTS, _NODE)
-        return cls(briefing.grid, briefing.goal_cell, across, sectors, nodes, np.zeros(MOST_PARTS, _FORMER))
+        down, across = (math.ceil(cells / SIDE) + 2 for cells in briefing.shape)
+        return cls(
+            grid=briefing.grid,
+            goal=briefing.goal_cell,
+            across=across,
+            sectors=lazy_zeros(down * across, _SECTOR),
+            nodes=lazy_zeros(down * across * MOST_PARTS, _NODE),
+            former=np.zeros(MOST_PARTS, _FORMER),
+        )
 
     @property
     def size(self) -> int:
@@ -83,8 +105,15 @@ class Sectors(NamedTuple):
 
     def heuristic(self, tally: Record) -> Heuristic:
         """Make an h for the nodes, which begins as the open distance to the goal."""
-        goal_node = _place_of(self, self.goal)[0]
-        return Heuristic(self, None, goal_node, ToGoalCell(goal_node), self.zeros(np.int64), tally)
+        goal_node, _ = _place_of(self, self.goal)
+        return Heuristic(
+            space=self,
+            grid=None,
+            target=goal_node,
+            first=ToGoalCell(goal_node),
+            values=self.zeros(np.int64),
+            tally=tally,
+        )
 
 
 class ToGoalCell(NamedTuple):
@@ -103,28 +132,28 @@ def _never(estimate: ToGoalCell) -> bool:
     return False
 
 
-@space.move_count.on(Sectors)
+@move_count.on(Sectors)
 def _move_count(sectors: Sectors, node: int) -> int:
     return wide(sectors.nodes[unsigned(node)].span)
 
 
-@space.neighbour.on(Sectors)
+@neighbour.on(Sectors)
 def _neighbour(sectors: Sectors, node: int, move: int) -> int:
     return unsigned(sectors.nodes[unsigned(node)].targets[unsigned(move)])
 
 
-@space.edge_cost.on(Sectors)
+@edge_cost.on(Sectors)
 def _edge_cost(sectors: Sectors, node: int, move: int) -> int:
     here, there = sectors.nodes[unsigned(node)], sectors.nodes[_neighbour(sectors, node, move)]
     return moves.octile(sectors.grid.straight, sectors.grid.diagonal, here.x - there.x, here.y - there.y)
 
 
-@space.move_back.on(Sectors)
+@move_back.on(Sectors)
 def _move_back(sectors: Sectors, node: int, move: int) -> int:
     return moves.opposite(move)
 
 
-@space.unit_of.on(Sectors)
+@unit_of.on(Sectors)
 def _unit_of(sectors: Sectors) -> int:
     return sectors.grid.straight
 
@@ -150,9 +179,11 @@ def note_walls(sectors: Sectors, belief: Belief) -> bool:
     found = False
     for cell in belief.fresh[: belief.state.fresh]:
         if belief.seen[cell] & (SEEN_BLOCKED | sightings.EASED):
-            sector, found = _place_of(sectors, cell)[0], True
+            found = True
+            sector, _ = _place_of(sectors, cell)
             if sectors.sectors[sector].labelled:
-                sectors.sectors[sector].labelled, sectors.sectors[sector].linked = False, 0
+                sectors.sectors[sector].labelled = False
+                sectors.sectors[sector].linked = 0
                 for direction in range(8):
                     sectors.sectors[_beside(sectors, sector, direction)].linked = 0
     return found
@@ -171,7 +202,7 @@ def moves_of(h: Heuristic, belief: Belief, node: int) -> int:
     """Return a node's set of moves, after labelling the sectors round it."""
     sectors = h.space
     part, sector = divmod(wide(node), len(sectors.sectors))
-    is_linked = sectors.sectors[sector].linked >> part & 1
+    is_linked = (sectors.sectors[sector].linked >> part) & 1
     if not is_linked:
         _link(h, belief, sector, wide(node))
         sectors.sectors[sector].linked |= 1 << part
@@ -181,26 +212,40 @@ def moves_of(h: Heuristic, belief: Belief, node: int) -> int:
 @kernel(inline=False)
 def _link(h: Heuristic, belief: Belief, sector: int, node: int) -> None:
     """Find a node's moves. An opening is a run of cells along a border that are free on both sides."""
-    sectors, last = h.space, SIDE - 1
-    record, (left, top) = sectors.nodes[node], _corner_of(sectors, sector)
+    sectors = h.space
+    record = sectors.nodes[node]
+    left, top = _corner_of(sectors, sector)
     record.moves = record.span = 0
     for direction in range(8):
-        other, (dx, dy) = _beside(sectors, sector, direction), moves.step_of(direction)
+        other = _beside(sectors, sector, direction)
+        dx, dy = moves.step_of(direction)
         _keep_labelled(h, belief, other)
-        move, was_open = direction, False
-        for along in range(1 if dx and dy else SIDE):
-            x, y = (last * (dx > 0) if dx else along), (last * (dy > 0) if dy else along)
+        is_corner = dx != 0 and dy != 0
+        move = direction
+        was_open = False
+        for along in range(1 if is_corner else SIDE):
+            x, y = _on_border(dx, along), _on_border(dy, along)
             here, there = _bit_at(x, y), _bit_at(x + dx, y + dy)
             is_open = _has(sectors.sectors[sector].free, here) and _has(sectors.sectors[other].free, there)
-            if is_open and dx and dy:
+            if is_open and is_corner:
                 is_open = has_move(possible_moves(belief, cell_at(sectors.grid, left + x, top + y)), direction)
             if is_open and not was_open:
                 if _has(record.cells, here):
-                    target = record.targets[move] = _node_with(sectors, other, there)
+                    target = _node_with(sectors, other, there)
+                    record.targets[move] = target
                     sectors.nodes[target].targets[moves.opposite(move)] = node  # the target may never be linked itself
-                    record.moves, record.span = with_move(record.moves, move), max(wide(record.span), move + 1)
+                    record.moves = with_move(record.moves, move)
+                    record.span = max(wide(record.span), move + 1)
                 move += 8
             was_open = is_open
+
+
+@kernel
+def _on_border(step: int, along: int) -> int:
+    """Return one coordinate of a cell on the border that a step crosses. With no step on this axis, it is `along`."""
+    if step == 0:
+        return along
+    return SIDE - 1 if step > 0 else 0
 
 
 @kernel
@@ -212,21 +257,30 @@ def _keep_labelled(h: Heuristic, belief: Belief, sector: int) -> None:
 @kernel(inline=False)
 def _label(h: Heuristic, belief: Belief, sector: int) -> None:
     """Split a sector into its connected parts, and give each its h."""
-    sectors, count = h.space, len(h.space.sectors)
-    record, former = sectors.sectors[sector], sectors.former[: sectors.sectors[sector].parts]
+    sectors = h.space
+    count = len(sectors.sectors)
+    record = sectors.sectors[sector]
+    former = sectors.former[: record.parts]
     for part in range(len(former)):
         node = part * count + sector
         former[part].cells = sectors.nodes[node].cells
         former[part].rise = h_value(h, node) - first_estimate(h.first, sectors, node)
-    (left, top), (goal_sector, goal_bit) = _corner_of(sectors, sector), _place_of(sectors, sectors.goal)
-    rest = record.free = _free_cells(belief, left, top)
-    record.parts, record.labelled = 0, True
+    left, top = _corner_of(sectors, sector)
+    goal_sector, goal_bit = _place_of(sectors, sectors.goal)
+    rest = _free_cells(belief, left, top)  # the cells that are in no part yet
+    record.free = rest
+    record.parts = 0
+    record.labelled = True
     while rest:
         node = wide(record.parts) * count + sector
         has_goal = sector == goal_sector and record.parts == 0
-        cells = _flood(_only(goal_bit if has_goal else lowest_bit(wide(rest))), rest)
-        bit, new = goal_bit if has_goal else _middle(cells), sectors.nodes[node]
-        new.cells, new.x, new.y = cells, left + bit % SIDE, top + bit // SIDE
+        seed = goal_bit if has_goal else lowest_bit(wide(rest))
+        cells = _flood(_only(seed), rest)
+        representative = goal_bit if has_goal else _middle(cells)
+        new = sectors.nodes[node]
+        new.cells = cells
+        new.x = left + representative % SIDE
+        new.y = top + representative // SIDE
         rise = 0
         for each in former:
             if each.cells & cells:
@@ -240,12 +294,13 @@ def _label(h: Heuristic, belief: Belief, sector: int) -> None:
 
 @kernel
 def _free_cells(belief: Belief, left: int, top: int) -> CellSet:
-    grid, free = belief.grid, _NONE
+    grid = belief.grid
+    free = _NONE
     for y in range(max(top, 0), min(top + SIDE, grid.height)):
         for x in range(max(left, 0), min(left + SIDE, grid.width)):
             cell = cell_at(grid, x, y)
-            is_free = not is_known_wall(belief, cell)
-            free |= _only(_bit_at(x, y)) if is_free else _NONE
+            if not is_known_wall(belief, cell):
+                free |= _only(_bit_at(x, y))
     return free
 
 
@@ -255,17 +310,21 @@ def _flood(cells: CellSet, free: CellSet) -> CellSet:
     before = _NONE
     while cells != before:
         before = cells
-        cells |= free & (cells << _ROW | cells >> _ROW | cells << _ONE & _BUT_WEST | cells >> _ONE & _BUT_EAST)
+        north_and_south = (cells << _ROW) | (cells >> _ROW)
+        east = (cells << _ONE) & _BUT_WEST
+        west = (cells >> _ONE) & _BUT_EAST
+        cells |= free & (north_and_south | east | west)
     return cells
 
 
 @kernel
 def _middle(cells: CellSet) -> int:
     """Return the bit of the cell nearest the centroid. Ties go by cell order."""
-    count, sum_x, sum_y = count_bits(wide(cells)), 0, 0
+    count = count_bits(wide(cells))
+    sum_x = sum_y = 0
     for bit in bits(wide(cells)):
         sum_x, sum_y = sum_x + bit % SIDE, sum_y + bit // SIDE
-    nearest, least = 0, space.INFINITY
+    nearest, least = 0, INFINITY
     for bit in bits(wide(cells)):
         distance = (bit % SIDE * count - sum_x) ** 2 + (bit // SIDE * count - sum_y) ** 2  # squared, times count²
         if distance < least:

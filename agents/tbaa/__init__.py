@@ -64,14 +64,17 @@ def initialize_state(search: Search, h: tk.Heuristic, cell: int) -> None:
     node = search.nodes[unsigned(cell)]
     if node.generated_in != _NO_SEARCH:
         raise_uncounted(h, cell, search.path_cost[node.generated_in] - node.g)
-    node.g, node.generated_in = tk.INFINITY, search.state.number
+    node.g = tk.INFINITY
+    node.generated_in = search.state.number
     tk.count_search(h.tally, 0, 1)
 
 
 @tk.kernel(inline=False)
 def start_new_search(search: Search, h: tk.Heuristic, here: int) -> None:
     state = search.state
-    state.number, state.root, state.expansions = state.number + 1, here, 0
+    state.number += 1
+    state.root = here
+    state.expansions = 0
     initialize_state(search, h, here)
     search.nodes[unsigned(here)].g = 0
     begin_tree(search.tree, here)
@@ -91,18 +94,21 @@ def continue_search(search: Search, belief: tk.AnyBelief, h: tk.Heuristic, budge
         if budget == 0 or best == h.target or not can_expand(belief, best):
             return best
         expand(search, belief, h, best, f)
-        budget, h.tally.changed = budget - 1, True
+        budget -= 1
+        h.tally.changed = True
 
 
 @tk.kernel
 def expand(search: Search, belief: tk.AnyBelief, h: tk.Heuristic, cell: int, f: int) -> None:
-    state, node = search.state, search.nodes[unsigned(cell)]
+    state = search.state
+    node = search.nodes[unsigned(cell)]
     priority_queue.take_out(search.open, cell)
     state.expansions += 1
     tk.count_search(h.tally, 1, 0)
     first_is_chosen = cell == state.root  # the first child of equal f goes before its siblings, as in `astar`
     for move in tk.each_move(tk.possible_moves(belief, cell)):
-        target, g = wide(tk.neighbour(h.space, cell, move)), node.g + tk.edge_cost(h.space, cell, move)
+        target = wide(tk.neighbour(h.space, cell, move))
+        g = node.g + tk.edge_cost(h.space, cell, move)
         child = search.nodes[unsigned(target)]
         if child.generated_in != state.number:
             initialize_state(search, h, target)
@@ -112,7 +118,8 @@ def expand(search: Search, belief: tk.AnyBelief, h: tk.Heuristic, cell: int, f: 
             if is_inflated(h.first):
                 continue
             search.tree.state.has_grafts = True
-        child.g, child_f = g, g + tk.h_value(h, target)
+        child.g = g
+        child_f = g + tk.h_value(h, target)
         add_child(search.tree, cell, move)
         goes_first = child_f == f and not first_is_chosen
         priority_queue.put(search.open, target, child_f, 2 * state.expansions + goes_first)
@@ -122,10 +129,12 @@ def expand(search: Search, belief: tk.AnyBelief, h: tk.Heuristic, cell: int, f: 
 @tk.kernel
 def is_cut(search: Search, belief: tk.AnyBelief, cell: int) -> bool:
     """Tell whether the tree's edge to a cell has proved illegal, or dearer than the search took it to be."""
-    tree, node = search.tree, search.nodes[unsigned(cell)]
+    tree = search.tree
+    node = search.nodes[unsigned(cell)]
     if node.generated_in != search.state.number or cell == search.state.root:
         return False
-    way_back, assumed = wide(tree.nodes[unsigned(cell)].way_back), node.g - search.nodes[parent_of(tree, cell)].g
+    way_back = wide(tree.nodes[unsigned(cell)].way_back)
+    assumed = node.g - search.nodes[parent_of(tree, cell)].g
     is_possible = tk.has_move(tk.possible_moves(belief, cell), way_back)
     return bool(not is_possible or tk.edge_cost(tree.space, cell, way_back) > assumed)
 
@@ -144,10 +153,13 @@ def must_start_again(memory: TBAAMemory, here: int) -> bool:
     A branch that ended at a node with unknown edges is cut once the agent stands there. After a wall has gone, the
     tree may miss a better way.
     """
-    belief, _, search, changed, walk, _, _ = memory
+    belief, search, changed, walk = memory.belief, memory.search, memory.changed, memory.walk
     lost = here != walk.cell and here != search.state.root
-    best = NO_CELL if lost or walk.into_unknown or was_eased(belief) else priority_queue.first_cell(search.open)
-    cut = best == NO_CELL or (best != here and next_step(search, belief, here, best) == tk.NO_ROUTE)
+    is_outdated = lost or walk.into_unknown or was_eased(belief)
+    best = NO_CELL if is_outdated else priority_queue.first_cell(search.open)
+    cut = best == NO_CELL
+    if not cut and best != here:
+        cut = next_step(search, belief, here, best) == tk.NO_ROUTE
     while not is_empty(changed):
         cell = wide(dequeue(changed))
         if not cut and is_cut(search, belief, cell):
@@ -157,28 +169,30 @@ def must_start_again(memory: TBAAMemory, here: int) -> bool:
 
 @tk.kernel
 def act(memory: TBAAMemory, view: AnyView) -> int:
-    belief, h, search, changed, walk, allowance, _ = memory
+    belief, h, search, walk = memory.belief, memory.h, memory.search, memory.walk
     here = wide(view.cell)
     if search.state.number + 1 == len(search.path_cost):
         return NEEDS_ROOM
     tk.sense(belief, view)
-    note_changes(belief, h.space, changed)
+    note_changes(belief, h.space, memory.changed)
     if must_start_again(memory, here):
         start_new_search(search, h, here)
-    best = continue_search(search, belief, h, allowance.work)
+    best = continue_search(search, belief, h, memory.allowance.work)
     if best == NO_CELL:
         return tk.NO_ROUTE
     move = tk.NO_ROUTE if best == here else next_step(search, belief, here, best)
     if move == tk.NO_ROUTE:  # the search has not yet shown a way on, and the agent may not wait, so it steps back
         move = walk.way_back
-    walk.cell, walk.way_back = tk.neighbour(h.space, here, move), tk.move_back(h.space, here, move)
+    walk.cell = tk.neighbour(h.space, here, move)
+    walk.way_back = tk.move_back(h.space, here, move)
     walk.into_unknown = not can_expand(belief, walk.cell)
     return move
 
 
 @tk.kernel
 def review(memory: TBAAMemory, reached_goal: bool) -> bool:
-    memory.walk.cell, memory.walk.into_unknown = NO_CELL, False
+    memory.walk.cell = NO_CELL
+    memory.walk.into_unknown = False
     return was_quiet(memory, reached_goal)
 
 
@@ -209,12 +223,23 @@ class TBAAStar(BudgetedAgent, tk.HeuristicAgent[TBAAMemory]):
         self.set_budget(budget)
 
     def new_memory(self, briefing: tk.BaseBriefing, tally: tk.Record) -> TBAAMemory:
-        space, state = briefing.space, tk.new_record(number=_NO_SEARCH, root=NO_CELL, expansions=0)
-        path_cost = np.zeros(64, np.int64)
-        search = Search(space.zeros(_NODE), SearchTree.on(space), PriorityQueue.on(space), path_cost, state)
-        belief, h = tk.Belief.empty(briefing, tally), tk.Heuristic.to_goal(briefing, tally)
-        walk = tk.new_record(cell=NO_CELL, into_unknown=False, way_back=0)
-        return TBAAMemory(belief, h, search, CellQueue.with_room(space.size, space), walk, self.allowance, tally)
+        space = briefing.space
+        search = Search(
+            nodes=space.zeros(_NODE),
+            tree=SearchTree.on(space),
+            open=PriorityQueue.on(space),
+            path_cost=np.zeros(64, np.int64),
+            state=tk.new_record(number=_NO_SEARCH, root=NO_CELL, expansions=0),
+        )
+        return TBAAMemory(
+            belief=tk.Belief.empty(briefing, tally),
+            h=tk.Heuristic.to_goal(briefing, tally),
+            search=search,
+            changed=CellQueue.with_room(space.size, space),
+            walk=tk.new_record(cell=NO_CELL, into_unknown=False, way_back=0),
+            allowance=self.allowance,
+            tally=tally,
+        )
 
     def kept_memory(self, earlier: TBAAMemory, new: TBAAMemory) -> TBAAMemory:
         """Keep the searches along with h, since they hold the raises that have yet to be made."""

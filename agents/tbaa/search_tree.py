@@ -25,25 +25,29 @@ class SearchTree(NamedTuple):
 
     @classmethod
     def on(cls, space: Space) -> "SearchTree":
-        return cls(space, space.zeros(_NODE), new_record(root=0, has_grafts=False))
+        return cls(space=space, nodes=space.zeros(_NODE), state=new_record(root=0, has_grafts=False))
 
 
 @kernel
 def begin_tree(tree: SearchTree, root: int) -> None:
     """Forget the tree, and begin a new one that has only its root."""
     node = tree.nodes[unsigned(root)]
-    node.depth, node.far = 0, root
-    tree.state.root, tree.state.has_grafts = root, False
+    node.depth = 0
+    node.far = root
+    tree.state.root = root
+    tree.state.has_grafts = False
 
 
 @kernel
 def add_child(tree: SearchTree, cell: int, move: int) -> None:
     """Make a cell the parent of a move's target."""
-    parent, child = tree.nodes[unsigned(cell)], tree.nodes[neighbour(tree.space, cell, move)]
+    parent = tree.nodes[unsigned(cell)]
+    child = tree.nodes[neighbour(tree.space, cell, move)]
     far = tree.nodes[parent.far]
     jumps_are_equal = parent.depth - far.depth == far.depth - tree.nodes[far.far].depth
     child.far = wide(far.far) if jumps_are_equal else cell
-    child.depth, child.way_back = parent.depth + 1, move_back(tree.space, cell, move)
+    child.depth = parent.depth + 1
+    child.way_back = move_back(tree.space, cell, move)
 
 
 @kernel
@@ -75,7 +79,8 @@ def _child_towards(tree: SearchTree, cell: int, other: int) -> int:
             below = parent_of(tree, below)
     else:
         below = _ancestor(tree, other, tree.nodes[unsigned(cell)].depth + 1)
-    return below if below != tree.state.root and parent_of(tree, below) == cell else cell
+    is_child = below != tree.state.root and parent_of(tree, below) == cell
+    return below if is_child else cell
 
 
 @kernel
