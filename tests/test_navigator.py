@@ -198,6 +198,28 @@ def test_it_comes_up_to_a_goal_that_is_taken_and_waits():
     assert at == (7, 0)
 
 
+@pytest.mark.parametrize("name", ["lss-lrta", "dstar-lite"])
+def test_it_goes_round_to_a_goal_that_is_taken_without_freeing_it_and_enters_once_it_is_free(name):
+    walls, unit, at = cup(), Navigator(name, goal=(14, 6), map=cup()), (9, 6)
+    walls[6, 14] = True
+    unit.see(blocked=[(14, 6)])
+    for _ in range(400):
+        at = step(unit, walls, at)
+        assert unit.believed_map()[6, 14] == 1
+    assert at == (13, 6)
+    unit.see(free=[(14, 6)])
+    assert unit.step(at) == (14, 6)
+
+
+def test_a_new_teammate_drops_an_h_that_an_opened_wall_has_left_too_high():
+    walls, first = cup(), Navigator("lss-lrta", goal=(14, 6), map=cup())
+    for _ in range(40):
+        journey(first.teammate(), walls, (6, 6), radius=0)
+    walls[6, 11] = False
+    first.see(free=[(11, 6)])
+    assert len(journey(first.teammate(), walls, (6, 6), radius=0)) == 9
+
+
 def test_a_wall_that_it_reported_stays_one_though_a_teammate_doubts_it_first():
     unit, walls = Navigator("astar", (1, 9), (8, 0)), np.eye(1, 9, 4, dtype=bool)
     mate = unit.teammate()

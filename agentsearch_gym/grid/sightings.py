@@ -21,7 +21,7 @@ from agentsearch_gym.grid.moves import ALL_MOVES, DX, DY, STRAIGHT_MOVES, legal_
 from agentsearch_gym.grid.sensing import BLOCKED, FREE, HIDDEN, View
 from agentsearch_gym.grid.terrain import TerrainView
 from agentsearch_gym.jit import Record, generic, kernel, new_record, record_type, unsigned, wide
-from agentsearch_gym.jit.direct import DirectCalls
+from agentsearch_gym.jit.direct import machine_code
 
 # The bits of `seen`. A cell with neither of the first two is unknown.
 SEEN_FREE = 1
@@ -146,12 +146,11 @@ class Sightings(NamedTuple):
 
     def load_kernels(self, search: paths.PathSearch) -> None:
         """Compile or load the kernels of these methods, so that no later call has to."""
-        load = DirectCalls().load
-        load(position_of, self.grid, 0)
-        load(_forget_doors, self)
-        load(_doubt, self, search, 0, 0, 0)
-        load(_idle_move, self, 0, 0)
-        load(_short_way, self, search, 0, 0)
+        machine_code(position_of, self.grid, 0)
+        machine_code(_forget_doors, self)
+        machine_code(_doubt, self, search, 0, 0, 0)
+        machine_code(_idle_move, self, 0, 0)
+        machine_code(_short_way, self, search, 0, 0)
 
 
 @kernel

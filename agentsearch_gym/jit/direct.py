@@ -11,23 +11,11 @@ import numba
 from agentsearch_gym.jit.decorator import Kernel
 
 
-class DirectCalls:
-    """Calls each kernel's machine code for the types that it was first given. Later arguments must have those too."""
+def machine_code(kernel: Kernel[..., Any], *arguments: object) -> Callable[..., Any]:
+    """Compile or load a kernel for arguments like these, without running it.
 
-    def __init__(self) -> None:
-        self._machine_code: dict[Kernel[..., Any], Callable[..., Any]] = {}
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return DirectCalls, ()  # a copy loads the code again
-
-    def call(self, kernel: Kernel[..., Any], *arguments: object) -> Any:
-        code = self._machine_code.get(kernel) or self.load(kernel, *arguments)
-        return code(*arguments)
-
-    def load(self, kernel: Kernel[..., Any], *arguments: object) -> Callable[..., Any]:
-        """Compile or load a kernel for arguments like these, without running it."""
-        code: Any = kernel.entry
-        if not numba.config.DISABLE_JIT:
-            code = code.compile(tuple(map(numba.typeof, arguments)))
-        self._machine_code[kernel] = code
-        return self._machine_code[kernel]
+    What is returned checks no types, so it must be given the very types of these arguments. It cannot be pickled.
+    """
+    entry: Any = kernel.entry
+    code: Callable[..., Any] = entry if numba.config.DISABLE_JIT else entry.compile(tuple(map(numba.typeof, arguments)))
+    return code

@@ -152,7 +152,7 @@ class Navigator(OneVersionOnly):
         with shared.lock:
             if shared.forget_after and len(steps) > shared.forget_after:
                 shared.forget_until(steps[-shared.forget_after])
-            shared.count_as_in_sight(after=steps[-1])
+            shared.in_sight_since = steps[-1] + 1
             if here == self._goal:
                 move = self._stay(here)
             elif shared.is_wall(here):
@@ -160,7 +160,7 @@ class Navigator(OneVersionOnly):
             else:
                 move = self._move(here)
             steps.append(shared.now)
-            shared.pass_time()
+            shared.now += 1
             self._steady += 1
         if move == WAIT:
             return here
@@ -174,10 +174,11 @@ class Navigator(OneVersionOnly):
     def _move(self, here: Position) -> int:
         """Return the move, or WAIT, of a unit that is not on its goal."""
         shared = self._shared
-        if not shared.is_wall(self._goal):
+        if shared.is_wall(self._goal):
+            if shared.is_wall(self._aim):
+                self._aim_at(shared.nearest_open(self._goal, here))
+        elif self._aim != self._goal:
             self._aim_at(self._goal)
-        elif shared.is_wall(self._aim):
-            self._aim_at(shared.nearest_open(self._goal, here))
         if here == self._aim:
             return self._stay(here)
         if not self._pilot.is_on_its_way or (self._aim != self._heading and self._is_time_to_turn(here)):
@@ -206,9 +207,8 @@ class Navigator(OneVersionOnly):
         return WAIT
 
     def _aim_at(self, aim: Position) -> None:
-        if aim != self._aim:
-            self._aim = aim
-            self._steady = 0
+        self._aim = aim
+        self._steady = 0
 
     def _is_time_to_turn(self, here: Position) -> bool:
         """Commit to a goal, as Ishida (1992) does, since an agent that dropped h at every shift could be trapped.

@@ -44,10 +44,14 @@ class CompiledPilot:
         agent.begin_trial(agent.briefing)
         latest[agent.briefing.goal] = agent
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self.agent.driver.load_kernels(self.agent, self._shared.blank_view(), self._shared.search)
+
     @classmethod
     def first_of_team(cls, agent: CompiledAgent[Any], shared: SharedMap) -> Self:
         agent.take_on_with(shared.briefing, shared.sightings)
-        agent.driver.load_kernels(agent, shared.blank_view())
+        agent.driver.load_kernels(agent, shared.blank_view(), shared.search)
         return cls(agent, shared, _LatestByGoal())
 
     def teammate(self) -> "CompiledPilot":
@@ -90,6 +94,7 @@ class PlainPilot:
         else:
             self.agent.begin_trial(briefing, keep=True)
         self.is_on_its_way = True
+        self._shared.look(*here)  # so that the doors in its sight are known
         self._shared.sightings.forget_doors()
 
     def ask(self, here: Position) -> int:
@@ -106,7 +111,7 @@ class PlainPilot:
         return move if is_legal else WAIT
 
     def _observe(self, here: Position) -> tuple[View, dict[str, Any]]:
-        sensed = self._shared.look(*here)
+        sensed, _ = self._shared.look(*here)
         view = sensed.view if isinstance(sensed, TerrainView) else sensed
         observation = {
             "window": view.window.copy(),

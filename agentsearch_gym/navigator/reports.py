@@ -51,7 +51,7 @@ def checked_window(
     briefing: Briefing, blocked: Any, corner: Any, free: Cells, visible: ArrayLike | None, costs: ArrayLike | None
 ) -> tuple[NDArray[np.int8], int, int, NDArray[np.uint8]]:
     """Check an array that a user has reported, and return what `see_window` takes."""
-    if not isinstance(free, tuple | list) or free:
+    if not isinstance(free, (tuple, list)) or free:
         raise InputError("report an array with its corner, or lists of cells, but not both in one call")
     if isinstance(blocked, np.ma.MaskedArray):
         message = "a masked cell could be a wall or unseen, so fill the array, and give `visible` for those unseen"

@@ -29,7 +29,7 @@ from agentsearch_gym.core.space import INFINITY, Sensed, Space
 from agentsearch_gym.core.watch import Events, OnSurprise, Response
 from agentsearch_gym.errors import InputError, UnreachableGoalError
 from agentsearch_gym.jit import Kernel, Record
-from agentsearch_gym.jit.direct import DirectCalls
+from agentsearch_gym.jit.direct import machine_code
 
 _NEVER = -1  # in place of the number of a move
 
@@ -94,7 +94,7 @@ class Driver:
         self._belief_is_ahead = False  # whether the belief has read windows that no sightings were shown
         self._age = Age.now(briefing.sightings)
         self._search: PathSearch | None = None  # made when it is first needed, and shared by teammates
-        self._direct: DirectCalls | None = None  # see `load_kernels`
+        self._loaded_turn: Callable[..., tuple[int, int]] | None = None  # see `load_kernels`
         self._course = turns.new_course(
             start=briefing.start_cell,
             goal=briefing.goal_cell,
@@ -102,6 +102,9 @@ class Driver:
             avoids_walls=self._expects_change,
         )
         self._reset_clocks()
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_loaded_turn": None}
 
     def _reset_clocks(self) -> None:
         """Set all that is counted in the moves of a trial."""
@@ -125,29 +128,29 @@ class Driver:
         was_calm = turns.end_course(self._course, agent.tally, reached_goal)
         return bool(agent.bind(turns.review_trial)(agent.memory, reached_goal)) and was_calm
 
-    def show(self, agent: Driven, sensed: Sensed) -> Sensed:
-        """Add what was sensed to the sightings, and return it. The agent learns of it when it is next asked to move."""
-        sightings = self._sightings_of(agent)
-        if sightings is not None:
-            turns.record_sensed(sightings, sensed)
-        return sensed
+    def show(self, agent: Driven, sensed: Sensed) -> tuple[Sensed, int]:
+        """Add what was sensed to the sightings. The agent learns of it when it is next asked to move.
 
-    def next_move(self, agent: Driven, look: Callable[[], Sensed]) -> int:
+        Returns:
+            What was sensed, and the sightings' count of surprises.
+        """
+        sightings = self._sightings_of(agent)
+        return sensed, 0 if sightings is None else turns.record_sensed(sightings, sensed)
+
+    def next_move(self, agent: Driven, look: Callable[[], tuple[Sensed, int]]) -> int:
         """Return the world's number for the next move.
 
         Args:
             agent: The agent.
-            look: Brings the sightings up to date, as `show` does, and returns what the agent senses. It is called
-                again after each decision, which may have changed them.
+            look: Brings the sightings up to date, and returns what `show` does. It is called again after each
+                decision, which may have changed them.
         """
-        single_turn = agent.bind(turns.single_turn)
+        single_turn = self._loaded_turn or agent.bind(turns.single_turn)
         while True:
-            sensed = look()
-            surprises = 0 if self._sightings is None else self._sightings.surprises
-            arguments = agent.memory, self._briefing.space, self._course, sensed, surprises
-            outcome, returned = self._direct.call(single_turn, *arguments) if self._direct else single_turn(*arguments)
+            sensed, surprises = look()
+            outcome, returned = single_turn(agent.memory, self._briefing.space, self._course, sensed, surprises)
             if outcome >= 0:
-                return int(outcome)
+                return outcome
             self.attend(agent, outcome, returned)
 
     @property
@@ -344,7 +347,7 @@ class Driver:
     def go_on_from(self, earlier: "Driver", kept_memory: bool) -> None:
         """Take over from another driver in the same world: the agent's own on its last problem, or a teammate's."""
         self._search = earlier._search
-        self._direct = earlier._direct
+        self._loaded_turn = earlier._loaded_turn
         if kept_memory:
             self._age = earlier._age
             self._belief_is_ahead = True
@@ -363,14 +366,16 @@ class Driver:
         sightings = self._sightings_of(agent)
         return None if sightings is None else sightings.believed_map()
 
-    def load_kernels(self, agent: Driven, sensed: Sensed) -> None:
+    def load_kernels(self, agent: Driven, sensed: Sensed, search: PathSearch) -> None:
         """Compile or load the kernels that trials and moves need, so that none of them has to.
 
         `next_move` is quicker from then on, but whatever it is shown must have the very types of `sensed`.
+        The driver's own searches will use `search`, which teammates share.
         """
         agent.kept_memory(agent.memory, agent.new_memory(self._briefing, agent.tally))  # as for a new goal
-        self._direct = DirectCalls()
-        self._direct.load(agent.bind(turns.single_turn), agent.memory, self.space, self._course, sensed, 0)
-        self._direct.load(agent.bind(turns.review_trial), agent.memory, False)
-        self._direct.load(turns.restart_course, self._course)
-        self._direct.load(turns.end_course, self._course, agent.tally, False)
+        self._search = search
+        single_turn = agent.bind(turns.single_turn)
+        self._loaded_turn = machine_code(single_turn, agent.memory, self.space, self._course, sensed, 0)
+        machine_code(agent.bind(turns.review_trial), agent.memory, False)
+        machine_code(turns.restart_course, self._course)
+        machine_code(turns.end_course, self._course, agent.tally, False)
