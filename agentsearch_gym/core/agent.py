@@ -311,7 +311,9 @@ class CompiledAgent(Agent, Generic[M]):
 
     def take_on_with(self, briefing: BaseBriefing, sightings: AnySightings | None) -> None:
         """Take on a problem with an empty memory, whose belief follows these sightings. Others may fill them too."""
-        super()._take_on(replace(briefing, sightings=sightings), keep=False)
+        if sightings is not briefing.sightings:
+            briefing = replace(briefing, sightings=sightings)
+        super()._take_on(briefing, keep=False)
         self.driver = Driver(self, self.briefing)
 
     def new_teammate(self) -> Self:

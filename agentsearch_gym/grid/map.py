@@ -106,7 +106,8 @@ class GridMap:
     def __reduce__(self) -> tuple[object, ...]:
         walls = np.packbits(self.blocked).tobytes()
         layers = _compressed(self.costs), _compressed(self.letters), _compressed(self.doors)
-        return _unpack, (walls, self.shape, self.name, self.marks, *layers)
+        known = {"digest": self.digest} if "digest" in vars(self) else None  # A study's worker need not hash it again.
+        return _unpack, (walls, self.shape, self.name, self.marks, *layers), known
 
     @cached_property
     def digest(self) -> str:

@@ -35,6 +35,8 @@ _ALL_WELL = 0  # the outcome of a call in which every turn gave a move
 take_turn: Kernel[[Memory, Space, Record | None, Sensed, int], tuple[int, int]]
 review_kernel: Kernel[[Memory, bool], bool]
 
+_loaded_versions: set[tuple[object, ...]] = set()  # each agent's loop, with the kinds of world that it has played
+
 
 def play_compiled(
     agent: CompiledAgent[M], world: World, log: TrialLog, step_limit: int | None, record: bool
@@ -51,7 +53,12 @@ def play_compiled(
     first_trial = int(world.walker.trial)
     senses = agent.briefing.senses()
     is_slow_to_sense = sightings is not None or senses.get("line_of_sight") or senses.get("terrain")
-    work = 0
+    first_work = _LEAST_WORK if is_slow_to_sense else _USUAL_FIRST_WORK
+    version = play, type(world), type(driver.space), type(sightings), course is None, log.page.dtype
+    work = 0  # A call with no work only compiles or loads the loop.
+    if version in _loaded_versions:
+        work = first_work
+        yield moves[:0].copy()
     while log.state.stop == RUNNING:
         began = time.perf_counter()
         taken, outcome, returned = play(
@@ -60,7 +67,8 @@ def play_compiled(
         if outcome != _ALL_WELL:
             driver.attend(agent, outcome, returned)
         if work == 0:
-            work = _LEAST_WORK if is_slow_to_sense else _USUAL_FIRST_WORK
+            _loaded_versions.add(version)
+            work = first_work
         elif time.perf_counter() - began >= _SECONDS_A_CALL:
             work = max(work // 2, _LEAST_WORK)
         elif outcome == _ALL_WELL:  # a call that broke off early says nothing of the pace

@@ -4,6 +4,7 @@ import pickle
 import time
 import traceback
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextvars import copy_context
 from typing import Any, NamedTuple, TypeAlias
@@ -67,9 +68,10 @@ def each_outcome(pickled_tasks: bytes, package: str) -> Iterator[Outcome]:
         raise UnfitWorkerError(message)
     on_one_core = copy_context()
     on_one_core.run(usual_threads.set, 1)  # The other cores belong to other workers.
-    tasks: list[Task] = pickle.loads(pickled_tasks)
+    tasks: deque[Task] = deque(pickle.loads(pickled_tasks))
     deadline = time.monotonic() + SECONDS_A_BATCH
-    for task in tasks:
+    while tasks:
+        task = tasks.popleft()  # Once it is done, all that its map has cached is freed for the next to use.
         try:
             outcome = Outcome(on_one_core.copy().run(task.compute))
         except UnfitWorkerError:
