@@ -113,8 +113,10 @@ class _Reader:
     def _parts_of_function(self, function: FunctionType) -> list[Part]:
         """A function is known by its file and name, since code that differs under both comes from an edit on disk."""
         code = function.__code__
-        self.mentions.update(_mentions(code))
-        parts = _unnamed(function.__globals__.get("__name__"), Path(code.co_filename).name, code.co_qualname)
+        module = function.__globals__.get("__name__")
+        if not str(module).startswith("agentsearch_gym."):  # The names in our own code are none of the user's values.
+            self.mentions.update(_mentions(code))
+        parts = _unnamed(module, Path(code.co_filename).name, code.co_qualname)
         if code.co_name == "<lambda>":
             constants = [each for each in code.co_consts if not isinstance(each, CodeType)]
             parts += _unnamed(code.co_code, code.co_names, constants)
