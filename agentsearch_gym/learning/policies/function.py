@@ -21,10 +21,17 @@ from agentsearch_gym.envs.base import ILLEGAL_ACTION
 from agentsearch_gym.envs.episodes import Flags, Ints, Rows
 from agentsearch_gym.errors import InputError, InputWarning, true_or_false
 from agentsearch_gym.learning.policies.policy import Policy
+from agentsearch_gym.learning.policies.replies import action_named, quoted
 from agentsearch_gym.learning.policies.senses import features_for
-from agentsearch_gym.learning.policies.text import action_named, as_text, move_names, quoted
+from agentsearch_gym.learning.policies.text import as_text, move_names
 
 INVALID_REPLIES = "invalid_replies"  # the counter of a function that is shown text
+_MOST_INVALID_IN_A_ROW = 10
+_NOT_AWAITED = (
+    "the policy is an async function, but each move must be chosen before the next observation; "
+    "give a plain function that waits for it, such as `lambda shown: asyncio.run(ask(shown))`, "
+    "or use your client's synchronous form"
+)
 _registering = threading.Lock()  # cloudpickle's list of modules is global
 
 
@@ -57,8 +64,8 @@ class FunctionPolicy(Policy):
         terrain: It was written for terrain, and plays only there. Its input then has the costs.
         belief: Give it the belief of `with_aids` as its features.
         image: Give it that belief as an image.
-        text: Give it the observation as text, in any space, and take the name of a move back. Any other reply is
-            played as an illegal move, and counted in `invalid_replies`.
+        text: Give it the observation as text, in any space, and take the last move that its reply names. A reply
+            that names none is played as an illegal move, and counted in `invalid_replies`. Ten in a row are an error.
 
     Attributes:
         notify: Is given a message about the first invalid reply. By default it warns.
@@ -78,6 +85,8 @@ class FunctionPolicy(Policy):
         image: bool = False,
         text: bool = False,
     ) -> None:
+        if _is_async(function):
+            raise InputError(_NOT_AWAITED)
         self.function = function
         self.text = true_or_false("text", text)
         self.batched = true_or_false("batched", batched)
@@ -110,6 +119,7 @@ class FunctionPolicy(Policy):
         return policy
 
     def begin_problems(self, briefings: Sequence[BaseBriefing]) -> FeatureSettings | None:
+        self._invalid_in_a_row = 0
         return features_for(briefings, **self._aids) if self.features else None
 
     def choose(self, inputs: Any, masks: Flags, rows: Rows, fresh: bool) -> ArrayLike:
@@ -118,7 +128,7 @@ class FunctionPolicy(Policy):
             inputs = inputs[0] if self.features else {key: part[0] for key, part in inputs.items()}
         if self.text:
             self._move_names = move_names(inputs, masks)
-            inputs = as_text(inputs, masks, self.briefing)
+            inputs = as_text(inputs, masks, self.briefing, was_understood=not self._invalid_in_a_row)
         offered = {
             "action_mask": masks,
             "new_problem": not self._has_moved,
@@ -126,7 +136,12 @@ class FunctionPolicy(Policy):
             "rows": rows,
         }
         wanted = {name: offered[name] for name in self._parameters if name in offered}
-        return self.function(inputs, **wanted)
+        chosen = self.function(inputs, **wanted)
+        if inspect.isawaitable(chosen):  # A plain function can pass on what an async one returns.
+            if inspect.iscoroutine(chosen):
+                chosen.close()
+            raise InputError(_NOT_AWAITED)
+        return chosen
 
     def _as_actions(self, chosen: ArrayLike, masks: Flags) -> Ints:
         if not self.text:
@@ -134,16 +149,30 @@ class FunctionPolicy(Policy):
         action = action_named(chosen, self._move_names)
         if action is None:
             self._count_invalid(chosen)
-            action = ILLEGAL_ACTION
+            return np.array([ILLEGAL_ACTION])
+        self._invalid_in_a_row = 0
         return np.array([action])
 
     def _count_invalid(self, reply: object) -> None:
-        """Count a reply that names no move, and give notice if it is the first."""
+        """Count a reply that names no move, give notice if it is the first, and stop asking after too many."""
         self.tally[INVALID_REPLIES] += 1
+        self._invalid_in_a_row += 1
+        if self._invalid_in_a_row >= _MOST_INVALID_IN_A_ROW:
+            moves = ", ".join(self._move_names)
+            raise InputError(
+                f"{self._invalid_in_a_row} replies in a row named no move, the last being {quoted(reply)}; "
+                f"the function must return text that names one of {moves}"
+            )
         if not self._quoted:
             shown = quoted(reply)
             self._quoted.add(shown)
             self.notify(f"the reply {shown} names no move. Such replies are illegal moves, counted as invalid_replies")
+
+
+def _is_async(function: Callable[..., object]) -> bool:
+    """Tell whether a function, or the `__call__` of an object, is defined by `async def`."""
+    candidates = function, type(function).__call__
+    return any(inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each) for each in candidates)
 
 
 def copy_with_state(function: Callable[..., ArrayLike]) -> Callable[..., ArrayLike]:

@@ -1,14 +1,15 @@
-"""An observation as text and a reply as a move, for language models. docs/learning.md describes it."""
+"""An observation as text, for language models. docs/learning.md describes it."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.core.briefing import BaseBriefing, Observation
+from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.moves import MOVE_NAMES
 
-_LONGEST_QUOTE = 80  # characters
+_AIM = "Reach the goal at the least cost."
 
 
 def move_names(observation: Observation, mask: NDArray[np.bool_]) -> list[str]:
@@ -19,14 +20,22 @@ def move_names(observation: Observation, mask: NDArray[np.bool_]) -> list[str]:
     return [str(node) for node in observation["targets"][mask]]
 
 
-def as_text(observation: Observation, mask: NDArray[np.bool_], briefing: BaseBriefing) -> str:
-    """Return the observation in words, with the legal moves."""
+def as_text(observation: Observation, mask: NDArray[np.bool_], briefing: BaseBriefing, was_understood: bool) -> str:
+    """Return the observation in words, with the aim and the legal moves.
+
+    Args:
+        was_understood: Whether the reply before this one named a move.
+    """
     lines = []
+    if not was_understood:
+        lines.append("Your last reply named no move, so you stayed where you were.")
     if observation.get("new_trial"):
         lines.append("A new trial begins.")
     if "window" in observation:
+        lines.append(f"{_AIM} {_cost_of_moves(observation, briefing)}")
         lines += _grid_lines(observation, briefing)
     else:
+        lines.append(f"{_AIM} A move costs what its edge does.")
         lines += _graph_lines(observation, mask)
     names = move_names(observation, mask)
     legal = ", ".join(names[action] for action in np.flatnonzero(mask))
@@ -34,21 +43,14 @@ def as_text(observation: Observation, mask: NDArray[np.bool_], briefing: BaseBri
     return "\n".join(lines)
 
 
-def action_named(reply: object, names: list[str]) -> int | None:
-    """Return the action that a reply names, or None if it names none. `names` are from `move_names`."""
-    if not isinstance(reply, str):
-        return None
-    name = reply.strip().upper()
-    return names.index(name) if name in names else None
-
-
-def quoted(reply: object) -> str:
-    """Show the start of a reply on one line, with its control characters escaped."""
-    if not isinstance(reply, str):
-        return f"of type {type(reply).__name__}"
-    if len(reply) > _LONGEST_QUOTE:
-        return f"{reply[:_LONGEST_QUOTE]!r}…"
-    return repr(reply)
+def _cost_of_moves(observation: Observation, briefing: BaseBriefing) -> str:
+    movement = cast(Briefing, briefing).movement
+    words = "A move costs 1"
+    if movement.connectivity == len(MOVE_NAMES):
+        words = f"A straight move costs 1 and a diagonal one {movement.diagonal_cost:.3g}"
+    if "costs" in observation:
+        words += ", times the mean of its two cells' costs"
+    return f"{words}."
 
 
 def _grid_lines(observation: Observation, briefing: BaseBriefing) -> list[str]:
