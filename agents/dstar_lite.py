@@ -5,8 +5,8 @@ A cell's g is its cost to the goal as of its last expansion, and its rhs is the 
 The queue holds the cells at which the two differ. The agent moves to the neighbour with the least cost + g.
 
 Each cell whose g is set is an expansion. One that only goes back into the queue with a higher key looks at no
-neighbour, so it is no work; the counter `requeued` has those. Each rhs worked out again for a new wall is an update.
-Following g is not counted as work, just as following a plan is not.
+neighbour, so it is no work; the counter `requeued` has those. Each rhs worked out again for a changed cell is an
+update. Following g is not counted as work, just as following a plan is not.
 
 It departs from the paper in these ways:
 

@@ -178,7 +178,7 @@ def make_plan(memory: FLRTAMemory, here: int) -> bool:
 def act(memory: FLRTAMemory, view: tk.AnyView) -> int:
     tk.sense(memory.belief, view)
     link_new_moves(memory.belief, memory.g)
-    planned = has_plan(memory.plan, view.cell)
+    planned = has_plan(memory.plan, view.cell)  # If a door has shut on the plan, the driver refuses its move.
     if not planned and not is_dead(memory.g, view.cell):
         planned = make_plan(memory, view.cell)
     move = tk.next_move(memory.plan) if planned else retreat(memory.g, view)
@@ -260,7 +260,10 @@ class FLRTAStar(tk.HeuristicAgent[FLRTAMemory]):
         )
 
     def kept_memory(self, earlier: FLRTAMemory, new: FLRTAMemory) -> FLRTAMemory:
-        """Keep the belief and g. The dead marks were for another problem, and h was learned with them, so both go."""
+        """Under `keep=True`, keep the belief and g. After a surprise this is not used, and only the sightings stay.
+
+        The dead marks were for another problem, and h was learned with them, so both go.
+        """
         carry_over(new.g, earlier.g, earlier.belief)
         return new._replace(belief=earlier.belief)
 

@@ -27,7 +27,8 @@ def agents(json: options.Json = False) -> None:
     for each in listed:
         _print_agent(each)
     output.console().print(
-        "The values shown are the defaults. Your own agent is module:Class, or module:Class:parameter=value."
+        "The values shown are the defaults, and the guarantees are for worlds that do not change. "
+        "Your own agent is module:Class, or module:Class:parameter=value."
     )
 
 

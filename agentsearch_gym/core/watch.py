@@ -1,4 +1,9 @@
-"""What the driver watches for in a world that changes, and how it responds. `decide` is the whole of that choice."""
+"""What the driver watches for in a world that changes, and how it responds. `decide` is the whole of that choice.
+
+A *surprise* is a cell that is seen otherwise than it was last seen, or a wall that is forgotten. A first sighting is
+none. A *look* is the driver's own search for a route, made when the agent finds none and at doubling intervals. If a
+look finds none either, *doubt* forgets those of the enclosing walls that are out of sight.
+"""
 
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
@@ -7,11 +12,12 @@ from agentsearch_gym.core.pickling import other_version
 
 
 class OnSurprise(IntEnum):
-    """What an agent needs after a cell is seen otherwise than it believed. Each needs less than the one before.
+    """What an agent needs after a surprise. Each needs less than the one before.
 
     Attributes:
         BEGINS_ANEW: It gets a new memory at once.
-        CAN_PUT_IT_OFF: It can safely go on with its outdated memory, and does so for longer after each surprise.
+        CAN_PUT_IT_OFF: It can safely go on with its outdated memory until some moves after it last began anew. That
+            *patience* is 0 at the start of a trial, and grows each time that it is used up: 1, 2, 3, 4, 6, 8 and so on.
         TAKES_IN_WALLS: Its kernel deals with new walls and higher costs. It begins anew when a wall goes.
         CARRIES_ON: Its kernel deals with both. After a wall went, it begins anew when the trial ends, to drop h.
         REPAIRS: Its kernel deals with both, and nothing in its memory stays wrong.
@@ -33,7 +39,8 @@ class Response(Enum):
         ANEW_WITH_H: Begin anew with what its `shared_memory` takes from the old memory, and ask it. That is h for an
             agent such as LSS-LRTA*, and nothing for one with a `kept_memory` of its own, such as f-LRTA*.
         ANEW_WITHOUT_H: Begin anew with nothing but the sightings, and ask it.
-        REST: Pass the time without asking it, and decide again before the next move.
+        REST: Pass the time without asking it, by the legal move that keeps it nearest the goal, since an environment
+            has no action for waiting. Decide again before the next move.
     """
 
     CARRY_ON = auto()
@@ -47,7 +54,7 @@ class Events(NamedTuple):
     """What has happened to an agent, as of one move. A wall that is forgotten counts as a wall that went.
 
     Attributes:
-        is_shut_in: No route joins it to its goal, even after doubt has forgotten the walls that it may.
+        is_shut_in: A look at this move found no route to its goal, even after doubt has forgotten the walls that it may.
         is_stuck: It has just given NO_ROUTE or a move into a wall, and doubt found no wall to forget.
         is_new: It has already begun anew at this move, and nothing has changed since.
         is_blank: It is new, and kept nothing of its old memory.
