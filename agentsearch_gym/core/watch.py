@@ -54,7 +54,7 @@ class Events(NamedTuple):
     """What has happened to an agent, as of one move. A wall that is forgotten counts as a wall that went.
 
     Attributes:
-        is_shut_in: A look at this move found no route to its goal, even after doubt has forgotten the walls that it may.
+        is_shut_in: A look at this move found no route to its goal, even after doubt had forgotten what it may.
         is_stuck: It has just given NO_ROUTE or a move into a wall, and doubt found no wall to forget.
         is_new: It has already begun anew at this move, and nothing has changed since.
         is_blank: It is new, and kept nothing of its old memory.

@@ -231,7 +231,8 @@ class Driver:
     def _is_shut_in(self, agent: Driven, sightings: AnySightings, outcome: int) -> bool:
         """Look for a route if the agent finds none, is resting, or has gone without a look for long enough.
 
-        A look may forget walls. One to the end can search the whole map. So it waits until an outdated memory is not to blame.
+        A look may forget walls. One to the end can search the whole map, so it waits until an outdated memory is not
+        to blame.
         """
         course, moves = self._course, int(self._course.moves)
         if outcome == turns.DECISION_IS_DUE:
