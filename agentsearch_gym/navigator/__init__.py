@@ -1,20 +1,19 @@
 """`Navigator`: any agent, in the user's own loop."""
 
 from collections import deque
-from copy import copy, deepcopy
+from copy import copy
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.pickling import OneVersionOnly
-from agentsearch_gym.core.registry import make_agent
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid import moves, sensing
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import Lattice
 from agentsearch_gym.grid.map import Position
+from agentsearch_gym.navigator.copies import first_agent
 from agentsearch_gym.navigator.pilots import WAIT, first_pilot
 from agentsearch_gym.navigator.reports import Cells, checked_cells, checked_position, checked_shape, checked_window
 from agentsearch_gym.navigator.shared_map import SharedMap
@@ -80,9 +79,8 @@ class Navigator(OneVersionOnly):
             terrain=prior is not None and prior.costs is not None,
             changing=True,
         )
-        own_agent = deepcopy(agent) if isinstance(agent, Agent) else make_agent(agent)
         self._shared = SharedMap(briefing, prior, forget_after)
-        self._pilot = first_pilot(own_agent, self._shared)
+        self._pilot = first_pilot(first_agent(agent, borrower=self._shared), self._shared)
         self._goal = goal  # as the user set it
         self._aim = goal  # the same or, if that is a wall, the nearest open cell
         self._heading = goal  # the agent's goal, which lags behind an aim that drifts
@@ -133,8 +131,8 @@ class Navigator(OneVersionOnly):
             blocked: The walls, each as (x, y). Or, with a `corner`, an array [y, x] with 1 for blocked and 0 for free.
             corner: The (x, y) of that array's top left cell. Any part of the array that is off the map is ignored.
             free: The free cells, each as (x, y).
-            visible: An array like `blocked`, with 0 for the cells that were not seen.
-            costs: On terrain, an array like `blocked` with the costs of the free cells.
+            visible: An array like `blocked`, with 0 for the cells that were not seen, which may hold anything.
+            costs: On terrain, an array like `blocked` with the free cells' costs. A masked or infinite one is a wall.
         """
         shared = self._shared
         with shared.lock:

@@ -1,6 +1,5 @@
 """How a unit's agent is asked for its moves: a compiled one through its driver, and any other by observations."""
 
-from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self, TypeAlias
@@ -12,6 +11,7 @@ from agentsearch_gym.core.agent import Agent, CompiledAgent
 from agentsearch_gym.grid.map import Position
 from agentsearch_gym.grid.sensing import View
 from agentsearch_gym.grid.terrain import TerrainView
+from agentsearch_gym.navigator.copies import another_agent
 from agentsearch_gym.navigator.shared_map import SharedMap
 
 WAIT = -1
@@ -84,7 +84,7 @@ class PlainPilot:
         self._shared = shared
 
     def teammate(self) -> "PlainPilot":
-        return PlainPilot(deepcopy(self.agent), self._shared)
+        return PlainPilot(another_agent(self.agent), self._shared)
 
     def set_out(self, here: Position, goal: Position) -> None:
         """Begin a trial, with all that the agent can keep."""
