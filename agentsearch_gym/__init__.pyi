@@ -8,6 +8,7 @@ from .errors import UnreachableGoalError as UnreachableGoalError
 from .graph.problem import GraphProblem as GraphProblem
 from .grid.map import GridMap as GridMap
 from .navigator import Navigator as Navigator
+from .navigator.team import Team as Team
 from .problems.formats.map_file import save_map as save_map
 from .problems.formats.scen_file import save_scenario as save_scenario
 from .problems.generators.workshop import generate_problem as generate_problem

@@ -279,6 +279,14 @@ class CompiledAgent(Agent, Generic[M]):
     def memory_bytes(self) -> int | None:
         return occupied_bytes(self.memory, self.briefing.given())
 
+    def planned_cells(self, cell: int) -> list[int]:
+        """Return the cells that it means to walk after this one, to which its latest move leads.
+
+        By default those are in its memory's `plan`, if it has one.
+        """
+        plan = getattr(self.memory, "plan", None)
+        return plan.cells_after(cell) if hasattr(plan, "cells_after") else []
+
     def prepare(self, briefing: Any) -> None:
         self.memory = self.new_memory(briefing, self.tally)
 

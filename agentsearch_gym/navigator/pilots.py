@@ -8,14 +8,14 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from agentsearch_gym.core.agent import Agent, CompiledAgent
+from agentsearch_gym.core.driver.doubt import Looks
+from agentsearch_gym.errors import UnreachableGoalError
+from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.map import Position
 from agentsearch_gym.grid.sensing import View
 from agentsearch_gym.grid.terrain import TerrainView
 from agentsearch_gym.navigator.copies import another_agent
-from agentsearch_gym.navigator.shared_map import SharedMap
-
-WAIT = -1
-_SMALL_ENCLOSURE = 16  # cells
+from agentsearch_gym.navigator.shared_map import STEPS, SharedMap
 
 
 class _LatestByGoal(WeakValueDictionary[Position, CompiledAgent[Any]]):
@@ -49,8 +49,8 @@ class CompiledPilot:
         self.agent.driver.load_kernels(self.agent, self._shared.blank_view(), self._shared.search)
 
     @classmethod
-    def first_of_team(cls, agent: CompiledAgent[Any], shared: SharedMap) -> Self:
-        agent.take_on_with(shared.briefing, shared.sightings)
+    def first_of_team(cls, agent: CompiledAgent[Any], shared: SharedMap, briefing: Briefing) -> Self:
+        agent.take_on_with(briefing, shared.sightings)
         agent.driver.load_kernels(agent, shared.blank_view(), shared.search)
         return cls(agent, shared, _LatestByGoal())
 
@@ -68,11 +68,16 @@ class CompiledPilot:
             agent.driver.share(agent, mate, mate.driver)
         self._latest[goal] = agent
 
-    def ask(self, here: Position) -> int:
-        """Return the agent's move, or WAIT."""
+    def ask(self, here: Position) -> Position | None:
+        """Return the agent's next cell, or None if it has no route."""
         driver = self.agent.driver
         move = driver.next_move(self.agent, look=partial(self._shared.look, *here))
-        return WAIT if driver.is_resting else move
+        return None if driver.is_resting else _after(here, move)
+
+    def planned_cells(self, first: Position) -> list[Position]:
+        """Return the cells that the agent means to walk after the one that it last gave."""
+        cells = self.agent.planned_cells(self._shared.grid.cell(first))
+        return [self._shared.sightings.position(cell) for cell in cells]
 
 
 class PlainPilot:
@@ -82,6 +87,8 @@ class PlainPilot:
         self.agent = agent
         self.is_on_its_way = False
         self._shared = shared
+        self._moves = 0  # in this trial
+        self._looks = Looks(moves=0)
 
     def teammate(self) -> "PlainPilot":
         return PlainPilot(another_agent(self.agent), self._shared)
@@ -94,21 +101,47 @@ class PlainPilot:
         else:
             self.agent.begin_trial(briefing, keep=True)
         self.is_on_its_way = True
+        self._moves = 0
+        self._looks = Looks(moves=0)
         self._shared.look(*here)  # so that the doors in its sight are known
         self._shared.sightings.forget_doors()
 
-    def ask(self, here: Position) -> int:
-        """Return the agent's move, or WAIT if that is illegal. With no legal move, it first doubts the walls."""
-        shared, briefing = self._shared, self.agent.briefing
+    def ask(self, here: Position) -> Position | None:
+        """Return the agent's next cell, which is `here` if its move is illegal, or None if it has no route.
+
+        Such an agent may never notice that it has none, so the pilot looks as the driver does for a compiled one.
+        """
+        is_walled_in = not self._shared.neighbours(here)
+        if (is_walled_in or self._looks.is_due(self._moves)) and self._is_shut_in(here, to_the_end=is_walled_in):
+            return None
+        self._moves += 1
         view, observation = self._observe(here)
         if not view.legal:
-            shared.sightings.doubt(shared.search, view.cell, briefing.goal_cell, _SMALL_ENCLOSURE)
-            view, observation = self._observe(here)
-        if not view.legal:
-            return WAIT
-        move = shared.briefing.movement.move_of(int(self.agent.act(observation)))
+            return here
+        try:
+            action = self.agent.act(observation)
+        except UnreachableGoalError:
+            return self._give_up(here)
+        move = self._shared.briefing.movement.move_of(int(action))
         is_legal = 0 <= move < 8 and view.legal >> move & 1
-        return move if is_legal else WAIT
+        return _after(here, move) if is_legal else here
+
+    def planned_cells(self, first: Position) -> list[Position]:
+        """Such an agent gives only its next move."""
+        return []
+
+    def _give_up(self, here: Position) -> Position | None:
+        """The agent has found no route. Its memory may be to blame, so it gets a new one."""
+        self.agent.end_trial(reached_goal=False)
+        self.agent.get_ready(replace(self._shared.briefing, start=here, goal=self.agent.briefing.goal))
+        self.is_on_its_way = False
+        return None if self._is_shut_in(here, to_the_end=True) else here
+
+    def _is_shut_in(self, here: Position, to_the_end: bool) -> bool:
+        shared = self._shared
+        shared.look(*here)  # so that the sightings know which walls are in sight
+        ends = shared.grid.cell(here), self.agent.briefing.goal_cell
+        return self._looks.look(shared.sightings, shared.search, ends, self._moves, to_the_end)
 
     def _observe(self, here: Position) -> tuple[View, dict[str, Any]]:
         sensed, _ = self._shared.look(*here)
@@ -126,9 +159,15 @@ class PlainPilot:
 Pilot: TypeAlias = CompiledPilot | PlainPilot
 
 
-def first_pilot(agent: Agent, shared: SharedMap) -> Pilot:
+def _after(here: Position, move: int) -> Position:
+    dx, dy = STEPS[move]
+    return here[0] + dx, here[1] + dy
+
+
+def first_pilot(agent: Agent, shared: SharedMap, goal: Position) -> Pilot:
     """Make the pilot of a team's first unit. A compiled agent with an `act` of its own must be asked through that."""
+    briefing = replace(shared.briefing, start=goal, goal=goal)  # until the first step tells where the unit is
     if isinstance(agent, CompiledAgent) and type(agent).act is CompiledAgent.act:
-        return CompiledPilot.first_of_team(agent, shared)
-    agent.get_ready(shared.briefing)
+        return CompiledPilot.first_of_team(agent, shared, briefing)
+    agent.get_ready(briefing)
     return PlainPilot(agent, shared)
