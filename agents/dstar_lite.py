@@ -242,6 +242,16 @@ def act(memory: DStarMemory, view: AnyView) -> int:
     return move
 
 
+@tk.kernel
+def _step_down(search: Search, cell: int) -> tuple[int, int]:
+    """Return the best move from a cell and where it leads, or NO_ROUTE if that does not lower g."""
+    move = best_move(search, cell, tk.possible_moves(search.belief, cell))
+    if move == tk.NO_ROUTE:
+        return tk.NO_ROUTE, cell
+    there = wide(tk.neighbour(search.space, cell, move))
+    return (move, there) if g(search, there) < g(search, cell) else (tk.NO_ROUTE, cell)
+
+
 class DStarLite(tk.HeuristicAgent[DStarMemory]):
     """Follows a shortest path over all that it knows, and repairs its search when the map changes. Not real-time.
 
@@ -293,6 +303,15 @@ class DStarLite(tk.HeuristicAgent[DStarMemory]):
         if isinstance(belief, GraphBelief):
             note_known_nodes(belief, new.changed)
         return new._replace(search=new.search._replace(belief=belief))
+
+    def planned_moves(self, cell: int) -> list[int]:
+        """Follow g down to the goal."""
+        moves = []
+        move, cell = _step_down(self.memory.search, cell)
+        while move != tk.NO_ROUTE:
+            moves.append(move)
+            move, cell = _step_down(self.memory.search, cell)
+        return moves
 
     def learned(self) -> dict[str, NDArray[np.float64]]:
         """Return its g, which is a cost to the goal and so is what other agents call h. A cell without one has h0."""

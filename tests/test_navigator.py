@@ -106,13 +106,14 @@ def test_it_keeps_out_of_its_maps_walls_without_any_report_even_when_they_hide_t
     journey(unit, walls, at, 20_000, radius=0)
 
 
-def test_while_walls_in_sight_shut_it_in_it_waits_and_forgets_nothing():
+def test_while_walls_in_sight_shut_it_in_it_rests_nearest_its_goal_and_forgets_nothing():
     walls, unit = np.ones((9, 9), bool), Navigator("lss-lrta", (9, 9), (8, 8))
     walls[1, 1:3] = False
     unit.see(blocked=[(7, 7)])
-    for _ in range(3):
-        look(unit, walls, (1, 1))
-        assert unit.step((1, 1)) == (1, 1)
+    for at in [(1, 1)] + 100 * [(2, 1)]:
+        look(unit, walls, at)
+        assert unit.step(at) == (2, 1)
+    assert unit.status == "no route"
     assert unit.believed_map()[7, 7] == 1
 
 

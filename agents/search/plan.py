@@ -39,19 +39,11 @@ class Plan(NamedTuple):
         """Make an empty plan with room for any path that enters no cell twice."""
         return cls(space=space, moves=space.zeros(np.uint8), state=new_record(left=0, cell=0, cost=0))
 
-    def cells_after(self, cell: int) -> list[int]:
-        """Return the cells that the moves lead through, if the plan begins on this cell."""
-        cells: list[int] = []
-        if self.state.cell == cell:
-            for move in self.moves[: self.state.left][::-1].tolist():
-                cell = _cell_after(self.space, cell, move)
-                cells.append(cell)
-        return cells
-
-
-@kernel
-def _cell_after(space: Space, cell: int, move: int) -> int:
-    return wide(neighbour(space, cell, move))
+    def moves_from(self, cell: int) -> list[int]:
+        """Return the moves that are left, in order, if the next is taken from this cell."""
+        if self.state.cell != cell:
+            return []
+        return [int(move) for move in reversed(self.moves[: self.state.left])]
 
 
 class Planner(Protocol):

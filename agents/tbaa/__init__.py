@@ -196,6 +196,17 @@ def review(memory: TBAAMemory, reached_goal: bool) -> bool:
     return was_quiet(memory, reached_goal)
 
 
+@tk.kernel
+def _step_to_best(search: Search, cell: int) -> tuple[int, int]:
+    """Return the move through the tree towards the best open cell and where it leads, or NO_ROUTE if there is none."""
+    is_in_tree = search.state.number != _NO_SEARCH and search.nodes[cell].generated_in == search.state.number
+    best = priority_queue.first_cell(search.open) if is_in_tree else NO_CELL
+    if best in (NO_CELL, cell):
+        return tk.NO_ROUTE, cell
+    move = step_towards(search.tree, cell, best)[0]
+    return move, wide(tk.neighbour(search.tree.space, cell, move))
+
+
 class TBAAStar(BudgetedAgent, tk.HeuristicAgent[TBAAMemory]):
     """Walks while one A* runs in slices, and restarts that search with a better h when a wall cuts its way.
 
@@ -244,6 +255,15 @@ class TBAAStar(BudgetedAgent, tk.HeuristicAgent[TBAAMemory]):
     def kept_memory(self, earlier: TBAAMemory, new: TBAAMemory) -> TBAAMemory:
         """Keep the searches along with h, since they hold the raises that have yet to be made."""
         return earlier if earlier.h.target == new.h.target else new._replace(belief=earlier.belief)
+
+    def planned_moves(self, cell: int) -> list[int]:
+        """Follow the tree to the best open cell."""
+        moves = []
+        move, cell = _step_to_best(self.memory.search, cell)
+        while move != tk.NO_ROUTE:
+            moves.append(move)
+            move, cell = _step_to_best(self.memory.search, cell)
+        return moves
 
     def make_room(self) -> None:
         search = self.memory.search

@@ -279,13 +279,13 @@ class CompiledAgent(Agent, Generic[M]):
     def memory_bytes(self) -> int | None:
         return occupied_bytes(self.memory, self.briefing.given())
 
-    def planned_cells(self, cell: int) -> list[int]:
-        """Return the cells that it means to walk after this one, to which its latest move leads.
+    def planned_moves(self, cell: int) -> list[int]:
+        """Return the moves that it means to take from the cell that its latest move leads to, for a unit's `route`.
 
-        By default those are in its memory's `plan`, if it has one.
+        By default they are those of its memory's `plan`, if that is a `Plan`.
         """
-        plan = getattr(self.memory, "plan", None)
-        return plan.cells_after(cell) if hasattr(plan, "cells_after") else []
+        moves_from = getattr(getattr(self.memory, "plan", None), "moves_from", None)
+        return [] if moves_from is None else list(moves_from(cell))
 
     def prepare(self, briefing: Any) -> None:
         self.memory = self.new_memory(briefing, self.tally)

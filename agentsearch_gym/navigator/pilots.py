@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import Any, Self, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -52,6 +53,7 @@ class CompiledPilot:
     def first_of_team(cls, agent: CompiledAgent[Any], shared: SharedMap, briefing: Briefing) -> Self:
         agent.take_on_with(briefing, shared.sightings)
         agent.driver.load_kernels(agent, shared.blank_view(), shared.search)
+        agent.planned_moves(briefing.goal_cell)  # to load any kernel that this needs
         return cls(agent, shared, _LatestByGoal())
 
     def teammate(self) -> "CompiledPilot":
@@ -76,8 +78,8 @@ class CompiledPilot:
 
     def planned_cells(self, first: Position) -> list[Position]:
         """Return the cells that the agent means to walk after the one that it last gave."""
-        cells = self.agent.planned_cells(self._shared.grid.cell(first))
-        return [self._shared.sightings.position(cell) for cell in cells]
+        moves = self.agent.planned_moves(self._shared.grid.cell(first))
+        return list(accumulate(moves, _after, initial=first))[1:]
 
 
 class PlainPilot:
