@@ -24,6 +24,7 @@ def study(
 
 
 def evaluate(
+    context: typer.Context,
     agents: Annotated[
         list[str] | None,
         typer.Argument(
@@ -74,6 +75,7 @@ def evaluate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Compare agents with f-LRTA* on the same problems, with the same senses."""
+    from agentsearch_gym.cli.backup_hint import print_backup_hint
     from agentsearch_gym.problems.loader import leading_source
     from agentsearch_gym.study.plan.evaluation import evaluation_study
     from agentsearch_gym.study.store.keys import digest_of
@@ -85,7 +87,9 @@ def evaluate(
     judged = [{"agent": agents, "label": seeds_of}] if seeds_of else agents
     keys = evaluation_study(judged, on, against, problems, trials=trials, **settings)
     # The folder is named after the study, so that a repeat runs only what is missing or has changed.
-    _run_and_report(keys, out or Path("results", f"evaluation-{digest_of(keys)[:8]}"), workers, scheduler)
+    folder = out or Path("results", f"evaluation-{digest_of(keys)[:8]}")
+    _run_and_report(keys, folder, workers, scheduler)
+    print_backup_hint(context, folder)
 
 
 def _run_and_report(

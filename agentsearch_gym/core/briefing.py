@@ -86,6 +86,10 @@ class BaseBriefing(ABC):
     def read(self, observation: Observation) -> Sensed:
         """Check an observation, since kernels trust their indices, and return it in the form that `take_in` takes."""
 
+    @abstractmethod
+    def starting_at(self, cell: int) -> Self:
+        """Return the briefing of the problem that has the same goal, and starts at this cell."""
+
     def check_goal(self, observed: object, briefed: object) -> None:
         """Refuse an observation that is about another goal, which the agent would otherwise ignore."""
         if observed != briefed:

@@ -4,7 +4,7 @@ import importlib
 import inspect
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from functools import lru_cache, partial
@@ -19,6 +19,9 @@ from agentsearch_gym.errors import InputError, unknown_name
 ENTRY_POINT_GROUP = "agentsearch_gym.agents"
 SAVED_POLICY = "agentsearch_gym.learning:SavedPolicy"
 FUNCTION_POLICY = "agentsearch_gym.learning:FunctionPolicy"
+BACKED_POLICY = "agentsearch_gym.learning:BackedPolicy"
+PAIRING = ("backup", "patience")
+"""The parameters that every policy takes, besides its own."""
 
 AgentFactory: TypeAlias = Callable[..., Agent]
 
@@ -80,17 +83,18 @@ def make_agent(spec: Any, /, **parameters: object) -> Agent:
     Args:
         spec: The agent's name, its class, or a function that makes it. Any policy will do as well: a saved model's
             file, a Stable-Baselines3 model, a function from an observation to an action, or the `module:attribute`
-            of one of those.
-        **parameters: The agent's parameters. They override those written in `spec`.
+            of one of those. An agent that is already made is copied.
+        **parameters: The agent's parameters. They override those written in `spec`. Any policy also takes `backup`
+            and `patience`, which make it a `BackedPolicy`.
 
     Returns:
-        A new agent that has learned nothing yet.
+        A new agent. Unless it is a copy, it has learned nothing yet.
 
     Raises:
         InputError: If the name, a parameter or a value is wrong.
     """
     written: dict[str, object] = {}
-    if callable(spec) or _is_model(spec):
+    if callable(spec) or _is_model(spec) or isinstance(spec, Agent):
         name = getattr(spec, "__name__", type(spec).__name__)
         factory = as_factory(spec, name)
     elif isinstance(spec, os.PathLike):
@@ -101,14 +105,43 @@ def make_agent(spec: Any, /, **parameters: object) -> Agent:
         name, written = parse_agent(spec)
         factory = load_factory(name)
     parameters = written | parameters
-    _check_parameters(name, factory, parameters)
+    pairing = pairing_among(parameters, factory)
+    own = {key: value for key, value in parameters.items() if key not in pairing}
+    _check_parameters(name, factory, own)
     try:
-        agent = factory(**parameters)
+        agent = factory(**own)
+        if isinstance(agent, Agent):
+            return paired(agent, pairing)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    if not isinstance(agent, Agent):
-        raise InputError(f"{name} made a {type(agent).__name__}, which is not an agentsearch_gym.Agent")
+    raise InputError(f"{name} made a {type(agent).__name__}, which is not an agentsearch_gym.Agent")
+
+
+def pairing_among(parameters: Mapping[str, object], factory: AgentFactory) -> dict[str, object]:
+    """Pick out the `backup` and its `patience`. A parameter of either name that the factory itself takes is its own."""
+    pairing = {key: parameters[key] for key in PAIRING if key in parameters}
+    if not pairing:
+        return pairing
+    declared = inspect.signature(factory.function if isinstance(factory, _FromFunction) else factory).parameters
+    pairing = {key: value for key, value in pairing.items() if key not in declared}
+    if "backup" not in pairing and any(each.kind is each.VAR_KEYWORD for each in declared.values()):
+        return {}
+    return pairing
+
+
+def paired(agent: Agent, pairing: Mapping[str, object]) -> Agent:
+    """Return the agent with the backup that `pairing_among` found, or alone if that is missing or None."""
+    if pairing.get("backup") is not None:
+        return load_factory(BACKED_POLICY)(agent, **pairing)
+    if pairing and "backup" not in pairing:
+        raise InputError("patience is for a policy with a backup, as in neural:backup=sector-lrta,patience=4")
     return agent
+
+
+def without_brackets(spec: str) -> str:
+    """Turn `(flrta:lookahead=3,weight=2)`, which is how one agent is written as another's parameter, into its name."""
+    is_bracketed = spec.startswith("(") and spec.endswith(")")
+    return spec[1:-1] if is_bracketed else spec
 
 
 def parse_agent(spec: str, folder: Path = Path()) -> tuple[str, dict[str, Any]]:
@@ -128,6 +161,12 @@ def parse_agent(spec: str, folder: Path = Path()) -> tuple[str, dict[str, Any]]:
         _, parameters = _split(":".join(["policy", *listed]))
         return "policy", {"path": file} | parameters
     return _split(spec)
+
+
+def with_parameter(spec: str, key: str, value: str) -> str:
+    """Write one more parameter after an agent's name, and after any that it has."""
+    separator = "," if _COLON_BEFORE_PARAMETER.search(spec) else ":"
+    return f"{spec.strip().rstrip(':,')}{separator}{key}={value}"
 
 
 def _model_named(name: str, folder: Path) -> str | None:
@@ -219,20 +258,25 @@ def as_factory(found: object, name: str) -> AgentFactory:
         raise InputError(f"{name!r} is a {type(found).__name__}, not an agent's class or a policy")
     factory: AgentFactory = found
     first = _required_first_parameter(factory)
-    if first is None:
-        return factory
+    return factory if first is None else _FromFunction(factory, first.name)
 
-    def make(**parameters: object) -> Agent:
+
+class _FromFunction:
+    """Makes agents from a function that needs a first argument, and so may be either a factory or a policy."""
+
+    def __init__(self, function: AgentFactory, first: str) -> None:
+        self.function = function
+        self._first = first
+        self.__doc__ = function.__doc__
+
+    def __call__(self, /, **parameters: object) -> Agent:
         """Call the function if its first argument is among the parameters. If not, it is a policy, so wrap it."""
         # A policy's argument may well be named for what it asks to be shown.
-        is_shown = first.name == "features" or (first.name == "text" and parameters.get("text") is True)
-        is_factory = first.name in parameters and not is_shown
-        chosen = factory if is_factory else partial(load_factory(FUNCTION_POLICY), found)
+        is_shown = self._first == "features" or (self._first == "text" and parameters.get("text") is True)
+        is_factory = self._first in parameters and not is_shown
+        chosen = self.function if is_factory else partial(load_factory(FUNCTION_POLICY), self.function)
         _check_parameters("function", chosen, parameters)
         return chosen(**parameters)
-
-    make.__doc__ = found.__doc__
-    return make
 
 
 def _required_first_parameter(factory: AgentFactory) -> inspect.Parameter | None:

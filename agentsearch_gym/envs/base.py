@@ -132,13 +132,7 @@ class SearchEnv(OneVersionOnly, gym.Env[Observation, SupportsIndex]):
         return self._begin_trial()
 
     def step(self, action: SupportsIndex) -> Step:
-        try:
-            index = operator.index(action)
-            # No grid has a move 8, and a node's edges are numbered below its graph's count of actions.
-            move = max(8, len(self.moves)) if index == ILLEGAL_ACTION else self.moves[index]
-        except (KeyError, TypeError):
-            highest = len(self.moves) - 1
-            raise InputError(f"an action must be a whole number from 0 to {highest}, not {action!r}") from None
+        move = self._move_of(action)
         if self.move_log is not None:
             self.move_log.append(move)
         observation, mask, reward, distance, steps, terminated, truncated = self._move(move)
@@ -156,6 +150,25 @@ class SearchEnv(OneVersionOnly, gym.Env[Observation, SupportsIndex]):
         """Reset on the same problem without making an observation, which can be a copy of the whole map."""
         self._begin_episode(None, {"same_problem": True})
         put_on_start(self.world)
+
+    def observe(self) -> Observation:
+        """Return what the agent senses where it stands."""
+        return self._move(NO_MOVE)[0]
+
+    def walk(self, action: int) -> int:
+        """Take an action without counting episodes, as the compiled trial loop does, and return its move."""
+        move = self._move_of(action)
+        self._move(move)
+        return move
+
+    def _move_of(self, action: SupportsIndex) -> int:
+        try:
+            index = operator.index(action)
+            # No grid has a move 8, and a node's edges are numbered below its graph's count of actions.
+            return max(8, len(self.moves)) if index == ILLEGAL_ACTION else self.moves[index]
+        except (KeyError, TypeError):
+            highest = len(self.moves) - 1
+            raise InputError(f"an action must be a whole number from 0 to {highest}, not {action!r}") from None
 
     def _begin_trial(self) -> tuple[Observation, Info]:
         put_on_start(self.world)

@@ -1,7 +1,8 @@
 """What an agent on a graph knows before it has sensed anything, and how it reads an observation."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,6 +59,12 @@ class GraphBriefing(BaseBriefing):
     @cached_property
     def space(self) -> Space:
         return Chart.of(self.known_map) if self.known_map else Chart.blank(self.nodes, self.arcs, self.estimator)
+
+    def starting_at(self, cell: int) -> Self:
+        """An agent is not told the ids of other nodes, so the new start goes by its number."""
+        if cell == self.start_cell:
+            return self
+        return replace(self, start=f"node number {cell}", ends=(cell, self.goal_cell))
 
     def given(self) -> list[object]:
         return [*super().given(), self.estimator]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from agentsearch_gym.core.briefing import BaseBriefing, Observation
 from agentsearch_gym.core.space import GRID, TERRAIN, Space
 from agentsearch_gym.errors import InputError
-from agentsearch_gym.grid.lattice import Lattice
+from agentsearch_gym.grid.lattice import Lattice, position_of
 from agentsearch_gym.grid.map import DEAREST_CELL, GridMap, Position
 from agentsearch_gym.grid.moves import DX, DY, Movement, legal_among
 from agentsearch_gym.grid.problem import GridProblem
@@ -99,6 +99,9 @@ class Briefing(BaseBriefing):
             if isinstance(self.space, Terrain):
                 sightings.surcharge[cells] = self.space.surcharge[cells]
         return sightings
+
+    def starting_at(self, cell: int) -> Self:
+        return replace(self, start=position_of(self.grid, cell))
 
     def action_of(self, move: int) -> int:
         return self.movement.action_of(move)

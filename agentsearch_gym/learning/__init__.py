@@ -7,6 +7,7 @@ from agentsearch_gym.learning.aids.wrappers import with_aids as with_aids
 from agentsearch_gym.learning.histories.collecting import SameInfoKeys as SameInfoKeys
 from agentsearch_gym.learning.histories.recording import Histories as Histories
 from agentsearch_gym.learning.histories.recording import record_histories as record_histories
+from agentsearch_gym.learning.policies.backup import BackedPolicy as BackedPolicy
 from agentsearch_gym.learning.policies.batched import run_batch_trials as run_batch_trials
 from agentsearch_gym.learning.policies.function import FunctionPolicy as FunctionPolicy
 from agentsearch_gym.learning.policies.neural import NeuralPolicy as NeuralPolicy

@@ -12,6 +12,7 @@ from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.problem import BaseProblem
 from agentsearch_gym.envs.base import SearchEnv
 from agentsearch_gym.envs.grid_env import GridEnv
+from agentsearch_gym.learning.policies.backup import BackedPolicy
 from agentsearch_gym.learning.policies.batched import run_batch_trials
 from agentsearch_gym.learning.policies.function import FunctionPolicy
 from agentsearch_gym.learning.policies.policy import Policy
@@ -60,8 +61,9 @@ class PlayRuns(Task):
         with self.agent.in_use() as loaded:
             first_problem = next(iter(self.problems.values()))
             agent = loaded.make(problem_key(first_problem) if self.agent.runs_users_code else 0)
-            if isinstance(agent, FunctionPolicy):  # Each run has a new agent, and the study passes on one notice.
-                agent.notify = lambda text: notices.append({"text": text})
+            policy = agent.policy if isinstance(agent, BackedPolicy) else agent
+            if isinstance(policy, FunctionPolicy):  # Each run has a new agent, and the study passes on one notice.
+                policy.notify = lambda text: notices.append({"text": text})
             runs = self._play_batch(agent) if self.batched else self._play_in_turn(agent, progress)
         played = dict(zip(self.problems, runs, strict=True))
         return {
@@ -84,7 +86,7 @@ class PlayRuns(Task):
         return [_Run([replace(result, work_per_move=settings.work_per_move)], memory_bytes=None) for result in results]
 
     def _play_in_turn(self, agent: Agent, progress: ShowProgress | None) -> list[_Run]:
-        if isinstance(agent, Policy):
+        if isinstance(agent, Policy | BackedPolicy):
             agent = agent.apart()
         runs = []
         for problem in self.problems.values():

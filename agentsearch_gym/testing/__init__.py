@@ -12,6 +12,7 @@ from agentsearch_gym.envs.settings import Settings
 from agentsearch_gym.errors import InputError, unknown_name, whole_number
 from agentsearch_gym.testing import checks
 from agentsearch_gym.testing.worlds import check_world
+from agentsearch_gym.trials.relay import Relay
 
 
 class AgentCheckError(AssertionError):
@@ -73,7 +74,7 @@ def _check_space(agent: Agent, space: str, cases: Sequence[checks.Case], changes
     accepted = [case for case in cases if space == GRID or not case.is_refused()]
     for case in accepted or cases:
         _run(case, checks.USUAL)
-        usually_copes = isinstance(agent, CompiledAgent) and case.env().briefing.known_map is None
+        usually_copes = isinstance(agent, CompiledAgent | Relay) and case.env().briefing.known_map is None
         if changes or (changes is None and usually_copes):
             _run(case, [checks.changes])
     if agent.real_time:

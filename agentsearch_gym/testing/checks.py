@@ -18,6 +18,7 @@ from agentsearch_gym.grid.moves import MOVE_NAMES
 from agentsearch_gym.problems.problem import Problem
 from agentsearch_gym.testing.worlds import check_world, growing_problems, other_graphs, other_grids
 from agentsearch_gym.trials import Trials, run_trials
+from agentsearch_gym.trials.relay import Relay
 
 _MOVES_COMPARED = 300
 _MOVES_WEIGHED = 8000
@@ -79,7 +80,7 @@ def unsensed_cells(case: Case) -> Iterator[str]:
 
 
 def both_loops(case: Case) -> Iterator[str]:
-    if isinstance(case.new_agent(), CompiledAgent):
+    if isinstance(case.new_agent(), CompiledAgent | Relay):
         compiled, plain = case.opening(), case.opening(compiled=False)
         difference = _difference(compiled, plain)
         if difference:

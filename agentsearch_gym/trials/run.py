@@ -18,6 +18,7 @@ from agentsearch_gym.trials import compiled_loop, plain_loop
 from agentsearch_gym.trials.following import Loop, Played, Progress, ShutOutGuard, Time, follow
 from agentsearch_gym.trials.footprints import Footprints
 from agentsearch_gym.trials.log import STOPS, TRIAL, Limit, TrialLog
+from agentsearch_gym.trials.relay import Relay, play_relay
 from agentsearch_gym.trials.result import Trials
 
 AnyEnv = gym.Env[Any, Any]
@@ -151,7 +152,9 @@ def _play(run: _Run, keep: bool, seed: int | None, progress: Progress) -> Trials
     preparation = _begin_first_trial(agent, briefing, keep)
 
     loop: Loop
-    if run.compiled:
+    if run.compiled and isinstance(agent, Relay):
+        loop = play_relay(agent, base, log, step_limit, run.record)
+    elif run.compiled:
         assert isinstance(agent, CompiledAgent)
         loop = compiled_loop.play_compiled(agent, base.world, log, step_limit, run.record)
     else:
@@ -259,6 +262,8 @@ def wrappers_of(env: AnyEnv) -> list[AnyEnv]:
 
 def _obstacle_to_compiling(env: AnyEnv, agent: Agent) -> str | None:
     """Name any of the user's code that the compiled loop would skip."""
+    if isinstance(agent, Relay) and type(agent).act is Relay.act:
+        agent = agent.backup  # The moves before it takes over are made in Python in either loop.
     if not isinstance(agent, CompiledAgent):
         return f"{type(agent).__name__} is written in plain Python"
     for wrapper in wrappers_of(env):

@@ -11,8 +11,9 @@ from itertools import product
 from pathlib import Path
 
 from agentsearch_gym.core.agent import Agent
-from agentsearch_gym.core.registry import SAVED_POLICY, AgentFactory, parse_agent
+from agentsearch_gym.core.registry import PAIRING, SAVED_POLICY, AgentFactory, parse_agent
 from agentsearch_gym.errors import InputError, true_or_false, unknown_name
+from agentsearch_gym.learning.policies.backup import USUAL_PATIENCE, BackedPolicy
 from agentsearch_gym.learning.policies.policy import Policy
 from agentsearch_gym.problems.loader import leading_source
 from agentsearch_gym.study.plan.run_settings import SETTINGS, RunSettings
@@ -145,7 +146,7 @@ def _made(spec: str, label: str | None, in_table: Keys, chosen: Parameters, fold
             counters=tuple(made.counters),
             spaces=tuple(made.spaces),
             converges=made.converges,
-            is_policy=isinstance(made, Policy),
+            is_policy=isinstance(made, Policy | BackedPolicy),
             files=files,
         )
     return replace(configuration, agent=agent.with_data(list(files)))  # Reading them here is no longer watched.
@@ -153,12 +154,20 @@ def _made(spec: str, label: str | None, in_table: Keys, chosen: Parameters, fold
 
 def _record_of(made: Agent, name: str, label: str | None, agent: PortableAgent, factory: AgentFactory) -> AgentRecord:
     defaults = default_parameters(factory)
-    printed_name = vars(type(made)).get("printed_name")  # A subclass does not inherit its base's name.
     typed_name = str(agent.parameters["path"]) if agent.entry_point == SAVED_POLICY else name
+    algorithm = _printed_name(made, typed_name)
+    if isinstance(made, BackedPolicy) and agent.backup:
+        algorithm = f"{_printed_name(made.policy, typed_name)} + {_printed_name(made.backup, agent.backup.name)}"
+        if lookahead := getattr(made.backup, "lookahead", None):  # Papers always give it.
+            algorithm += f"({lookahead})"
+        # A report's names add what is not the default, so the default is the backup that this name already tells.
+        is_told = agent.backup.parameters.keys() <= {"lookahead"}
+        told = agent.parameters["backup"] if is_told else agent.backup.name
+        defaults = {"backup": told, "patience": USUAL_PATIENCE} | defaults
     digest, recipe_digest = _digest_and_recipe(agent, factory, defaults)
     return AgentRecord(
         agent=name,
-        algorithm=label or printed_name or typed_name,
+        algorithm=label or algorithm,
         entry_point=agent.entry_point,
         script=agent.script.digest if agent.script else None,
         given=agent.parameters,
@@ -169,6 +178,10 @@ def _record_of(made: Agent, name: str, label: str | None, agent: PortableAgent, 
         digest=digest,
         recipe_digest=recipe_digest,
     )
+
+
+def _printed_name(made: Agent, typed_name: str) -> str:
+    return str(vars(type(made)).get("printed_name") or typed_name)  # A subclass does not inherit its base's name.
 
 
 def default_parameters(factory: AgentFactory) -> Parameters:
@@ -196,7 +209,7 @@ def _check_keys(name: str, factory: AgentFactory, in_spec: Keys, in_table: Keys)
             raise InputError(f"{key} is given twice")
         if key in SETTINGS and key not in accepted:
             raise InputError(f'{key} is a setting, so write it beside the agent: {{ agent = "{name}", {key} = ... }}')
-        if key not in accepted and not takes_any:
+        if key not in (*accepted, *PAIRING) and not takes_any:
             raise unknown_name(f"key for {name}", key, [*accepted, *SETTINGS, "label", "vouched"])
     for key, values in in_table.items():
         if not all(isinstance(value, Value) for value in as_list(values)):
@@ -217,6 +230,9 @@ def _sweep(keys: Keys) -> Iterator[Parameters]:
 
 def _written(name: str, parameters: Keys) -> str:
     values = {key: value if isinstance(value, str) else str(value).lower() for key, value in parameters.items()}
+    backup = values.get("backup", "")
+    if "," in backup and not backup.startswith("("):
+        values["backup"] = f"({backup})"
     listed = ",".join(f"{key}={value}" for key, value in values.items())
     return f"{name}:{listed}" if listed else name
 

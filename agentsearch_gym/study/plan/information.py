@@ -8,6 +8,7 @@ import numpy as np
 from agentsearch_gym.core.agent import Agent
 from agentsearch_gym.core.problem import BaseMap
 from agentsearch_gym.envs.provenance import TrainingMaps
+from agentsearch_gym.learning.policies.backup import BackedPolicy
 
 _WITHOUT_A_MAP = {  # This says what each such bundled agent keeps, by the name of its class.
     **dict.fromkeys(("LRTAStar", "FALCONS", "QLearning"), "learned values; no map"),
@@ -45,6 +46,8 @@ def information_of(agent: Agent, maps: Iterable[BaseMap]) -> Information:
 
     A `heuristic` table or function may have been fitted to any map, so it counts as training that is not recorded.
     """
+    if isinstance(agent, BackedPolicy):
+        return _information_of_pair(agent, list(maps))
     sees, keeps = _sees_and_keeps(agent)
     heuristic = getattr(agent, "heuristic", None)
     may_be_fitted = callable(heuristic) or isinstance(heuristic, np.ndarray)
@@ -54,6 +57,16 @@ def information_of(agent: Agent, maps: Iterable[BaseMap]) -> Information:
     maps = list(maps)
     is_recorded = not may_be_fitted and trained.can_tell(maps)
     return Information(sees, keeps, trained_on=sorted(trained.names_among(maps)), is_recorded=is_recorded)
+
+
+def _information_of_pair(pair: BackedPolicy, maps: list[BaseMap]) -> Information:
+    """A pair was trained on whatever either of the two was."""
+    policy, backup = information_of(pair.policy, maps), information_of(pair.backup, maps)
+    training = pooled_information([each for each in (policy, backup) if each.trained_on is not None] or [policy])
+    assert training is not None
+    return training._replace(
+        sees=f"{policy.sees}; its backup, {backup.sees}", keeps=f"{policy.keeps}; its backup, {backup.keeps}"
+    )
 
 
 def _sees_and_keeps(agent: Agent) -> tuple[str, str]:

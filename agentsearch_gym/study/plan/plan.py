@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from agentsearch_gym.core.problem import BaseProblem
 from agentsearch_gym.envs.by_space import env_for
 from agentsearch_gym.errors import InputError
+from agentsearch_gym.learning.policies.backup import BackedPolicy
 from agentsearch_gym.learning.policies.batched import PROBLEMS_A_BATCH, run_batch_trials
 from agentsearch_gym.learning.policies.policy import Policy
 from agentsearch_gym.study.jobs.folder import ResultsFolder, as_parquet
@@ -209,14 +210,14 @@ class StudyPlan:
         return any(given[name] not in (usual[name], fixed[0][name]) for name in overridden)
 
     def _record(self, chosen: Configuration) -> AgentRecord:
-        """Complete a configuration's record, and refuse a policy that was trained with other senses."""
+        """Complete a configuration's record, and refuse a policy or a backup that needs other senses."""
         with chosen.agent.in_use() as loaded:
             for problem in self._samples:
                 agent = loaded.make()
-                if not isinstance(agent, Policy):
+                if not isinstance(agent, Policy | BackedPolicy):
                     break
                 agent = agent.apart()  # This refuses a function that cannot be copied.
-                agent.prepare(chosen.settings.env_for(problem).briefing)  # It then knows what it sees.
+                agent.get_ready(chosen.settings.env_for(problem).briefing)  # It then knows what it sees.
             information = information_of(agent, (found for each in self.sets for found in each.maps))
         return replace(
             chosen.record,

@@ -75,7 +75,7 @@ class Results:
         if subject:
             subjects = labels_named(subject, series)
         else:
-            subjects = [each.recipe or each.agent for each in series if not each.entry_point.startswith(_SEARCH_AGENTS)]
+            subjects = [each.recipe or each.agent for each in series if _is_of_interest(each)]
         rest = [label for label in subjects if label not in chosen.labels]
         return cls(sets, _pools(sets), list(dict.fromkeys(rest if baseline and rest else subjects)))
 
@@ -150,6 +150,10 @@ class Results:
             if each.label in self.subjects
             and all(each.series.settings[key] == other.series.settings[key] for key in (BUDGET, "slip"))
         ]
+
+
+def _is_of_interest(series: Series) -> bool:
+    return "backup" in series.given or not series.entry_point.startswith(_SEARCH_AGENTS)
 
 
 def baseline_named(name: str | None, series: Sequence[Series]) -> Baseline:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from operator import attrgetter
 from pathlib import Path
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from agentsearch_gym.study.user_code.script_agents import ScriptAgent
 
 LARGEST_ATTACHMENT = 256 * 2**20
 MOST_DATA_SENT = 16 * 2**20
+_OF_THE_BACKUP = "backup."
 _one_at_a_time = threading.RLock()  # A Dask worker's threads share the process's modules and generators.
 
 
@@ -74,6 +75,33 @@ class Attachment:
             return False
 
 
+class Backup(NamedTuple):
+    """The agent that a policy's parameter `backup` names."""
+
+    name: str
+    entry_point: str
+    parameters: Parameters
+
+    @classmethod
+    def among(cls, given: Parameters) -> "Backup | None":
+        """Return None if the parameter names no agent. If that is a fault, making the policy will report it."""
+        written = given.get("backup")
+        if not isinstance(written, str):
+            return None
+        try:
+            name, parameters = registry.parse_agent(registry.without_brackets(written))
+            backup = cls(name, registry.entry_point_of(name), parameters)
+        except InputError:
+            return None
+        if backup.entry_point.startswith("__main__:"):
+            raise InputError(f"a study's workers must import the backup {name!r}, so define it in a module")
+        return backup
+
+    @property
+    def is_ours(self) -> bool:
+        return self.entry_point.startswith("agentsearch_gym.")
+
+
 @dataclass(frozen=True)
 class PortableAgent:
     """All that a worker needs to make an agent.
@@ -81,11 +109,13 @@ class PortableAgent:
     Attributes:
         code: The user's modules that the agent needs from its *home*, the folder in which they were found.
         script: Its pickle, if a script or notebook defined it.
-        inputs: For one of this package's agents, the files that its parameters name, by parameter.
+        inputs: For one of this package's agents, the files that its parameters name, by parameter. Those of
+            such a backup are under `backup.PARAMETER`.
         named_files: For a user's agent, its text parameters, taken as files that compiled code may read unseen.
         token: Differs for each call of `named`. A worker keeps an agent's modules under it, so no study sees what
             another has imported.
         is_ours: Whether it is one of this package's agents.
+        backup: A policy's backup, whose code and files travel with the policy's.
     """
 
     entry_point: str
@@ -97,6 +127,7 @@ class PortableAgent:
     working_folder: str
     token: str
     is_ours: bool
+    backup: Backup | None = field(compare=False)
 
     @classmethod
     def named(
@@ -114,27 +145,34 @@ class PortableAgent:
         if module == "__main__" and script is None:
             registry.load_factory(name)  # This raises a clear error if the name is wrong.
             script = ScriptAgent.of(attrgetter(attribute)(sys.modules[module]))
-        modules = [module]
-        if is_ours:
-            modules += [value.partition(":")[0] for value in given.values() if _names_a_function(value)]
-        code = _attached_code(script.modules if script else modules, _places(folder, home, bool(script)))
+        backup = Backup.among(given)
+        modules = list(script.modules) if script else [module]
+        modules += [each.partition(":")[0] for each in _functions(given if is_ours else {}, backup)]
+        code = _attached_code(modules, _places(folder, home, bool(script)))
         texts = [] if is_ours else [value for value in given.values() if isinstance(value, str)]
+        inputs = _inputs(entry_point, given, folder) if is_ours else {}
+        if backup and backup.is_ours:
+            its_inputs = _inputs(backup.entry_point, backup.parameters, folder)
+            inputs |= {_OF_THE_BACKUP + key: each for key, each in its_inputs.items()}
+        elif backup:
+            texts += [value for value in backup.parameters.values() if isinstance(value, str)]
         return cls(
             entry_point=entry_point,
             parameters=given,
             code=code,
             script=script,
-            inputs=_inputs(entry_point, given, folder) if is_ours else {},
+            inputs=inputs,
             named_files=frozenset(watching.name_of(Path(text), Path(code.origin)) for text in texts),
             working_folder=str(Path.cwd()),
             token=uuid.uuid4().hex,
             is_ours=is_ours,
+            backup=backup,
         )
 
     @property
     def functions(self) -> list[str]:
-        """Those of its parameters that name a function, as `module:function`."""
-        return [value for value in self.parameters.values() if _names_a_function(value)]
+        """The user's functions and classes that its parameters name, each as `module:attribute`."""
+        return _functions(self.parameters, self.backup)
 
     @cached_property
     def runs_users_code(self) -> bool:
@@ -197,9 +235,21 @@ class LoadedAgent:
 
     def make(self, seed: int = 0) -> Agent:
         """Make a fresh agent. The seed is for one that draws from the generators that a whole process shares."""
+        files = self._input_files()
+        own_files = {key: file for key, file in files.items() if not key.startswith(_OF_THE_BACKUP)}
+        parameters = self._agent.parameters | own_files
+        pairing = registry.pairing_among(parameters, self.factory)
+        made = self._make_alone({key: value for key, value in parameters.items() if key not in pairing}, seed)
+        backup = self._agent.backup
+        if backup and "backup" in pairing:
+            its = {key: files.get(_OF_THE_BACKUP + key, value) for key, value in backup.parameters.items()}
+            with _on_path(self._home, 0):
+                pairing["backup"] = registry.make_agent(backup.entry_point, **its)
+        return registry.paired(made, pairing)
+
+    def _make_alone(self, parameters: Parameters, seed: int) -> Agent:
         agent = self._agent
         factory = self.factory
-        parameters = agent.parameters | self._input_files()
         if not agent.runs_users_code:
             if self._is_checked:
                 return factory(**parameters)
@@ -270,6 +320,15 @@ def _seed_shared_generators(seed: int) -> None:
     np.random.seed(seed)
     if torch := sys.modules.get("torch"):
         torch.default_generator.manual_seed(seed)
+
+
+def _functions(parameters: Parameters, backup: Backup | None) -> list[str]:
+    values = list(parameters.values())
+    if backup:
+        values += backup.parameters.values()
+        if not backup.is_ours:
+            values.append(backup.entry_point)
+    return list(dict.fromkeys(filter(_names_a_function, values)))
 
 
 def _names_a_function(value: object) -> TypeGuard[str]:

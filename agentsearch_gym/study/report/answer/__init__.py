@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from agentsearch_gym.study.document.table import Table
 from agentsearch_gym.study.report.answer import duel, order
 from agentsearch_gym.study.report.results import Results
@@ -22,8 +24,23 @@ def answer_of(results: Results) -> Answer:
     facing = results.facing_a_rival
     if sentences := duel.sentences(facing):
         table = duel.table(facing) or order.table(results)
-        return Answer([*sentences, *_unsolved(facing)], table, is_duel=True)
-    return Answer([*order.sentences(results), *_unsolved(results)], order.table(results), is_duel=False)
+        return Answer([*sentences, *_unsolved(facing), *_shares(results)], table, is_duel=True)
+    sentences = [*order.sentences(results), *_unsolved(results), *_shares(results)]
+    return Answer(sentences, order.table(results), is_duel=False)
+
+
+def _shares(results: Results) -> Iterator[str]:
+    """For each policy with a backup, say what share of the first trials' moves it made, over all the problems."""
+    told = []
+    for key in dict.fromkeys(each.key for each in results.entries):
+        entries = [each for each in results.entries if each.key == key]
+        by_policy = sum(np.nansum(each.column("first_policy_moves")) for each in entries)
+        if by_policy:
+            share = by_policy / sum(np.nansum(each.column("first_moves")) for each in entries)
+            told.append(f"In {entries[0].spoken}, the policy makes {share:.0%} of the first trial's moves.")
+    yield from told[:_MOST_TOLD]
+    if len(told) > _MOST_TOLD:
+        yield "The results' column `first_policy_moves` has the moves of the other policies."
 
 
 def _unsolved(results: Results) -> Iterator[str]:

@@ -82,7 +82,8 @@ def _about_replies(entries: Sequence[Entry]) -> Iterator[str]:
     for label in dict.fromkeys(each.label for each in entries):
         its = [each for each in entries if each.label == label]
         if invalid := sum(np.nansum(each.column("total_invalid_replies")) for each in its):
-            moves = sum(np.nansum(each.column("total_moves")) for each in its)
+            has_backup = "total_policy_moves" in its[0].series.runs.columns and "backup" in its[0].series.given
+            moves = sum(np.nansum(each.column("total_policy_moves" if has_backup else "total_moves")) for each in its)
             share = f"{invalid:,.0f} of the {moves:,.0f} replies of {its[0].spoken}"
             yield f"{share} named no move, and were played as illegal moves."
 
