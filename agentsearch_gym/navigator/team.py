@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from random import Random
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -32,10 +33,23 @@ class _Unit(Navigator):
         self.member = Member(journey)
         self.is_removed = False
 
+    def check_is_in_team(self) -> None:
+        if self.is_removed:
+            raise InputError(f"{self!r} was removed from its team")
+
+    def step(self, position: Position) -> Position:
+        self.check_is_in_team()
+        self.member.stranger = None
+        return super().step(position)
+
+    def teammate(self) -> Self:
+        self.check_is_in_team()
+        return super().teammate()
+
     @property
     def route(self) -> list[Position]:
         member = self.member
-        is_on_detour = member.stranger is not None and member.detour[0] == member.journey.aim
+        is_on_detour = member.stranger is not None and member.detour[:1] == [member.journey.aim]
         return member.detour[::-1] if is_on_detour else super().route
 
 
@@ -139,8 +153,7 @@ class Team(OneVersionOnly):
             raise InputError(f"a unit is what the team's `add` returned, not a {type(unit).__name__}")
         if not isinstance(unit, _Unit) or unit.member.journey.shared is not self._shared:
             raise InputError(f"{unit!r} is not of this team; make its units with `add`")
-        if unit.is_removed:
-            raise InputError(f"{unit!r} was removed from this team")
+        unit.check_is_in_team()
         return unit
 
     def _checked_places(self, places: Mapping[Navigator, Position]) -> dict[Position, Member]:

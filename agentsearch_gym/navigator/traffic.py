@@ -64,6 +64,8 @@ class Traffic:
             journey, there = member.journey, moves[here]
             has_gathered = here in self._gathered
             journey.note_step(here, wishes[here], there, is_near_enough=has_gathered)
+            if member.detour and there not in (here, wishes[here]):
+                member.detour = []  # it was pushed off, and must find another
             member.under_way = 0 if has_gathered or there == journey.aim else member.under_way + 1
         return moves
 
@@ -119,7 +121,7 @@ class Traffic:
         journey, detour = member.journey, member.detour
         if member.stranger not in self._others or here == journey.aim or not journey.has_sound_aim():
             return False
-        if detour[-1] == here:
+        if detour and detour[-1] == here:
             detour.pop()
         leads_to_aim = bool(detour) and detour[0] == journey.aim
         if leads_to_aim and detour[-1] in self._shared.neighbours(here) and detour[-1] not in self._standing:
