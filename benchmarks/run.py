@@ -20,6 +20,7 @@ import rivals
 import scale
 import sectors
 import studies
+import teams
 import typer
 from ratios import show, yardstick_seconds
 
@@ -29,7 +30,7 @@ def main(problems: Path) -> None:
     print(f"One yardstick is {yardstick_seconds():.4f} s here.")
     parts = [partial(realtime.measure, problems), planning.measure, peers.measure, batches.measure, graphs.measure]
     parts += [rivals.measure, sectors.measure, learned.measure, scale.measure, growth.measure, studies.measure]
-    parts += [navigator.measure, histories.measure, partial(release.measure, problems)]
+    parts += [navigator.measure, teams.measure, histories.measure, partial(release.measure, problems)]
     met = [show(measure()) for measure in parts]
     raise typer.Exit(not all(met))
 

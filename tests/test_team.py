@@ -65,6 +65,23 @@ def test_a_resting_unit_goes_to_look_ever_more_seldom_and_never_at_lasting_walls
     assert set(trail[600:]) == {AT_ITS_WALL}
 
 
+def test_an_order_that_is_repeated_does_not_wake_a_unit():
+    unit = Navigator("dstar-lite", goal=IN_THE_HUT, map=HUT)
+    assert walk(unit, (0, 0), ticks=20)[-1] == AT_ITS_WALL
+    unit.order(IN_THE_HUT)
+    assert not searches_within(unit, lambda: unit.step(AT_ITS_WALL))
+
+
+def test_a_unit_that_is_buried_in_a_building_rests_and_disturbs_nobody():
+    team = Team("lss-lrta", (5, 5))
+    team.see(np.ones((3, 3), bool), (0, 0), lasting=True)
+    places = {team.add((4, 4)): (1, 1)}
+    play(team, places, ticks=2)
+    surprises = team._shared.sightings.surprises
+    assert play(team, places, ticks=20)[-1] == places
+    assert team._shared.sightings.surprises == surprises
+
+
 def test_a_unit_that_is_put_past_the_walls_goes_on_to_its_goal():
     unit = Navigator("lss-lrta", goal=IN_THE_HUT, map=HUT)
     assert walk(unit, (0, 0), ticks=200)[-1] == AT_ITS_WALL
@@ -122,6 +139,7 @@ def test_a_crowd_comes_to_rest_round_one_cell(goal, statuses):
     places = {team.add(goal): (x, y) for x in range(6) for y in (0, 6)}
     history = play(team, places, ticks=80)
     assert history[-20] == history[-1]
+    assert not searches_within(next(iter(places)), lambda: play(team, history[-1], ticks=5))
     assert {unit.status for unit in places} == statuses
 
 

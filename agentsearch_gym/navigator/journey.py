@@ -32,16 +32,22 @@ class Journey:
         self._heading = goal  # the agent's goal, which lags behind an aim that drifts
         self._place = goal  # where the latest step sent it
         self._wish = goal  # the cell that it wanted at that step
-        self.order(goal)
+        self._start_afresh(goal)
 
     def teammate(self) -> Self:
         mate = copy(self)
         mate.pilot = self.pilot.teammate()
-        mate.order(self.goal)
+        mate._start_afresh(self.goal)
         return mate
 
     def order(self, goal: Position) -> None:
-        """Turn to a goal at the next step."""
+        """Turn to a goal at the next step. An order that is repeated does not undo what the unit has found out."""
+        if goal == self.goal:
+            self._may_turn_at_once = True
+        else:
+            self._start_afresh(goal)
+
+    def _start_afresh(self, goal: Position) -> None:
         self._may_turn_at_once = True
         self._turns = 0  # its turns to another goal since it reached one
         self._trusts_since: int | None = None  # the time from which it doubts no report; its next step sets that
@@ -71,7 +77,7 @@ class Journey:
             return here
         if here != self._place and self.shared.distance(here, self._place) > 2:  # it may be past the walls now
             self._aimed_at_opening = None
-        if here == self.aim and self.has_sound_aim():
+        if here == self.aim and self._aimed_at_opening == self.shared.openings:
             self._rest(here, in_sight_since)
             return here
         if not self.shared.was_reported_blocked(here):
@@ -166,7 +172,7 @@ class Journey:
 
     def _arrive(self, here: Position) -> None:
         self._end_trial(here)
-        self.order(here)
+        self._start_afresh(here)
 
     def _rest(self, here: Position, in_sight_since: int) -> None:
         """Pass a tick without any search. A tick without reports does not count, since a look would show nothing."""

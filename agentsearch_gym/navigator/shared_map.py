@@ -37,6 +37,7 @@ from agentsearch_gym.navigator import searches
 NO_CELLS = np.zeros(0, np.int64)
 STEPS = list(zip(DX.tolist(), DY.tolist(), strict=True))
 _STEPS_OF_MOVES = [[step for move, step in enumerate(STEPS) if moves >> move & 1] for moves in range(256)]
+_MOST_ROUNDS = 1024  # that are kept
 _EXPIRED = -1  # the `seen_at` of a wall that `forget_after` has cleared, unlike one that is only doubted
 
 
@@ -84,6 +85,8 @@ class SharedMap:
         self._costs = np.zeros((side, side), np.uint8)
         self._reported = deque[tuple[int, NDArray[np.int64]]]()  # the walls that may expire, by their time
         self._reported_at = self.grid.zeros(np.int64) if forget_after else NO_CELLS  # by cell, for those walls
+        self._rounds: dict[tuple[Position, int], dict[Position, int]] = {}  # what `cells_round` has returned
+        self._rounds_are_of = 0  # the length of the sightings' journal when it did
         self._own_easings = 0  # those that `standing_on_wall` has made and undone
         self._set_up_for_process()
 
@@ -232,6 +235,15 @@ class SharedMap:
 
     def cells_round(self, middle: Position, count: int) -> dict[Position, int]:
         """Return the `count` cells that are the shortest walk from one, and their neighbours, ranked by that walk."""
+        written = self.sightings.written
+        if written != self._rounds_are_of or len(self._rounds) > _MOST_ROUNDS:
+            self._rounds.clear()
+            self._rounds_are_of = written
+        if (middle, count) not in self._rounds:
+            self._rounds[middle, count] = self._spread(middle, count)
+        return self._rounds[middle, count]
+
+    def _spread(self, middle: Position, count: int) -> dict[Position, int]:
         search = self.search
         self._code.spread(self.sightings, search, self.grid.cell(middle), count)
         cells = search.reached[: search.state.reached].astype(np.int64)

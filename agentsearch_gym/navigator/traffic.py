@@ -51,7 +51,6 @@ class Traffic:
         self._random = random
         self._wishes: dict[Position, Position] = {}
         self._gathered: set[Position] = set()  # the units that are in the crowd round their aim
-        self._crowds: dict[tuple[Position, int], dict[Position, int]] = {}
 
     def moves(self, in_sight_since: int) -> dict[Position, Position]:
         """Return the next cell of each unit, by its present cell."""
@@ -101,10 +100,7 @@ class Traffic:
 
     def _crowd(self, journey: Journey) -> dict[Position, int]:
         """Return enough cells round a unit's aim for all that have its goal, each with its cost from the aim."""
-        key = journey.aim, self._count_by_goal[journey.goal]
-        if key not in self._crowds:
-            self._crowds[key] = self._shared.cells_round(*key)
-        return self._crowds[key]
+        return self._shared.cells_round(journey.aim, self._count_by_goal[journey.goal])
 
     def _close_up(self, here: Position, journey: Journey) -> Position:
         """Return an empty neighbour that is nearer the middle of the crowd, or else the unit's own cell."""
@@ -149,6 +145,6 @@ class Traffic:
         yield from sorted(self._shared.neighbours(here), key=lambda cell: self._rank(cell, here, pusher))
 
     def _rank(self, cell: Position, here: Position, pusher: Position | None) -> tuple[bool, bool, float]:
-        """A unit that is pushed prefers to step aside rather than straight on, and any unit prefers an empty cell."""
+        """A unit prefers an empty cell. If it is pushed, it then prefers to step aside rather than straight on."""
         is_straight_on = pusher is not None and cell == (2 * here[0] - pusher[0], 2 * here[1] - pusher[1])
         return cell in self._members, is_straight_on, self._random.random()
