@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.agents.baselines import random_move
 from agentsearch_gym.agents.search.weighting import checked_weight
-from agentsearch_gym.core.space import lazy_zeros
 from agentsearch_gym.errors import true_or_false, whole_number
 from agentsearch_gym.jit.rng import Stream, new_stream, random_below
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 _NO_MOVE = -1
 _CHANCES = 2**30

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents.abstraction.graph import NONE, Graph, across, adjacent, ancestor, edge_slots
 from agentsearch_gym.agents.abstraction.search import LevelQuery, Search, add_to_corridor, begin_query, search_level
-from agentsearch_gym.core.space import lazy_zeros
 from agentsearch_gym.errors import unknown_name, whole_number
 from agentsearch_gym.jit import Record, kernel, new_record, wide
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 REFINEMENTS = ("pra", "simple")
 TIE_RULES = ("larger-g", "arbitrary")

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents.abstraction import edits
 from agentsearch_gym.agents.abstraction.graph import NONE, Graph, across, degree, edge_slots, group_of
-from agentsearch_gym.core.space import lazy_zeros
 from agentsearch_gym.grid import lattice, moves
 from agentsearch_gym.jit import Record, kernel, new_record, unsigned, wide
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 _UNSORTED = 1
 """Stands in for a child's parent while its group is being split. Like NONE, it is a cell of the margin."""
@@ -32,7 +32,7 @@ class Damage(NamedTuple):
 
     @classmethod
     def on(cls, graph: Graph) -> "Damage":
-        return _with_queue(len(graph.parent), lazy_zeros(0, np.uint32))
+        return _with_queue(len(graph.parent)(0, np.uint32))
 
     def waiting(self) -> NDArray[np.uint32]:
         return self.queue[self.state.first : self.state.end]

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents.abstraction.graph import NONE, Graph, across, centre, edge_slots, placed_at
 from agentsearch_gym.agents.abstraction.plane import FRACTION_BITS
-from agentsearch_gym.core.space import INFINITY, lazy_zeros
+from agentsearch_gym.core.space import INFINITY
 from agentsearch_gym.grid import lattice, moves
 from agentsearch_gym.jit import Record, bits, kernel, new_record, record_type, unsigned
 from agentsearch_gym.jit.heap import Heap, clear_heap, pop, push
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 CLOSED = -2 * INFINITY
 _NODE_BITS = 32  # a heap's item is a tie-breaker followed by this many bits for the node

@@ -18,11 +18,12 @@ from numpy.typing import NDArray
 from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.core.estimate import WeightedDistance
 from agentsearch_gym.core.paths import NO_PATH, PathSearch, a_star, cost_to
-from agentsearch_gym.core.space import NO_MOVES, lazy_zeros, with_move, without_move_if
+from agentsearch_gym.core.space import NO_MOVES, with_move, without_move_if
 from agentsearch_gym.core.tally import new_tally
 from agentsearch_gym.grid.map import GridMap
 from agentsearch_gym.grid.moves import MOVE_NAMES, Movement, legal_among
 from agentsearch_gym.jit import record_type, wide
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 WIDE_ENTRANCE = 6
 NO_SLOT = -1

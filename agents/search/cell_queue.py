@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.agents.search.belief import SEEN_BLOCKED, AnyBelief, Belief, GraphBelief
-from agentsearch_gym.core.space import Space, lazy_zeros, move_count, neighbour
+from agentsearch_gym.core.space import Space, move_count, neighbour
 from agentsearch_gym.grid.sightings import EASED
 from agentsearch_gym.grid.terrain import Terrain
 from agentsearch_gym.jit import Record, generic, kernel, new_record, unsigned
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 
 class CellQueue(NamedTuple):

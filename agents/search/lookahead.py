@@ -26,7 +26,6 @@ from agentsearch_gym.core.space import (
     common_moves,
     each_move,
     edge_cost,
-    lazy_zeros,
     least_through,
     move_back,
     move_count,
@@ -40,6 +39,7 @@ from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.lattice import Lattice
 from agentsearch_gym.grid.moves import LARGEST_DENOMINATOR
 from agentsearch_gym.jit import Record, choose, generic, kernel, new_record, record_type, unsigned
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 DEEPEST_LOOKAHEAD = 1_000_000
 NO_NODE = 0

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agentsearch_gym.core.space import INFINITY, lazy_zeros
+from agentsearch_gym.core.space import INFINITY
 from agentsearch_gym.jit import Record, kernel, lesser_pair, new_record, record_type, unsigned
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 _EMPTY = 2 * INFINITY
 _FIRST_HEIGHT = 2

@@ -13,12 +13,12 @@ from agentsearch_gym.core.space import (
     Space,
     edge_cost,
     has_move,
-    lazy_zeros,
     move_back,
     neighbour,
     possible_moves,
 )
 from agentsearch_gym.jit import Record, kernel, new_record, unsigned, wide
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 
 class Plan(NamedTuple):

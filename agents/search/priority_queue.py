@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents.search.lookahead import NO_CELL
 from agentsearch_gym.agents.search.open_list import OpenList, clear_open, least_tie, lower_key, make_room, remove
-from agentsearch_gym.core.space import Space, lazy_zeros
+from agentsearch_gym.core.space import Space
 from agentsearch_gym.jit import Record, kernel, new_record, record_type, unsigned, wide
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 _SLOT = record_type(key=np.int64, cell=np.uint32, next_spare=np.uint32)
 _NO_SLOT = 0

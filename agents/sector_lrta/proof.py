@@ -17,10 +17,11 @@ from numpy.typing import NDArray
 from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.core import paths
 from agentsearch_gym.core.estimate import first_estimate
-from agentsearch_gym.core.space import NO_MOVES, lazy_zeros, with_move_if
+from agentsearch_gym.core.space import NO_MOVES, with_move_if
 from agentsearch_gym.grid.lattice import neighbour
 from agentsearch_gym.grid.moves import octile, opposite
 from agentsearch_gym.jit import record_type, unsigned, wide
+from agentsearch_gym.jit.zeros import sparse_zeros
 
 MOVES_CHECKED = 16  # how far ahead an agent that follows the tree looks for a cut
 NO_MOVE = -1
@@ -57,7 +58,7 @@ class Proof(NamedTuple):
             grid=grid,
             start=briefing.start_cell,
             goal=briefing.goal_cell,
-            entries=lazy_zeros(2 * grid.size, _ENTRY).reshape(2, -1),
+            entries=sparse_zeros(2 * grid.size, _ENTRY).reshape(2, -1),
             open=tk.Heap.empty(4 * grid.size),
             state=state,
         )

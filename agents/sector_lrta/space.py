@@ -24,7 +24,6 @@ from agentsearch_gym.core.space import (
     Scalar,
     edge_cost,
     has_move,
-    lazy_zeros,
     move_back,
     move_count,
     neighbour,
@@ -37,6 +36,7 @@ from agentsearch_gym.grid import moves, sightings
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import Lattice, cell_at, position_of
 from agentsearch_gym.jit import Record, bits, count_bits, kernel, lowest_bit, record_type, unsigned, wide
+from agentsearch_gym.jit.zeros import lazy_zeros, sparse_zeros
 
 SIDE = 8
 MOST_PARTS = 32  # a sector has this many if it looks like a chessboard
@@ -79,7 +79,7 @@ class Sectors(NamedTuple):
             goal=briefing.goal_cell,
             across=across,
             sectors=lazy_zeros(down * across, _SECTOR),
-            nodes=lazy_zeros(down * across * MOST_PARTS, _NODE),
+            nodes=sparse_zeros(down * across * MOST_PARTS, _NODE),
             former=np.zeros(MOST_PARTS, _FORMER),
         )
 
@@ -95,7 +95,7 @@ class Sectors(NamedTuple):
         return lazy_zeros(self.size, dtype)
 
     def as_map(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
-        return values[self.node_map()]
+        return np.asarray(values)[self.node_map()]
 
     def node_map(self) -> NDArray[np.int64]:
         """Return each cell's node as last labelled, indexed [y, x]. A cell with none gets 0, which is never a node."""

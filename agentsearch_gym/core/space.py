@@ -7,7 +7,6 @@ at the end of this file make and read.
 An agent's space holds only what the agent has sensed. `take_in` adds to it before each move.
 """
 
-import mmap
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -55,17 +54,6 @@ class AnyView(Sensed, Protocol):
     @property
     def legal(self) -> int:
         """The set of legal moves from its cell."""
-
-
-def lazy_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
-    """Make an array of which only the pages that get used cost time or memory.
-
-    A large `np.zeros` would not do: it asks for 2 MiB pages, and may be given used memory, which it clears whole.
-    """
-    size = length * np.dtype(dtype).itemsize
-    if size < 2**23:
-        return np.zeros(length, dtype)
-    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
 
 
 @generic

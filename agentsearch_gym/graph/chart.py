@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from agentsearch_gym.core import space
-from agentsearch_gym.core.space import Scalar, lazy_zeros
+from agentsearch_gym.core.space import Scalar
 from agentsearch_gym.errors import InputError
 from agentsearch_gym.graph.network import MOST_EDGES, Estimator, Network, estimate
 from agentsearch_gym.jit import Record, kernel, new_record, unsigned, wide
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 
 class Chart(NamedTuple):
@@ -70,7 +71,7 @@ class Chart(NamedTuple):
         return lazy_zeros(self.size, dtype)
 
     def as_map(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
-        return values
+        return np.asarray(values)
 
 
 class SensedEdges(NamedTuple):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from agentsearch_gym.core.space import lazy_zeros
 from agentsearch_gym.core.world import World, cost_so_far, leave_footprint, put_on_start, sense_around, take_move
 from agentsearch_gym.graph.chart import SensedEdges
 from agentsearch_gym.graph.network import Edges, Network
 from agentsearch_gym.jit import Record, kernel, new_record, unsigned, wide
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 _CARRY = 2**60  # units; more than any path without a loop costs
 

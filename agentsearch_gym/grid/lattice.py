@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from agentsearch_gym.core import space
-from agentsearch_gym.core.space import INFINITY, Scalar, has_move, lazy_zeros
+from agentsearch_gym.core.space import INFINITY, Scalar, has_move
 from agentsearch_gym.grid.moves import Movement, octile, opposite, step_of
 from agentsearch_gym.jit import choose, kernel, unsigned
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 MARGIN = 2
 
@@ -59,7 +60,7 @@ class Lattice(NamedTuple):
 
     def as_map(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """View an array with an entry for each cell as one indexed [y, x]."""
-        return values.reshape(-1, self.stride)[MARGIN:-MARGIN, MARGIN:-MARGIN]
+        return np.asarray(values).reshape(-1, self.stride)[MARGIN:-MARGIN, MARGIN:-MARGIN]
 
 
 @kernel

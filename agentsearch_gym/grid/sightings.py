@@ -22,6 +22,7 @@ from agentsearch_gym.grid.sensing import BLOCKED, FREE, HIDDEN, View
 from agentsearch_gym.grid.terrain import TerrainView
 from agentsearch_gym.jit import Record, generic, kernel, new_record, record_type, unsigned, wide
 from agentsearch_gym.jit.direct import machine_code
+from agentsearch_gym.jit.zeros import lazy_zeros
 
 # The bits of `seen`. A cell with neither of the first two is unknown.
 SEEN_FREE = 1
@@ -50,7 +51,7 @@ class Journal(NamedTuple):
 
     @classmethod
     def of_length(cls, length: int) -> "Journal":
-        return cls(space.lazy_zeros(length, np.uint32), new_record(written=0, surprises=0, easings=0))
+        return cls(lazy_zeros(length, np.uint32), new_record(written=0, surprises=0, easings=0))
 
 
 class Sightings(NamedTuple):
@@ -79,12 +80,12 @@ class Sightings(NamedTuple):
             grid=grid,
             seen=grid.zeros(np.uint8),
             moves=grid.zeros(np.uint16),
-            surcharge=space.lazy_zeros(grid.size if terrain else 0, np.uint8),
+            surcharge=lazy_zeros(grid.size if terrain else 0, np.uint8),
             seen_at=grid.zeros(np.int64),
             past=grid.zeros(_PAST),
             changed=grid.zeros(np.uint32),
             journal=Journal.of_length(journal_length),
-            fresh=space.lazy_zeros(journal_length, np.uint32),
+            fresh=lazy_zeros(journal_length, np.uint32),
             state=state,
         )
 

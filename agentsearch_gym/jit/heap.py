@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.jit import Record, kernel, new_record, pair_less, record_type, unsigned
+from agentsearch_gym.jit.zeros import sparse_zeros
 
 _ENTRY = record_type(key=np.int64, value=np.int64)
 
@@ -19,7 +20,7 @@ class Heap(NamedTuple):
     @classmethod
     def empty(cls, capacity: int) -> "Heap":
         """Make a heap with room for `capacity` entries."""
-        return cls(entries=np.empty(capacity + 2, _ENTRY), state=new_record(length=0))
+        return cls(entries=sparse_zeros(capacity + 2, _ENTRY), state=new_record(length=0))
 
 
 @kernel

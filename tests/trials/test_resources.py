@@ -9,7 +9,7 @@ import pytest
 
 from agentsearch_gym import Agent, load_map, make_agent, run_trials
 from agentsearch_gym.core.occupancy import occupied_bytes
-from agentsearch_gym.core.space import lazy_zeros
+from agentsearch_gym.jit.zeros import lazy_zeros
 from tests.worlds import make
 
 
