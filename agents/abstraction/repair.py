@@ -32,7 +32,7 @@ class Damage(NamedTuple):
 
     @classmethod
     def on(cls, graph: Graph) -> "Damage":
-        return _with_queue(len(graph.parent)(0, np.uint32))
+        return _with_queue(len(graph.parent), lazy_zeros(0, np.uint32))
 
     def waiting(self) -> NDArray[np.uint32]:
         return self.queue[self.state.first : self.state.end]
