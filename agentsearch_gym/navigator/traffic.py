@@ -142,9 +142,16 @@ class Traffic:
             yield wish
         if pusher is None and (wish == here or wish in self._others or here in self._gathered):
             return
-        yield from sorted(self._shared.neighbours(here), key=lambda cell: self._rank(cell, here, pusher))
+        distance = self._shared.distance
+        cells = self._shared.neighbours(here)
+        is_head_on = self._wishes.get(wish) == here
+        if pusher is None and not is_head_on:  # it had better wait than step back
+            cells = [cell for cell in cells if distance(cell, wish) <= distance(here, wish)]
+        yield from sorted(cells, key=lambda cell: self._rank(cell, here, pusher))
 
-    def _rank(self, cell: Position, here: Position, pusher: Position | None) -> tuple[bool, bool, float]:
-        """A unit prefers an empty cell. If it is pushed, it then prefers to step aside rather than straight on."""
+    def _rank(self, cell: Position, here: Position, pusher: Position | None) -> tuple[bool, bool, float, float]:
+        """A unit prefers an empty cell, then one aside rather than straight on from a push, then one near its wish."""
+        wish = self._wishes[here]
         is_straight_on = pusher is not None and cell == (2 * here[0] - pusher[0], 2 * here[1] - pusher[1])
-        return cell in self._members, is_straight_on, self._random.random()
+        off_course = 0 if wish == here else self._shared.distance(cell, wish)
+        return cell in self._members, is_straight_on, off_course, self._random.random()
