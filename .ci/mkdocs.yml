@@ -41,6 +41,7 @@ nav:
       - results/learning.md
       - results/spaces.md
       - results/changes.md
+      - results/teams.md
       - results/abstractions.md
   - Reference:
       - reference/api.md
@@ -50,6 +51,7 @@ nav:
       - reference/policies.md
       - reference/histories.md
       - reference/algorithms.md
+      - reference/teams.md
       - reference/rivals.md
       - reference/sector-lrta.md
       - reference/learned-lrta.md
