@@ -2,6 +2,6 @@
 
 import time
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 IMPORTED_AT = time.time()  # a study tells by it whether the source on disk is the one that runs
