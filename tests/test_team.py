@@ -143,6 +143,14 @@ def test_a_crowd_comes_to_rest_round_one_cell(goal, statuses):
     assert {unit.status for unit in places} == statuses
 
 
+def test_units_at_the_rim_of_a_crowd_do_not_push_each_other_out_for_ever():
+    for count in range(10, 28):
+        team = Team("dstar-lite", (9, 12), connectivity=4)
+        places = {team.add((9, 4)): divmod(number, 9) for number in range(count)}
+        history = play(team, places, ticks=45)
+        assert history[-2] == history[-1]
+
+
 RING = walls_of(".......", ".#####.", ".......")
 
 

@@ -70,7 +70,8 @@ def doubtful_walls_round(sightings: Sightings, cells: NDArray[np.int64]) -> NDAr
     stride = sightings.grid.stride
     sides = [cells + offset for offset in (-stride, -1, 1, stride)]
     walls = np.concatenate([side[sightings.seen[side] & SEEN_BLOCKED != 0] for side in sides])
-    return walls[~sightings.past["is_lasting"][walls]]
+    doubtful: NDArray[np.int64] = walls[~sightings.past["is_lasting"][walls]]
+    return doubtful
 
 
 @kernel

@@ -149,9 +149,13 @@ class Traffic:
             cells = [cell for cell in cells if distance(cell, wish) <= distance(here, wish)]
         yield from sorted(cells, key=lambda cell: self._rank(cell, here, pusher))
 
-    def _rank(self, cell: Position, here: Position, pusher: Position | None) -> tuple[bool, bool, float, float]:
-        """A unit prefers an empty cell, then one aside rather than straight on from a push, then one near its wish."""
+    def _rank(self, cell: Position, here: Position, pusher: Position | None) -> tuple[float, ...]:
+        """A unit prefers an empty cell, then one aside rather than straight on from a push, then one near its wish.
+
+        Above all it stays in its crowd. Otherwise those at the rim would push each other out by turns for ever.
+        """
         wish = self._wishes[here]
+        leaves_crowd = here in self._gathered and cell not in self._crowd(self._members[here].journey)
         is_straight_on = pusher is not None and cell == (2 * here[0] - pusher[0], 2 * here[1] - pusher[1])
         off_course = 0 if wish == here else self._shared.distance(cell, wish)
-        return cell in self._members, is_straight_on, off_course, self._random.random()
+        return leaves_crowd, cell in self._members, is_straight_on, off_course, self._random.random()
