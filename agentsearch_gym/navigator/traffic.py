@@ -13,6 +13,10 @@ from agentsearch_gym.navigator.shared_map import SharedMap
 
 _TICKS_BETWEEN_TRIES = 16  # after a search has found no way round a stranger
 
+# A parked unit does not always mind going straight on. If it did, two neighbours could push each other onto one
+# another's goals for ever.
+_CHANCE_OF_NOT_MINDING = 0.25
+
 
 @dataclass
 class Member:
@@ -157,5 +161,7 @@ class Traffic:
         wish = self._wishes[here]
         leaves_crowd = here in self._gathered and cell not in self._crowd(self._members[here].journey)
         is_straight_on = pusher is not None and cell == (2 * here[0] - pusher[0], 2 * here[1] - pusher[1])
+        if is_straight_on and here == self._members[here].journey.aim:
+            is_straight_on = self._random.random() >= _CHANCE_OF_NOT_MINDING
         off_course = 0 if wish == here else self._shared.distance(cell, wish)
         return leaves_crowd, cell in self._members, is_straight_on, off_course, self._random.random()
