@@ -28,7 +28,8 @@ def agents(json: options.Json = False) -> None:
         _print_agent(each)
     output.console().print(
         "The values shown are the defaults, and the guarantees are for worlds that do not change. "
-        "Your own agent is module:Class, or module:Class:parameter=value."
+        "Your own agent is module:Class, or module:Class:parameter=value. "
+        "Any policy also takes a backup, as in neural:backup=sector-lrta."
     )
 
 

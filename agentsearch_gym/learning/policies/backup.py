@@ -139,7 +139,7 @@ class BackedPolicy(Relay):
             take_in(driver.space, sensed)
 
     def _hand_over(self, cell: int) -> None:
-        """Give the backup the problem that starts here. At the next trial it gets the real one, and keeps what holds."""
+        """Give the backup the problem that starts here. The next trial gives it the real one again."""
         self.policy.end_trial(reached_goal=False)
         self.is_leading = False
         self.backup.begin_trial(self.briefing.starting_at(cell), keep=True)
