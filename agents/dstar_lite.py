@@ -296,10 +296,14 @@ class DStarLite(tk.HeuristicAgent[DStarMemory]):
         return DStarMemory(search=search, changed=CellQueue.with_room(space.size, space), tally=tally)
 
     def kept_memory(self, earlier: DStarMemory, new: DStarMemory) -> DStarMemory:
-        """Keep the whole search if the goal is the same, and otherwise only the belief."""
-        if earlier.search.h0.target == new.search.h0.target:
-            return earlier
+        """Keep the whole search if the goal is the same, and otherwise only the belief.
+
+        The search also goes if a graph was charted without it, as it is while the agent is a policy's backup.
+        """
         belief = earlier.search.belief
+        is_outdated = isinstance(belief, GraphBelief) and belief.catch_up()
+        if earlier.search.h0.target == new.search.h0.target and not is_outdated:
+            return earlier
         if isinstance(belief, GraphBelief):
             note_known_nodes(belief, new.changed)
         return new._replace(search=new.search._replace(belief=belief))

@@ -136,6 +136,13 @@ class GraphBelief(NamedTuple):
     def on(cls, chart: Any, tally: Record) -> "GraphBelief":
         return cls(chart=chart, sensed_at=chart.zeros(np.bool_), state=new_record(fresh=False, cell=0), tally=tally)
 
+    def catch_up(self) -> bool:
+        """Count as sensed the nodes that were charted for it while another walked, and tell whether there were any."""
+        charted = np.flatnonzero(self.chart.stood_on)
+        was_behind = not self.sensed_at[charted].all()
+        self.sensed_at[charted] = True
+        return was_behind
+
     def kept_from(self, earlier: "GraphBelief") -> "GraphBelief":
         return earlier
 

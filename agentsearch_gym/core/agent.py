@@ -165,10 +165,13 @@ class Agent(OneVersionOnly, ABC):
             self._in_trial = True
             self._thread = get_ident()
 
-    def get_ready(self, briefing: BaseBriefing) -> None:
-        """Set up an empty memory ahead of the first trial, so that a world that it cannot serve is refused now."""
+    def get_ready(self, briefing: BaseBriefing, keep: bool = False) -> None:
+        """Set up its memory ahead of a first trial, so that a world that it cannot serve is refused now.
+
+        The memory is empty or, with `keep`, has what still holds.
+        """
         with sole_use(self):
-            self._take_on(briefing, keep=False)
+            self._take_on(briefing, keep)
 
     def end_trial(self, reached_goal: bool) -> None:
         """Call this when a trial ends, at the goal or cut off."""

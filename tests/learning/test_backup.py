@@ -37,6 +37,11 @@ def anywhere(function, space, **pairing):
     return make_agent(function, terrain=space == "terrain", **pairing)
 
 
+def show_the_same(one, other, actions):
+    visible = [[env.reset()[0]["visible"], *(env.step(each)[0]["visible"] for each in actions)] for env in (one, other)]
+    return np.array_equal(*visible)
+
+
 def check_random_problem(space, number, backup):
     """Check that the pair converges as its backup does, alike in both loops, and whatever it has not sensed."""
     _, problem, settings = check_world(space, number)
@@ -67,13 +72,15 @@ def check_random_problem(space, number, backup):
     sensed = env(problem)
     first = run_trials(sensed, pair(), max_trials=1, record=True)
     for variant in other_graphs(sensed) if space == "graph" else other_grids(sensed):
+        if settings.get("line_of_sight") and not show_the_same(env(problem), env(variant), first.recorded_moves):
+            continue  # A hidden wall can hide another cell, and that shows in `visible`.
         other = run_trials(env(variant), pair(), max_trials=1, record=True)
         assert other.recorded_moves.tolist() == first.recorded_moves.tolist()
     return True
 
 
 @pytest.mark.parametrize(
-    ("space", "backup"), [("grid", "sector-lrta"), ("grid", "flrta"), ("terrain", "lss-lrta"), ("graph", "lss-lrta")]
+    ("space", "backup"), [("grid", "sector-lrta"), ("grid", "flrta"), ("terrain", "lss-lrta"), ("graph", "dstar-lite")]
 )
 def test_any_policy_arrives_and_converges_by_observation_alone(space, backup):
     for number in range(0, 72, 5):

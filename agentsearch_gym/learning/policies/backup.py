@@ -80,8 +80,7 @@ class BackedPolicy(Relay):
     def carry_over(self, briefing: BaseBriefing) -> None:
         """The backup keeps what it would keep alone, and the policy begins the new problem."""
         self.backup.setup_seconds = 0.0
-        self.backup.begin_trial(briefing, keep=True)
-        self.backup.record_verdict(False)  # Its own trial begins only when it takes over.
+        self.backup.get_ready(briefing, keep=True)
         self._begin_problem(briefing)
 
     def _begin_problem(self, briefing: BaseBriefing) -> None:
@@ -89,12 +88,14 @@ class BackedPolicy(Relay):
         self._discoveries = Discoveries(briefing)
         self._moves_without_news = 0
         self._has_played = False
+        self.is_leading = True
 
     def begin_trial(self, briefing: BaseBriefing, keep: bool = False) -> None:
         super().begin_trial(briefing, keep)
         self._is_first_trial = not self._has_played
-        self.is_leading = self._is_first_trial
-        if not self.is_leading:
+        if self._has_played and self.is_leading:  # The policy finished the first trial alone.
+            self._begin_backup(self.briefing)
+        elif self._has_played:  # The backup's start may still be where it took over.
             self.backup.begin_trial(self.briefing, keep=True)
         elif keep:
             self.policy.begin_trial(self.briefing, keep=True)
@@ -115,7 +116,8 @@ class BackedPolicy(Relay):
         self._has_played = True
         self._show_backup(sensed)
         if self.is_time_to_hand_over(sensed):
-            self._hand_over(sensed.cell)
+            self.policy.end_trial(reached_goal=False)
+            self._begin_backup(self.briefing.starting_at(sensed.cell))
             return None
         action = self.policy.act(observation)
         self.tally[POLICY_MOVES] += 1
@@ -138,11 +140,11 @@ class BackedPolicy(Relay):
         elif self.briefing.known_map is None:
             take_in(driver.space, sensed)
 
-    def _hand_over(self, cell: int) -> None:
-        """Give the backup the problem that starts here. The next trial gives it the real one again."""
-        self.policy.end_trial(reached_goal=False)
+    def _begin_backup(self, briefing: BaseBriefing) -> None:
+        """Have the backup take on a problem with all that it has been shown, and begin its first trial."""
         self.is_leading = False
-        self.backup.begin_trial(self.briefing.starting_at(cell), keep=True)
+        self.backup.get_ready(briefing, keep=True)
+        self.backup.begin_trial(briefing)
 
     def update_tally(self) -> None:
         """Add up the counts of those of the two that have played in this trial. A first trial is never quiet."""
