@@ -20,8 +20,6 @@ from agentsearch_gym.study.store.joining import read_folders
 from agentsearch_gym.study.stored_walks import StoredWalks
 from tests.study.reports import column, parts, parts_of
 
-pytestmark = pytest.mark.xdist_group("answers")
-
 SWEPT = [{"agent": name, "lookahead": [1, 10]} for name in ("lss-lrta", "flrta")]
 
 

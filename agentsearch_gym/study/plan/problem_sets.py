@@ -60,11 +60,12 @@ class ProblemSet:
     @cached_property
     def table(self) -> pl.DataFrame:
         """The columns that describe each problem in the results, with its `problem_key` and `map_key`."""
-        rows = [
-            {"problem_key": problem_key(each, change), "map": each.map.name, "problem": number, **each.columns()}
-            | (change._asdict() if change else {})
-            for number, each, change in zip_longest(self.numbers, self.problems, self.changes)
-        ]
+        rows = []
+        for number, each, change in zip_longest(self.numbers, self.problems, self.changes):
+            row = {"problem_key": problem_key(each, change), "map": each.map.name, "problem": number, **each.columns()}
+            if change:
+                row |= change._asdict()
+            rows.append(row)
         types = {"problem_key": int} | PROBLEM_COLUMNS | GRAPH_PROBLEM_COLUMNS | CHANGE_COLUMNS
         map_keys = pl.Series([each.map.digest[:16] for each in self.problems])
         return pl.DataFrame(rows, {name: types[name] for name in rows[0]}).with_columns(map_key=map_keys)

@@ -47,7 +47,8 @@ def test_a_study_runs_in_a_worker(corridor, pool):
 def test_a_fork_in_which_polars_would_hang_is_refused(corridor):
     home = corridor().parent
     forked = "with multiprocessing.get_context('fork').Pool(1) as pool: pool.apply(study)"
-    status, errors = run_script(home, "study('first')", forked)
+    impatient = "import agentsearch_gym.study.jobs.forking as forking; forking._SECONDS_TO_ANSWER = 1"
+    status, errors = run_script(home, "study('first')", impatient, forked)
     assert status == 1
     assert errors.strip().endswith('start your pool from multiprocessing.get_context("spawn")')
     assert not (home / "out").exists()
