@@ -132,7 +132,7 @@ def report(
     ] = None,
 ) -> None:
     """Print a study's answer, and write its report as Markdown, LaTeX, CSV and one HTML page."""
-    from agentsearch_gym.cli.printing import print_document, print_lines
+    from agentsearch_gym.cli.printing import print_document
     from agentsearch_gym.study.abstractions import KIND
     from agentsearch_gym.study.document.escaping import one_line
     from agentsearch_gym.study.store.older_formats import open_results
@@ -148,4 +148,4 @@ def report(
     else:
         document = asg.write_report(folders, baseline, out, agents or None)
     print_document(document)
-    print_lines(one_line(f"The report, with intervals and pictures: {(out or folders[0]) / 'report.html'}"))
+    output.say(one_line(f"The report, with intervals and pictures: {(out or folders[0]) / 'report.html'}"))
