@@ -13,7 +13,7 @@ from agentsearch_gym.agents.lrta import learn_and_step
 def act(memory: tk.LookaheadMemory, view: tk.View) -> int:
     belief, h, search, plan = memory.belief, memory.h, memory.search, memory.plan
     if not tk.sense_and_check(plan, belief, view):
-        if search.depth == 1:  # the three steps below then come to one step of LRTA*
+        if search.depth == 1:  # the three steps below then come to one step of LRTA*, in a fifth of the time
             return learn_and_step(h, view)
         best = tk.look_ahead(search, belief, h, view.cell)
         if best == tk.NO_NODE:

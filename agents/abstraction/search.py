@@ -104,15 +104,16 @@ def begin_query(search: Search) -> None:
 @kernel
 def add_to_corridor(search: Search, node: int) -> None:
     mark = search.marks[unsigned(node)]
-    _list_as_marked(search, node, not mark.in_corridor)
+    if not mark.in_corridor:
+        _list_as_marked(search, node)
     mark.in_corridor = True
 
 
 @kernel
-def _list_as_marked(search: Search, node: int, is_new: bool) -> None:
-    """List a newly marked node, so that the next query clears it. Writing it even if it is old saves a branch."""
+def _list_as_marked(search: Search, node: int) -> None:
+    """List a newly marked node, so that the next query clears it."""
     search.marked[unsigned(search.state.marked)] = node
-    search.state.marked += is_new
+    search.state.marked += 1
 
 
 @kernel(inline=False)
@@ -123,7 +124,7 @@ def search_level(graph: Graph, search: Search, query: LevelQuery) -> None:
     aim = centre(graph, query.aim)
     clear_heap(search.open)
     marked_before = search.state.marked
-    _list_as_marked(search, node, True)
+    _list_as_marked(search, node)
     marks[node].g = -INFINITY
     marks[node].came_from = NONE
     while node != query.target and graph.parent[node] != query.target:
@@ -146,14 +147,12 @@ def search_level(graph: Graph, search: Search, query: LevelQuery) -> None:
 def _expand_cell(graph: Graph, search: Search, query: LevelQuery, cell: int, aim: tuple[int, int]) -> None:
     g = search.marks[cell].g
     x, y = centre(graph, cell)
-    improved = 0
-    for move in range(8):  # testing all eight without a branch is quicker than testing only the legal ones
+    for move in bits(graph.moves[cell]):
         other = lattice.neighbour(graph.grid, cell, move)
-        improved |= _improves(graph, search, query, other, g + _move_cost(search, move)) << move
-    for move in bits(improved & graph.moves[cell]):
-        other = lattice.neighbour(graph.grid, cell, move)
-        there = x + (moves.DX[move] << FRACTION_BITS), y + (moves.DY[move] << FRACTION_BITS)
-        _reach(search, query, other, cell, g + _move_cost(search, move), _octile(search, there, aim))
+        other_g = g + _move_cost(search, move)
+        if _improves(graph, search, query, other, other_g):
+            there = x + (moves.DX[move] << FRACTION_BITS), y + (moves.DY[move] << FRACTION_BITS)
+            _reach(search, query, other, cell, other_g, _octile(search, there, aim))
 
 
 @kernel
@@ -181,14 +180,15 @@ def _expand_abstract_node(graph: Graph, search: Search, query: LevelQuery, node:
 @kernel
 def _improves(graph: Graph, search: Search, query: LevelQuery, node: int, g: int) -> bool:
     """Tell whether a node may be entered, and whether this g is lower than the one that it has."""
-    allowed = query.anywhere | search.marks[graph.parent[node]].in_corridor
-    return bool(allowed & (g < search.marks[node].g))
+    allowed = query.anywhere or search.marks[graph.parent[node]].in_corridor
+    return bool(allowed and g < search.marks[node].g)
 
 
 @kernel
 def _reach(search: Search, query: LevelQuery, node: int, came_from: int, g: int, h: int) -> None:
     mark = search.marks[node]
-    _list_as_marked(search, node, mark.g == 0)
+    if mark.g == 0:
+        _list_as_marked(search, node)
     mark.g = g
     mark.came_from = came_from
     tie = h >> search.tie_shift if query.larger_g else (node * _SCATTER) & 0x7FFFFFFF

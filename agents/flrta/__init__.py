@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from agentsearch_gym.agents import toolkit as tk
 from agentsearch_gym.agents.flrta.pruning import PruningScratch, learn_g, prune
+from agentsearch_gym.agents.flrta.selecting import select_live_frontier
 from agentsearch_gym.agents.search.cell_queue import CellQueue, dequeue, enqueue, is_empty
 from agentsearch_gym.agents.search.g_costs import GCosts, carry_over, g_value, is_dead, link_new_moves, moves_to_live
 from agentsearch_gym.agents.search.heuristic import raise_uncounted
@@ -29,14 +30,12 @@ from agentsearch_gym.agents.search.lookahead import (
     NO_CELL,
     NO_NODE,
     Lookahead,
-    all_nodes,
     begin_search,
     best_open,
     cell_of,
     check_lookahead,
     end_search,
     expand,
-    in_frontier,
     learn_h,
     local_of,
     moves_within,
@@ -59,6 +58,7 @@ class FLRTAMemory(NamedTuple):
     search: Lookahead
     passed_over: CellQueue  # the dead cells that used up some of the lookahead
     scratch: PruningScratch
+    live_frontier: NDArray[np.uint32]  # working space, for the nodes that it may head for
     plan: tk.Plan
     skip_dead: bool
     state: tk.Record  # w as the ratio `h_weight` / `local_weight`, and the `cost` of this trial so far
@@ -136,10 +136,9 @@ def best_live_frontier(memory: FLRTAMemory) -> int:
     search, state = memory.search, memory.state
     best = NO_NODE
     best_rank = ((tk.INFINITY, 0), 0)
-    for node in all_nodes(search):
+    count = select_live_frontier(memory.live_frontier, search, memory.g)
+    for node in memory.live_frontier[:count]:
         cell = cell_of(search, node)
-        if not in_frontier(search, node) or is_dead(memory.g, cell):
-            continue
         local = local_of(search, node)
         f = weighted_sum(local, state.local_weight, tk.h_value(memory.h, cell), state.h_weight)
         rank = f, tie_word(search, local, cell)
@@ -159,8 +158,9 @@ def make_plan(memory: FLRTAMemory, here: int) -> bool:
     5. Head for the live frontier cell with the lowest local + w·h. Ties go to the highest local, then to cell order.
     """
     # Each of these was tried for speed, and gained under 2% or lost: one record for each cell's g, status and parents;
-    # keeping the lookahead's costs by cell; nodes of 32 bytes; and steps that are not inlined. No step stands out: at
-    # a lookahead of 100, step 1 takes about 42% of the time, step 2 28%, step 3 17%, and the last two 13%.
+    # keeping the lookahead's costs by cell; nodes of 32 bytes; steps that are not inlined; and sorting only if some
+    # source can die. No step stands out: at a lookahead of 100, step 1 takes about 42% of the time, step 2 28%,
+    # step 3 17%, and the last two 13%.
     belief, h, g, search = memory.belief, memory.h, memory.g, memory.search
     look_ahead(memory, here)
     learn_g(memory.scratch, search, belief, g, h)
@@ -253,6 +253,7 @@ class FLRTAStar(tk.HeuristicAgent[FLRTAMemory]):
             search=search,
             passed_over=CellQueue.with_room(self.lookahead, briefing.space),
             scratch=PruningScratch.within(search),
+            live_frontier=np.zeros(len(search.nodes), np.uint32),
             plan=tk.Plan.within(search),
             skip_dead=self.skip_dead,
             state=tk.new_record(h_weight=self.weight.numerator, local_weight=self.weight.denominator, cost=0),

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from agentsearch_gym.agents.flrta.selecting import is_source, select_sources, select_unsettled
 from agentsearch_gym.agents.flrta.sorting import Sorter, sort_descending
-from agentsearch_gym.agents.search.belief import AnyBelief, is_surveyed
+from agentsearch_gym.agents.search.belief import AnyBelief
 from agentsearch_gym.agents.search.cell_queue import CellQueue, dequeue, enqueue, is_empty
 from agentsearch_gym.agents.search.g_costs import (
     GCosts,
@@ -26,10 +27,10 @@ from agentsearch_gym.agents.search.g_costs import (
     note_new_g,
 )
 from agentsearch_gym.agents.search.heuristic import Heuristic, h_value, reset_h
-from agentsearch_gym.agents.search.lookahead import Lookahead, all_nodes, cell_of, in_local_space
+from agentsearch_gym.agents.search.lookahead import Lookahead, in_local_space
 from agentsearch_gym.core.estimate import is_consistent
 from agentsearch_gym.core.space import INFINITY, NO_MOVES, each_move, edge_cost, neighbour, possible_moves
-from agentsearch_gym.jit import kernel, unsigned
+from agentsearch_gym.jit import kernel
 
 
 class PruningScratch(NamedTuple):
@@ -53,15 +54,9 @@ class PruningScratch(NamedTuple):
 
 
 @kernel
-def is_source(belief: AnyBelief, g: GCosts, cell: int) -> bool:
-    """Tell whether a cell of the local space is a source."""
-    return is_surveyed(belief, cell) and can_pass_g_on(g, cell)
-
-
-@kernel
 def learn_g(scratch: PruningScratch, search: Lookahead, belief: AnyBelief, g: GCosts, h: Heuristic) -> None:
     """Improve the local space from its live neighbours, and then let the sources improve theirs."""
-    count = _select_unsettled(scratch.cells, search, belief, g)
+    count = select_unsettled(scratch.cells, search, belief, g)
     unsettled = scratch.cells[:count]
     for cell in unsettled:
         offer = best_offer(g, cell, possible_moves(belief, cell))
@@ -99,57 +94,19 @@ def _improve(scratch: PruningScratch, g: GCosts, cell: int, value: int) -> None:
 @kernel
 def prune(scratch: PruningScratch, search: Lookahead, belief: AnyBelief, g: GCosts, h: Heuristic) -> None:
     """From the highest g down, with ties in reverse cell order, kill the sources that no optimal path needs."""
-    count = _select_sources(scratch.cells, search, belief, g)
+    count = select_sources(scratch.cells, search, belief, g)
     sources = scratch.cells[:count]
     g.tally.updates += len(sources)  # one update of g for each source, even a settled one that `learn_g` skipped
     best_known = g_value(g, g.goal)
     if not is_consistent(h.first):  # an h that may be too high could kill the optimal path
         best_known = 2 * INFINITY  # this is above any g + h, so no cell dies for its cost
-    # Often no source can die, and then none need be sorted. Without this test a whole run takes 2.7% longer.
-    if _any_can_die(sources, g, h, best_known):
-        sort_descending(scratch.sorter, sources, g.values)
-        for cell in sources:
-            if _can_die(g, h, cell, best_known):
-                mark_dead(g, cell)
+    sort_descending(scratch.sorter, sources, g.values)
+    for cell in sources:
+        if _can_die(g, h, cell, best_known):
+            mark_dead(g, cell)
 
 
 @kernel
 def _can_die(g: GCosts, h: Heuristic, cell: int, best_known: int) -> bool:
     """A source dies if any path through it costs more than the best known, or if it is no cell's only parent."""
     return g_value(g, cell) + h_value(h, cell) > best_known or not is_needed(g, cell)
-
-
-@kernel
-def _any_can_die(sources: NDArray[np.uint32], g: GCosts, h: Heuristic, best_known: int) -> bool:
-    for cell in sources:  # noqa: SIM110 (kernels have no generators)
-        if _can_die(g, h, cell, best_known):
-            return True
-    return False
-
-
-@kernel
-def _select_unsettled(cells: NDArray[np.uint32], search: Lookahead, belief: AnyBelief, g: GCosts) -> int:
-    """Fill `cells` with the surveyed cells of the local space that are not settled, and return how many there are.
-
-    Each cell is written before it is tested, so that the `if` only counts and compiles to no branch. Doing so here
-    and in `_select_sources` saves 3% of a run at a lookahead of 10, and 4% at 100.
-    """
-    count = 0
-    for node in all_nodes(search):
-        cell = cell_of(search, node)
-        cells[unsigned(count)] = cell
-        if is_surveyed(belief, cell) and not g.settled[cell]:
-            count += 1
-    return count
-
-
-@kernel
-def _select_sources(cells: NDArray[np.uint32], search: Lookahead, belief: AnyBelief, g: GCosts) -> int:
-    """Fill `cells` with the sources in the same way, and return how many there are."""
-    count = 0
-    for node in all_nodes(search):
-        cell = cell_of(search, node)
-        cells[unsigned(count)] = cell
-        if is_source(belief, g, cell):
-            count += 1
-    return count

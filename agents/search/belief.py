@@ -25,28 +25,29 @@ from agentsearch_gym.jit import Record, generic, kernel, new_record, unsigned, w
 
 LOOKED_FROM = 4  # one more bit of `seen`, which a belief sets if it reads windows itself
 
-# Where a belief about a grid comes from. One class serves all three, so that an agent is compiled only once for them.
-GIVEN_MAP = 0  # the agent was given the whole map, and has nothing to learn
-OWN_WINDOWS = 1  # the world is fixed, and the belief reads each window itself
-SIGHTINGS = 2  # it is a view of the `Sightings`, and learns from their journal which cells are fresh
-
 _FAR_AWAY = -(2**30)
 _NO_JOURNAL = Journal.of_length(0)
 _NO_MAP = np.zeros(0, np.uint8)
 
 
 class Belief(NamedTuple):
-    """What an agent has sensed of a grid's walls. The costs of terrain are kept in the agent's space instead."""
+    """What an agent has sensed of a grid's walls. The costs of terrain are kept in the agent's space instead.
+
+    It comes from one of three sources. One class serves them all, so that an agent is compiled only once.
+
+    - The agent was given the whole map, and has nothing to learn. Only then are there `known_moves`.
+    - It is a view of the `Sightings`, and learns which cells are fresh from their `journal`. Only then is there one.
+    - The world is fixed, and the belief reads each window itself.
+    """
 
     grid: Lattice
-    seen: NDArray[np.uint8]  # by cell; this and `moves` are not used with a GIVEN_MAP
+    seen: NDArray[np.uint8]  # by cell; this and `moves` are not used with a given map
     moves: NDArray[np.uint16]  # by cell: its sets of moves as `believed_moves` joins them, or 0 if not yet worked out
-    known_moves: NDArray[np.uint8]  # by cell; used only with a GIVEN_MAP
+    known_moves: NDArray[np.uint8]  # by cell
     fresh: NDArray[np.uint32]  # the cells that the latest window added; `state.fresh` counts them
     state: Record  # see `empty`
     tally: Record
-    journal: Journal  # used only with SIGHTINGS
-    source: int = OWN_WINDOWS  # or GIVEN_MAP, or SIGHTINGS
+    journal: Journal
 
     @classmethod
     def empty(cls, briefing: BaseBriefing, tally: Record) -> Any:
@@ -72,7 +73,6 @@ class Belief(NamedTuple):
     @classmethod
     def _of_given_map(cls, grid: Lattice, given: GridMap, state: Record, tally: Record) -> "Belief":
         return cls(
-            source=GIVEN_MAP,
             grid=grid,
             seen=np.zeros(0, np.uint8),
             moves=np.zeros(0, np.uint16),
@@ -88,7 +88,6 @@ class Belief(NamedTuple):
         state.read = sightings.written
         state.easings = sightings.easings
         return cls(
-            source=SIGHTINGS,
             grid=sightings.grid,
             seen=sightings.seen,
             moves=sightings.moves,
@@ -104,7 +103,6 @@ class Belief(NamedTuple):
         grid = briefing.grid
         side = 2 * (briefing.sensing_radius or max(briefing.shape)) + 1
         return cls(
-            source=OWN_WINDOWS,
             grid=grid,
             seen=grid.zeros(np.uint8),
             moves=grid.zeros(np.uint16),
@@ -116,7 +114,7 @@ class Belief(NamedTuple):
         )
 
     def kept_from(self, earlier: "Belief") -> "Belief":
-        return self if self.source == SIGHTINGS else earlier
+        return self if len(self.journal.ring) else earlier
 
 
 @cells_seen_by.register(Belief)
@@ -175,9 +173,19 @@ def was_eased(belief: AnyBelief) -> bool:
 
 
 @kernel
+def _was_given_map(belief: Belief) -> bool:
+    return len(belief.known_moves) != 0
+
+
+@kernel
+def _follows_sightings(belief: Belief) -> bool:
+    return len(belief.journal.ring) != 0
+
+
+@kernel
 def is_known_wall(belief: Belief, cell: int) -> bool:
     """Tell whether a cell of a grid is known to be blocked. On a given map, so is any cell that has no move."""
-    if belief.source == GIVEN_MAP:
+    if _was_given_map(belief):
         return bool(belief.known_moves[cell] == 0)
     return bool(belief.seen[cell] == SEEN_BLOCKED)
 
@@ -185,7 +193,7 @@ def is_known_wall(belief: Belief, cell: int) -> bool:
 @kernel
 def is_unseen(belief: Belief, cell: int) -> bool:
     """Tell whether a cell of a grid has never been seen."""
-    return bool(belief.source != GIVEN_MAP and belief.seen[cell] == 0)
+    return bool(not _was_given_map(belief) and belief.seen[cell] == 0)
 
 
 @was_eased.on(Belief)
@@ -196,7 +204,7 @@ def _was_eased(belief: Belief) -> bool:
 @sense.on(Belief)
 def _sense_window(belief: Belief, view: View) -> bool:
     belief.state.fresh = 0
-    if belief.source == GIVEN_MAP or belief.seen[unsigned(view.cell)] & LOOKED_FROM:
+    if _was_given_map(belief) or belief.seen[unsigned(view.cell)] & LOOKED_FROM:
         return False
     return _read_window(belief, view)
 
@@ -213,7 +221,7 @@ def _certain_moves(belief: Belief, cell: int) -> int:
 
 @is_surveyed.on(Belief)
 def _is_surveyed(belief: Belief, cell: int) -> bool:
-    if belief.source == GIVEN_MAP:
+    if _was_given_map(belief):
         return True
     moves = _moves(belief, cell)
     return moves & ALL_MOVES == moves >> 8
@@ -242,7 +250,7 @@ def _has_all_edges(belief: GraphBelief, cell: int) -> bool:
 
 @kernel
 def _moves(belief: Belief, cell: int) -> int:
-    if belief.source == GIVEN_MAP:
+    if _was_given_map(belief):
         legal: int = wide(belief.known_moves[unsigned(cell)]) & belief.grid.moves
         return legal | legal << 8
     return believed_moves(belief.grid, belief.seen, belief.moves, cell)
@@ -252,7 +260,7 @@ def _moves(belief: Belief, cell: int) -> int:
 def _read_window(belief: Belief, view: View) -> bool:
     """Read the part of the window that lies on the map and outside the window read before."""
     grid, state = belief.grid, belief.state
-    if belief.source == SIGHTINGS:
+    if _follows_sightings(belief):
         return _read_journal(belief)
     rows, columns = view.window.shape
     first, last = max(view.left, 0), min(view.left + columns, grid.width)
@@ -280,9 +288,11 @@ def _read_window(belief: Belief, view: View) -> bool:
 def _read_journal(belief: Belief) -> bool:
     ring, counts = belief.journal
     state = belief.state
-    for index in range(max(state.read, counts.written - len(ring)), counts.written):
-        belief.fresh[state.fresh] = ring[index & len(ring) - 1]
-        state.fresh += 1
+    first = max(state.read, counts.written - len(ring))
+    count = counts.written - first
+    for index in range(count):
+        belief.fresh[unsigned(index)] = ring[unsigned((first + index) & (len(ring) - 1))]
+    state.fresh = count
     state.was_eased = state.easings != counts.easings
     state.easings = counts.easings
     state.read = counts.written

@@ -28,10 +28,7 @@ class CellQueue(NamedTuple):
 
 @kernel
 def enqueue(queue: CellQueue, cell: int) -> None:
-    """Add a cell unless it is there.
-
-    It is written either way, which spares a branch that cannot be predicted and saves 2% to 3% of f-LRTA*'s time.
-    """
+    """Add a cell unless it is there. It is written either way, for the reason in `flrta/selecting.py`."""
     queue.ring[_place_in_ring(queue, queue.state.added)] = cell
     queue.state.added += not queue.holds[unsigned(cell)]
     queue.holds[unsigned(cell)] = True

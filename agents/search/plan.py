@@ -31,13 +31,17 @@ class Plan(NamedTuple):
     @classmethod
     def within(cls, search: Lookahead) -> "Plan":
         """Make an empty plan with room for any path of this lookahead."""
-        moves = lazy_zeros(len(search.interior), np.uint8)
-        return cls(space=search.space, moves=moves, state=new_record(left=0, cell=0, cost=0))
+        return cls.of_length(len(search.interior), search.space)
 
     @classmethod
     def of_any_length(cls, space: Space) -> "Plan":
         """Make an empty plan with room for any path that enters no cell twice."""
-        return cls(space=space, moves=space.zeros(np.uint8), state=new_record(left=0, cell=0, cost=0))
+        return cls.of_length(space.size, space)
+
+    @classmethod
+    def of_length(cls, moves: int, space: Space) -> "Plan":
+        """Make an empty plan with room for this many moves."""
+        return cls(space=space, moves=lazy_zeros(moves, np.uint8), state=new_record(left=0, cell=0, cost=0))
 
     def moves_from(self, cell: int) -> list[int]:
         """Return the moves that are left, in order, if the next is taken from this cell."""

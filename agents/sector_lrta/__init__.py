@@ -27,6 +27,7 @@ from agentsearch_gym.agents.search import heuristic_agent, lookahead
 from agentsearch_gym.agents.search.plan import drop_plan, has_plan
 from agentsearch_gym.agents.sector_lrta.proof import NO_MOVE, Proof, advance_proof, follow
 from agentsearch_gym.agents.sector_lrta.route import (
+    MOST_CELLS_IN_WALK,
     Route,
     advance,
     drop_route,
@@ -238,7 +239,7 @@ class SectorLRTAStar(heuristic_agent.BudgetedAgent, tk.CompiledAgent[SectorMemor
             h=sectors.heuristic(tally),
             search=search,
             route=Route.within(search, briefing.grid),
-            plan=tk.Plan.of_any_length(briefing.grid),
+            plan=tk.Plan.of_length(MOST_CELLS_IN_WALK, briefing.grid),
             proof=Proof.of(briefing),
             last_move=briefing.grid.zeros(np.uint8),
             allowance=self.allowance,
@@ -250,14 +251,14 @@ class SectorLRTAStar(heuristic_agent.BudgetedAgent, tk.CompiledAgent[SectorMemor
         """Keep the belief and, for the same goal, the sectors with their h."""
         if earlier.proof.goal == new.proof.goal:
             new = new._replace(h=earlier.h, search=earlier.search, route=earlier.route)
-        return new._replace(belief=earlier.belief)
+        return new._replace(belief=earlier.belief, route=new.route.with_search_of(earlier.route))
 
     def shared_memory(self, other: SectorMemory, new: SectorMemory) -> SectorMemory:
         """Share the sectors with their h. They have yet to be told of whatever the other has not read."""
         if other.proof.goal != new.proof.goal:
             return new
         new.belief.state.read = other.belief.state.read
-        return new._replace(h=other.h, search=other.search)
+        return new._replace(h=other.h, search=other.search, route=new.route.with_search_of(other.route))
 
     def learned(self) -> dict[str, NDArray[np.generic]]:
         """Return two maps. "h" is each cell's h0 plus its node's rise, and "sectors" is its node's number, or 0."""

@@ -21,7 +21,7 @@ from agentsearch_gym.core.space import NO_MOVES, with_move_if
 from agentsearch_gym.grid.lattice import neighbour
 from agentsearch_gym.grid.moves import octile, opposite
 from agentsearch_gym.jit import record_type, unsigned, wide
-from agentsearch_gym.jit.zeros import sparse_zeros
+from agentsearch_gym.jit.zeros import lazy_zeros, sparse_zeros
 
 MOVES_CHECKED = 16  # how far ahead an agent that follows the tree looks for a cut
 NO_MOVE = -1
@@ -54,11 +54,13 @@ class Proof(NamedTuple):
             cut_at=tk.INFINITY,  # the least g at which the agent has found the tree cut in this trial
         )
         grid = briefing.grid
+        # Where the world changes, a proof is made for each unit and each new goal, and most of them never begin.
+        zeros = sparse_zeros if briefing.changing else lazy_zeros
         return cls(
             grid=grid,
             start=briefing.start_cell,
             goal=briefing.goal_cell,
-            entries=sparse_zeros(2 * grid.size, _ENTRY).reshape(2, -1),
+            entries=zeros(2 * grid.size, _ENTRY).reshape(2, -1),
             open=tk.Heap.empty(4 * grid.size),
             state=state,
         )

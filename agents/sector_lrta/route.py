@@ -15,6 +15,7 @@ from agentsearch_gym.core.paths import NO_PATH, PathSearch, a_star
 from agentsearch_gym.core.space import can_expand, without_move
 from agentsearch_gym.grid.moves import step_of
 from agentsearch_gym.jit import wide
+from agentsearch_gym.jit.zeros import sparse_zeros
 
 MOST_CELLS_IN_WALK = 2 * SIDE**2
 
@@ -28,12 +29,16 @@ class Route(NamedTuple):
     def within(cls, search: tk.Lookahead, grid: tk.Lattice) -> "Route":
         walks = PathSearch(
             space=grid,
-            labels=grid.zeros(np.int64),
+            labels=sparse_zeros(grid.size, np.int64),
             reached=np.zeros(MOST_CELLS_IN_WALK + 2, np.uint32),
             open=tk.Heap.empty(4 * MOST_CELLS_IN_WALK),
             state=tk.new_record(reached=0, expansions=0),
         )
         return cls(nodes=np.zeros(len(search.interior) + 1, np.uint32), search=walks, state=tk.new_record(at=0, end=0))
+
+    def with_search_of(self, other: "Route") -> "Route":
+        """Nothing in the walks' search outlasts a move, so one serves a whole team."""
+        return self._replace(search=other.search)
 
 
 class TwoNodes(NamedTuple):

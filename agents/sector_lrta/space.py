@@ -92,7 +92,7 @@ class Sectors(NamedTuple):
         return MOST_MOVES
 
     def zeros(self, dtype: DTypeLike) -> NDArray[Any]:
-        return lazy_zeros(self.size, dtype)
+        return sparse_zeros(self.size, dtype)
 
     def as_map(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         return np.asarray(values)[self.node_map()]

@@ -70,8 +70,8 @@ def leave_footprint(walker: Record, last_trial: NDArray[np.uint32]) -> int:
     """Note that the walker stands on its cell. Return the trial in which it last did, or 0."""
     before: int = last_trial[unsigned(walker.cell)]
     last_trial[unsigned(walker.cell)] = walker.trial
-    is_first_visit = before != unsigned(walker.trial)
-    walker.cells += is_first_visit  # with no branch, which the processor could not predict
+    if before != unsigned(walker.trial):
+        walker.cells += 1
     return before
 
 

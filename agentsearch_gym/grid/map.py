@@ -157,7 +157,7 @@ class GridMap:
             if len(self._walled) > 3:  # a sweep over many radii must not keep a copy for each
                 self._walled.clear()
             walls = np.ones((self.height + 2 * margin, self.width + 2 * margin), np.int8)
-            walls[margin : margin + self.height, margin : margin + self.width] = self.blocked
+            walls[margin : margin + self.height, margin : margin + self.width] = self.blocked.view(np.int8)
             self._walled[margin] = walls
         return self._walled[margin]
 

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +28,16 @@ class _Scalars(np.void):  # type: ignore[misc]  # NumPy's stubs forbid subclasse
         if name not in (self.dtype.fields or ()):
             raise AttributeError(f"this record has no field {name!r}")
         return self[name]
+
+    @cached_property
+    def data(self) -> memoryview:  # type: ignore[override]
+        """The record's memory, which numba asks for at each call.
+
+        NumPy would describe all the fields anew each time, which is nine tenths of the cost of passing a large state.
+        """
+        array = self.base
+        has_array_to_itself = array is not None and array.size == 1
+        return array.data if has_array_to_itself else super().data
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle the record as an entry of an array, since one on its own would ignore what Python writes to it."""
