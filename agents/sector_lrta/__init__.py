@@ -32,13 +32,15 @@ from agentsearch_gym.agents.sector_lrta.route import (
     advance,
     drop_route,
     has_next_node,
+    passes_near,
     plan_walk,
     reset_route_to,
     take_route,
 )
-from agentsearch_gym.agents.sector_lrta.space import Sectors, moves_of, node_at, note_walls
+from agentsearch_gym.agents.sector_lrta.space import Sectors, moves_of, node_at, note_wall
 from agentsearch_gym.core.agent import was_quiet
 from agentsearch_gym.errors import true_or_false
+from agentsearch_gym.grid.sightings import EASED, SEEN_BLOCKED
 from agentsearch_gym.jit import wide
 
 WALK_WORK = 40  # the part of a move's budget that is kept for planning the walk
@@ -157,13 +159,28 @@ def choose_move(memory: SectorMemory, here: int) -> int:
 
 
 @tk.kernel
+def take_in_walls(memory: SectorMemory, view: tk.View) -> None:
+    """Note each wall that has just come or gone. That ends the route, unless a teammate found it far from there."""
+    belief, sectors, route = memory.belief, memory.h.space, memory.route
+    rows, columns = view.window.shape
+    for cell in belief.fresh[: belief.state.fresh]:
+        if not belief.seen[cell] & (SEEN_BLOCKED | EASED):
+            continue
+        memory.proof.state.needs_check = True
+        memory.state.proved = False
+        is_in_needed_sector = note_wall(sectors, cell)
+        x, y = tk.position_of(belief.grid, cell)
+        is_in_view = 0 <= x - view.left < columns and 0 <= y - view.top < rows
+        is_near_route = is_in_needed_sector and passes_near(route, sectors, x, y)
+        if is_in_view or is_near_route or belief.seen[cell] & EASED:
+            drop_route(route)
+
+
+@tk.kernel
 def act(memory: SectorMemory, view: tk.View) -> int:
     belief, state, here = memory.belief, memory.state, view.cell
     tk.sense_and_check(memory.plan, belief, view)
-    if note_walls(memory.h.space, belief):
-        drop_route(memory.route)
-        memory.proof.state.needs_check = True
-        state.proved = False
+    take_in_walls(memory, view)
     if here != state.expected_cell:  # a wrapper or the caller altered its move, so this trial proves nothing
         state.cost = tk.INFINITY
     repeats_optimal_trial = state.proved and state.cost < tk.INFINITY
@@ -191,6 +208,13 @@ def review(memory: SectorMemory, reached_goal: bool) -> bool:
     drop_route(memory.route)
     drop_plan(memory.plan)
     return bool(optimal) if state.uses_proof else was_quiet(memory, reached_goal)
+
+
+def _with_searches_of(other: SectorMemory, own: SectorMemory) -> SectorMemory:
+    """Use another memory's working space. Nothing in it outlasts a move, so one serves a whole team."""
+    if other.search.depth == own.search.depth:
+        own = own._replace(search=other.search._replace(space=own.h.space))
+    return own._replace(route=own.route._replace(search=other.route.search))
 
 
 class SectorLRTAStar(heuristic_agent.BudgetedAgent, tk.CompiledAgent[SectorMemory]):
@@ -250,15 +274,15 @@ class SectorLRTAStar(heuristic_agent.BudgetedAgent, tk.CompiledAgent[SectorMemor
     def kept_memory(self, earlier: SectorMemory, new: SectorMemory) -> SectorMemory:
         """Keep the belief and, for the same goal, the sectors with their h."""
         if earlier.proof.goal == new.proof.goal:
-            new = new._replace(h=earlier.h, search=earlier.search, route=earlier.route)
-        return new._replace(belief=earlier.belief, route=new.route.with_search_of(earlier.route))
+            return new._replace(belief=earlier.belief, h=earlier.h, search=earlier.search, route=earlier.route)
+        return _with_searches_of(earlier, new._replace(belief=earlier.belief))
 
     def shared_memory(self, other: SectorMemory, new: SectorMemory) -> SectorMemory:
         """Share the sectors with their h. They have yet to be told of whatever the other has not read."""
         if other.proof.goal != new.proof.goal:
             return new
         new.belief.state.read = other.belief.state.read
-        return new._replace(h=other.h, search=other.search, route=new.route.with_search_of(other.route))
+        return _with_searches_of(other, new._replace(h=other.h, search=other.search))
 
     def learned(self) -> dict[str, NDArray[np.generic]]:
         """Return two maps. "h" is each cell's h0 plus its node's rise, and "sectors" is its node's number, or 0."""

@@ -54,14 +54,18 @@ class Proof(NamedTuple):
             cut_at=tk.INFINITY,  # the least g at which the agent has found the tree cut in this trial
         )
         grid = briefing.grid
-        # Where the world changes, a proof is made for each unit and each new goal, and most of them never begin.
-        zeros = sparse_zeros if briefing.changing else lazy_zeros
+        if briefing.changing:  # a proof is then made for each unit and each new goal, and most of them never begin
+            entries = sparse_zeros(2 * grid.size, _ENTRY)
+            heap = tk.Heap.sparse(4 * grid.size)
+        else:
+            entries = lazy_zeros(2 * grid.size, _ENTRY)
+            heap = tk.Heap.empty(4 * grid.size)
         return cls(
             grid=grid,
             start=briefing.start_cell,
             goal=briefing.goal_cell,
-            entries=zeros(2 * grid.size, _ENTRY).reshape(2, -1),
-            open=tk.Heap.empty(4 * grid.size),
+            entries=entries.reshape(2, -1),
+            open=heap,
             state=state,
         )
 

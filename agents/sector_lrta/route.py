@@ -36,10 +36,6 @@ class Route(NamedTuple):
         )
         return cls(nodes=np.zeros(len(search.interior) + 1, np.uint32), search=walks, state=tk.new_record(at=0, end=0))
 
-    def with_search_of(self, other: "Route") -> "Route":
-        """Nothing in the walks' search outlasts a move, so one serves a whole team."""
-        return self._replace(search=other.search)
-
 
 class TwoNodes(NamedTuple):
     """The belief as a walk's search sees it: only the cells of the agent's node and of the next."""
@@ -96,6 +92,16 @@ def drop_route(route: Route) -> None:
 def has_next_node(route: Route) -> bool:
     """Tell whether the route has a next node."""
     return bool(route.state.at > 0)
+
+
+@tk.kernel
+def passes_near(route: Route, sectors: Sectors, x: int, y: int) -> bool:
+    """Tell whether a cell is close enough to the rest of the route to change its nodes, or the edges between them."""
+    for node in route.nodes[: route.state.at + 1]:
+        representative = sectors.nodes[node]
+        if max(abs(representative.x - x), abs(representative.y - y)) <= SIDE:
+            return True
+    return False
 
 
 @tk.kernel

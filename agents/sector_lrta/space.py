@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from agentsearch_gym.agents.search.belief import SEEN_BLOCKED, Belief, is_known_wall
+from agentsearch_gym.agents.search.belief import Belief, is_known_wall
 from agentsearch_gym.agents.search.heuristic import Heuristic, h_value
 from agentsearch_gym.core.estimate import first_estimate, is_consistent
 from agentsearch_gym.core.space import (
@@ -32,7 +32,7 @@ from agentsearch_gym.core.space import (
     unit_of,
     with_move,
 )
-from agentsearch_gym.grid import moves, sightings
+from agentsearch_gym.grid import moves
 from agentsearch_gym.grid.briefing import Briefing
 from agentsearch_gym.grid.lattice import Lattice, cell_at, position_of
 from agentsearch_gym.jit import Record, bits, count_bits, kernel, lowest_bit, record_type, unsigned, wide
@@ -49,7 +49,12 @@ _ROW = np.uint64(SIDE)
 _BUT_WEST = np.uint64(0xFEFE_FEFE_FEFE_FEFE)  # every cell but those of the western column
 _BUT_EAST = np.uint64(0x7F7F_7F7F_7F7F_7F7F)
 
-_SECTOR = record_type(free=np.uint64, linked=np.int64, parts=np.int32, labelled=np.bool_)
+# A sector's status.
+_NEVER_NEEDED = 0
+_LABELLED = 1
+_OUTDATED = 2
+
+_SECTOR = record_type(free=np.uint64, linked=np.int64, parts=np.int32)
 _NODE = record_type(
     cells=np.uint64,
     moves=np.int64,
@@ -68,6 +73,7 @@ class Sectors(NamedTuple):
     goal: int  # the goal's part is always the first of its sector, so its node keeps its number
     across: int  # sectors in a row
     sectors: NDArray[np.void]  # for each: its `free` cells, its count of `parts`, and a bit for each `linked` part
+    status: NDArray[np.uint8]  # by sector; it stands apart, since it is read for each wall that any teammate finds
     nodes: NDArray[np.void]
     former: NDArray[np.void]  # the parts that a sector had, while it is labelled again
 
@@ -79,6 +85,7 @@ class Sectors(NamedTuple):
             goal=briefing.goal_cell,
             across=across,
             sectors=lazy_zeros(down * across, _SECTOR),
+            status=lazy_zeros(down * across, np.uint8),
             nodes=sparse_zeros(down * across * MOST_PARTS, _NODE),
             former=np.zeros(MOST_PARTS, _FORMER),
         )
@@ -174,19 +181,15 @@ def covers(sectors: Sectors, node: int, x: int, y: int) -> bool:
 
 
 @kernel
-def note_walls(sectors: Sectors, belief: Belief) -> bool:
-    """Mark the sectors in which walls have just come or gone as out of date. Return whether there were any."""
-    found = False
-    for cell in belief.fresh[: belief.state.fresh]:
-        if belief.seen[cell] & (SEEN_BLOCKED | sightings.EASED):
-            found = True
-            sector, _ = _place_of(sectors, cell)
-            if sectors.sectors[sector].labelled:
-                sectors.sectors[sector].labelled = False
-                sectors.sectors[sector].linked = 0
-                for direction in range(8):
-                    sectors.sectors[_beside(sectors, sector, direction)].linked = 0
-    return found
+def note_wall(sectors: Sectors, cell: int) -> bool:
+    """Mark the sector in which a wall has just come or gone as out of date. Return whether it was ever labelled."""
+    sector, _ = _place_of(sectors, cell)
+    if sectors.status[sector] == _LABELLED:
+        sectors.status[sector] = _OUTDATED
+        sectors.sectors[sector].linked = 0
+        for direction in range(8):
+            sectors.sectors[_beside(sectors, sector, direction)].linked = 0
+    return bool(sectors.status[sector] != _NEVER_NEEDED)
 
 
 @kernel
@@ -250,7 +253,7 @@ def _on_border(step: int, along: int) -> int:
 
 @kernel
 def _keep_labelled(h: Heuristic, belief: Belief, sector: int) -> None:
-    if not h.space.sectors[sector].labelled:
+    if h.space.status[sector] != _LABELLED:
         _label(h, belief, sector)
 
 
@@ -270,7 +273,7 @@ def _label(h: Heuristic, belief: Belief, sector: int) -> None:
     rest = _free_cells(belief, left, top)  # the cells that are in no part yet
     record.free = rest
     record.parts = 0
-    record.labelled = True
+    sectors.status[sector] = _LABELLED
     while rest:
         node = wide(record.parts) * count + sector
         has_goal = sector == goal_sector and record.parts == 0

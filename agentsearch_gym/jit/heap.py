@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsearch_gym.jit import Record, kernel, new_record, pair_less, record_type, unsigned
+from agentsearch_gym.jit.zeros import sparse_zeros
 
 _ENTRY = record_type(key=np.int64, value=np.int64)
 
@@ -21,13 +22,18 @@ class Heap(NamedTuple):
         """Make a heap with room for `capacity` entries."""
         return cls(entries=np.empty(capacity + 2, _ENTRY), state=new_record(length=0))
 
+    @classmethod
+    def sparse(cls, capacity: int) -> "Heap":
+        """Do the same for one of many that may never be used. It takes memory a page at a time, which is slower."""
+        return cls(entries=sparse_zeros(capacity + 2, _ENTRY), state=new_record(length=0))
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle or a copy holds only the entries that are in use."""
         return _heap_with, (self.entries[1 : self.state.length + 1], len(self.entries) - 2)
 
 
 def _heap_with(entries: NDArray[np.void], capacity: int) -> Heap:
-    heap = Heap.empty(capacity)
+    heap = Heap.sparse(capacity)
     heap.entries[1 : len(entries) + 1] = entries
     heap.state.length = len(entries)
     return heap

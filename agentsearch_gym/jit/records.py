@@ -1,12 +1,11 @@
 """Mutable scalars for kernels, whose state is otherwise immutable named tuples of arrays."""
 
-import operator
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 Record: TypeAlias = Any
 """A NumPy record. Its fields are attributes, in Python and in kernels, and it can be pickled."""
@@ -16,32 +15,36 @@ def new_record(**fields: float) -> Record:
     """Make a record with these fields. Each keeps the type of its first value: bool, int or float."""
     values = tuple(fields.values())
     layout = _layout(names=tuple(fields), kinds=tuple(map(type, values)))
-    return np.array([values], layout)[0]
+    return _only_entry(np.array([values], layout))
+
+
+def _only_entry(array: NDArray[np.void]) -> Record:
+    """Return the record that an array holds, with its `data` at hand.
+
+    Numba asks a record for its `data` at each call, and NumPy would describe all the fields anew each time. Passing the
+    memory of Sector-LRTA* to a kernel would then take four times as long.
+    """
+    record = array[0]
+    object.__setattr__(record, "data", array.data)
+    return record
 
 
 class _Scalars(np.void):  # type: ignore[misc]  # NumPy's stubs forbid subclasses, yet `np.record` is one
     """A record whose fields are attributes. They are read several times faster than those of `np.record`."""
 
+    __slots__ = ("data",)  # see `_only_entry`
     __setattr__ = np.void.__setitem__
 
     def __getattr__(self, name: str) -> object:
+        if name == "data":
+            return super().data
         if name not in (self.dtype.fields or ()):
             raise AttributeError(f"this record has no field {name!r}")
         return self[name]
 
-    @cached_property
-    def data(self) -> memoryview:  # type: ignore[override]
-        """The record's memory, which numba asks for at each call.
-
-        NumPy would describe all the fields anew each time, which is nine tenths of the cost of passing a large state.
-        """
-        array = self.base
-        has_array_to_itself = array is not None and array.size == 1
-        return array.data if has_array_to_itself else super().data
-
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle the record as an entry of an array, since one on its own would ignore what Python writes to it."""
-        return operator.getitem, (np.array([self]), 0)
+        return _only_entry, (np.array([self]),)
 
 
 @cache

@@ -68,6 +68,8 @@ def checked_window(
 
 
 def _checked_corner(corner: Any) -> Position:
+    if type(corner) is tuple and len(corner) == 2 and type(corner[0]) is type(corner[1]) is int:  # the usual case
+        return corner
     try:
         left, top = map(operator.index, _without_whole_floats(corner))
     except (TypeError, ValueError):

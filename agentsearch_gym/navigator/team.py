@@ -149,12 +149,12 @@ class Team(OneVersionOnly):
         return self._shared.sightings.believed_map()
 
     def _own(self, unit: object) -> _Unit:
-        if not isinstance(unit, Navigator):
-            raise InputError(f"a unit is what the team's `add` returned, not a {type(unit).__name__}")
-        if not isinstance(unit, _Unit) or unit.member.journey.shared is not self._shared:
+        if isinstance(unit, _Unit) and unit._shared is self._shared:
+            unit.check_is_in_team()
+            return unit
+        if isinstance(unit, Navigator):
             raise InputError(f"{unit!r} is not of this team; make its units with `add`")
-        unit.check_is_in_team()
-        return unit
+        raise InputError(f"a unit is what the team's `add` returned, not a {type(unit).__name__}")
 
     def _checked_places(self, places: Mapping[Navigator, Position]) -> dict[Position, Member]:
         if not isinstance(places, Mapping):
