@@ -20,6 +20,7 @@ Its h is a distance to the agent, not to the goal, and must be consistent. A tab
 two cells' entries.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ from agentsearch_gym.agents.search.belief import GraphBelief, was_eased
 from agentsearch_gym.agents.search.cell_queue import CellQueue, dequeue, is_empty, note_changes, note_known_nodes
 from agentsearch_gym.agents.search.heuristic_agent import EstimateSource, GridDistance
 from agentsearch_gym.agents.search.lookahead import NO_CELL
+from agentsearch_gym.agents.search.plan import moves_by_steps
 from agentsearch_gym.agents.search.priority_queue import PriorityQueue
 from agentsearch_gym.core.estimate import Estimate, OpenDistance, Tabulated, WeightedDistance, first_estimate
 from agentsearch_gym.core.space import INFINITY, NO_MOVES, AnyView, Space, can_expand, unit_of
@@ -310,12 +312,7 @@ class DStarLite(tk.HeuristicAgent[DStarMemory]):
 
     def planned_moves(self, cell: int) -> list[int]:
         """Follow g down to the goal."""
-        moves = []
-        move, cell = _step_down(self.memory.search, cell)
-        while move != tk.NO_ROUTE:
-            moves.append(move)
-            move, cell = _step_down(self.memory.search, cell)
-        return moves
+        return moves_by_steps(partial(_step_down, self.memory.search), cell)
 
     def learned(self) -> dict[str, NDArray[np.float64]]:
         """Return its g, which is a cost to the goal and so is what other agents call h. A cell without one has h0."""

@@ -158,9 +158,8 @@ def make_plan(memory: FLRTAMemory, here: int) -> bool:
     5. Head for the live frontier cell with the lowest local + w·h. Ties go to the highest local, then to cell order.
     """
     # Each of these was tried for speed, and gained under 2% or lost: one record for each cell's g, status and parents;
-    # keeping the lookahead's costs by cell; nodes of 32 bytes; steps that are not inlined; and sorting only if some
-    # source can die. No step stands out: at a lookahead of 100, step 1 takes about 42% of the time, step 2 28%,
-    # step 3 17%, and the last two 13%.
+    # keeping the lookahead's costs by cell; nodes of 32 bytes; and steps that are not inlined. No step stands out: at
+    # a lookahead of 100, step 1 takes about 42% of the time, step 2 28%, step 3 17%, and the last two 13%.
     belief, h, g, search = memory.belief, memory.h, memory.g, memory.search
     look_ahead(memory, here)
     learn_g(memory.scratch, search, belief, g, h)

@@ -100,13 +100,23 @@ def prune(scratch: PruningScratch, search: Lookahead, belief: AnyBelief, g: GCos
     best_known = g_value(g, g.goal)
     if not is_consistent(h.first):  # an h that may be too high could kill the optimal path
         best_known = 2 * INFINITY  # this is above any g + h, so no cell dies for its cost
-    sort_descending(scratch.sorter, sources, g.values)
-    for cell in sources:
-        if _can_die(g, h, cell, best_known):
-            mark_dead(g, cell)
+    # Often no source can die, and then none need be sorted. Without this test, a lookahead of 1 takes a fifth longer.
+    if _any_can_die(sources, g, h, best_known):
+        sort_descending(scratch.sorter, sources, g.values)
+        for cell in sources:
+            if _can_die(g, h, cell, best_known):
+                mark_dead(g, cell)
 
 
 @kernel
 def _can_die(g: GCosts, h: Heuristic, cell: int, best_known: int) -> bool:
     """A source dies if any path through it costs more than the best known, or if it is no cell's only parent."""
     return g_value(g, cell) + h_value(h, cell) > best_known or not is_needed(g, cell)
+
+
+@kernel
+def _any_can_die(sources: NDArray[np.uint32], g: GCosts, h: Heuristic, best_known: int) -> bool:
+    for cell in sources:  # noqa: SIM110 (kernels cannot pass a generator to `any`)
+        if _can_die(g, h, cell, best_known):
+            return True
+    return False

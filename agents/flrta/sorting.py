@@ -39,8 +39,6 @@ def sort_descending(sorter: Sorter, cells: NDArray[np.uint32], values: NDArray[n
     of lesser keys there. Counting those takes no branch. With the heap alone, f-LRTA* takes 5% longer at a lookahead
     of 10, and 12% longer at 100.
     """
-    if len(cells) < 2:
-        return
     lowest, highest = INFINITY, -INFINITY
     first, last = _LAST_CELL, 0
     for cell in cells:

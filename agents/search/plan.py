@@ -1,5 +1,6 @@
 """The moves that an agent has decided on and not yet taken."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -48,6 +49,16 @@ class Plan(NamedTuple):
         if self.state.cell != cell:
             return []
         return [int(move) for move in reversed(self.moves[: self.state.left])]
+
+
+def moves_by_steps(step: Callable[[int], tuple[int, int]], cell: int) -> list[int]:
+    """List the moves of an agent that keeps no `Plan`. `step` gives a cell's move and where it leads, or NO_ROUTE."""
+    moves = []
+    move, cell = step(cell)
+    while move != NO_ROUTE:
+        moves.append(move)
+        move, cell = step(cell)
+    return moves
 
 
 class Planner(Protocol):

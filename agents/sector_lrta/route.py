@@ -15,7 +15,6 @@ from agentsearch_gym.core.paths import NO_PATH, PathSearch, a_star
 from agentsearch_gym.core.space import can_expand, without_move
 from agentsearch_gym.grid.moves import step_of
 from agentsearch_gym.jit import wide
-from agentsearch_gym.jit.zeros import sparse_zeros
 
 MOST_CELLS_IN_WALK = 2 * SIDE**2
 
@@ -29,7 +28,7 @@ class Route(NamedTuple):
     def within(cls, search: tk.Lookahead, grid: tk.Lattice) -> "Route":
         walks = PathSearch(
             space=grid,
-            labels=sparse_zeros(grid.size, np.int64),
+            labels=grid.zeros(np.int64),
             reached=np.zeros(MOST_CELLS_IN_WALK + 2, np.uint32),
             open=tk.Heap.empty(4 * MOST_CELLS_IN_WALK),
             state=tk.new_record(reached=0, expansions=0),

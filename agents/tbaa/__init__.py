@@ -16,6 +16,7 @@ from the papers in these ways, the first two so that a move's work is bounded:
   its h. The search therefore ends at such a node, and starts again when the agent has seen the node's true edges.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ from agentsearch_gym.agents.search.cell_queue import CellQueue, dequeue, is_empt
 from agentsearch_gym.agents.search.heuristic import raise_uncounted
 from agentsearch_gym.agents.search.heuristic_agent import BudgetedAgent, EstimateSource
 from agentsearch_gym.agents.search.lookahead import NO_CELL
+from agentsearch_gym.agents.search.plan import moves_by_steps
 from agentsearch_gym.agents.search.priority_queue import PriorityQueue
 from agentsearch_gym.agents.tbaa.search_tree import SearchTree, add_child, begin_tree, leads_to, parent_of, step_towards
 from agentsearch_gym.core.agent import NEEDS_ROOM, was_quiet
@@ -258,12 +260,7 @@ class TBAAStar(BudgetedAgent, tk.HeuristicAgent[TBAAMemory]):
 
     def planned_moves(self, cell: int) -> list[int]:
         """Follow the tree to the best open cell."""
-        moves = []
-        move, cell = _step_to_best(self.memory.search, cell)
-        while move != tk.NO_ROUTE:
-            moves.append(move)
-            move, cell = _step_to_best(self.memory.search, cell)
-        return moves
+        return moves_by_steps(partial(_step_to_best, self.memory.search), cell)
 
     def make_room(self) -> None:
         search = self.memory.search

@@ -40,7 +40,7 @@ def print_backup_hint(context: typer.Context, folder: Path) -> None:
 def _needs_a_backup(series: Series) -> bool:
     """Tell whether it is a policy without a backup, and has a first trial that was cut off."""
     has_training = series.information is not None and series.information.trained_on is not None
-    is_policy = has_training and not series.entry_point.startswith("agentsearch_gym.agents")
+    is_policy = has_training and not series.is_bundled_search_agent
     return is_policy and "backup" not in series.given and not series.runs["first_solved"].all()
 
 

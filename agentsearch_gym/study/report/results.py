@@ -24,7 +24,6 @@ Agents: TypeAlias = str | Iterable[str] | None
 """Agents as `load_results` names them. A name that none has exactly, such as "flrta", stands for all its settings."""
 
 _SET_OF_THE_SUITE = re.compile(rf"(?:{'|'.join(SUITE_SETS)})(, then \w+)?")
-_SEARCH_AGENTS = "agentsearch_gym.agents"
 
 
 class Round(NamedTuple):
@@ -86,6 +85,13 @@ class Results:
     @property
     def entries(self) -> list[Entry]:
         return [each for group in self.sets for each in group.entries]
+
+    def entries_by_label(self) -> dict[str, list[Entry]]:
+        """Return for each agent one entry on each set, though it may have played a set under several settings."""
+        on_each_set: dict[str, dict[str, Entry]] = {}
+        for each in self.entries:
+            on_each_set.setdefault(each.label, {})[each.series.scenario] = each
+        return {label: list(its.values()) for label, its in on_each_set.items()}
 
     @property
     def fair(self) -> bool:
@@ -153,7 +159,7 @@ class Results:
 
 
 def _is_of_interest(series: Series) -> bool:
-    return "backup" in series.given or not series.entry_point.startswith(_SEARCH_AGENTS)
+    return "backup" in series.given or not series.is_bundled_search_agent
 
 
 def baseline_named(name: str | None, series: Sequence[Series]) -> Baseline:

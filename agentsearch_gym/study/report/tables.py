@@ -268,14 +268,11 @@ def outcomes(results: Results) -> Table:
 
 def agents(results: Results) -> Table:
     """Spell out what the printed names leave out, and what each agent sees, keeps and was trained on."""
-    on_each_set: dict[str, dict[str, Entry]] = {}
-    for each in results.entries:
-        on_each_set.setdefault(each.label, {})[each.series.scenario] = each
     rows: list[Row] = []
-    for label, its in on_each_set.items():
-        entry = next(iter(its.values()))
+    for label, its in results.entries_by_label().items():
+        entry = its[0]
         series, known = entry.series, entry.series.information
-        trained = sum(each.trained_problems for each in its.values())
+        trained = sum(each.trained_problems for each in its)
         cells: Row = {
             AGENT: entry.without(BUDGET).name.printed,
             Column("in the results"): label,

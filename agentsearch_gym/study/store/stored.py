@@ -54,6 +54,11 @@ class Series(AgentRecord):
     def seed(self) -> object:
         return (self.defaults | self.parameters).get("seed")
 
+    @property
+    def is_bundled_search_agent(self) -> bool:
+        """Whether it is one of the package's own agents, and not a policy or a user's."""
+        return self.entry_point.startswith("agentsearch_gym.agents.")
+
 
 @dataclass(frozen=True)
 class ProblemSetFacts:

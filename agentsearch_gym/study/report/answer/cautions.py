@@ -26,7 +26,7 @@ def cautions(results: Results) -> list[str]:
     entries = results.entries
     found = [
         *_about_missing_runs(results),
-        *_about_training(entries),
+        *_about_training(results),
         *_about_replies(entries),
         *(_about_step_limits(entries) if _is_by_spl(results) else _about_cut_off_runs(entries)),
         *_about_longer_paths(entries),
@@ -63,12 +63,9 @@ def _about_missing_runs(results: Results) -> Iterator[str]:
         yield f"Of {planned}, {waiting:,} are not run yet. Two agents are compared on the problems that both played."
 
 
-def _about_training(entries: Sequence[Entry]) -> Iterator[str]:
-    on_each_set: dict[str, dict[str, Entry]] = {}
-    for each in entries:
-        on_each_set.setdefault(each.label, {})[each.series.scenario] = each
-    for its in on_each_set.values():
-        if trained := [each for each in its.values() if each.trained_problems]:
+def _about_training(results: Results) -> Iterator[str]:
+    for its in results.entries_by_label().values():
+        if trained := [each for each in its if each.trained_problems]:
             seen = sum(each.trained_problems for each in trained)
             planned = sum(each.series.planned for each in trained)
             sets = listed([each.series.scenario for each in trained], _MOST_NAMED)

@@ -65,8 +65,12 @@ def _overall(rankings: Sequence[Ranking]) -> list[str]:
     if len(leaders) > 1:
         return [f"{listed(leaders, _MOST_NAMED)} share first place in {how_often} rankings."]
     alone = sum(level == set(leaders) for level in firsts)
-    shared = "" if alone == most else f", but in {most - alone:,} of them with no clear gap to some others"
-    return [f"{leaders[0]} has first place in {how_often} rankings{shared}."]
+    told = f"{leaders[0]} has first place in {how_often} rankings."
+    if alone == most:
+        return [told]
+    which = "each" if alone == 0 and most > 1 else f"{most - alone:,}"
+    where = "It shares that place" if most == 1 else f"In {which} of them it shares that place"
+    return [f"{told} {where} with others that it does not clearly beat."]
 
 
 class _Teller:
@@ -144,8 +148,8 @@ def table(results: Results) -> Table:
     rows: dict[Name, Row] = {name: {layout.AGENT: name} for name in row_names.values()}
     positions: dict[Name, list[int]] = {name: [] for name in rows}
     excesses = dict.fromkeys(rows, 0.0)
-    for each in rounds:
-        ranking = Ranking(each.stage)
+    rankings = [Ranking(each.stage) for each in rounds]
+    for each, ranking in zip(rounds, rankings, strict=True):
         for position, entry in enumerate(ranking.best if by_algorithm else ranking.ordered):
             name = row_names[entry]
             rows[name][_column(results, rounds, each)] = Tagged(_bare(each.stage.score(entry)), ranking.place_of(entry))
@@ -157,7 +161,7 @@ def table(results: Results) -> Table:
             rows[name][Column("longer paths", "")] = f"{written(100 * excess, ',.0f')}%" if excess else ""
     ordered = sorted(rows, key=lambda name: statistics.fmean(positions[name] or [len(rows)]))
     title = layout.titled("The algorithms in order, each at its best setting" if by_algorithm else "In order", results)
-    return Table.of_rows("summary", title, [rows[name] for name in ordered], _note(rounds))
+    return Table.of_rows("summary", title, [rows[name] for name in ordered], _note(rounds, rankings))
 
 
 def _bare(score: Estimate | None) -> Estimate | None:
@@ -190,8 +194,7 @@ def _column(results: Results, rounds: Sequence[Round], round_: Round) -> Column:
     return Column(", ".join(parts), stage.measure.score_format, stage.title, tag="place")
 
 
-def _note(rounds: Sequence[Round]) -> str:
-    rankings = [Ranking(each.stage) for each in rounds]
+def _note(rounds: Sequence[Round], rankings: Sequence[Ranking]) -> str:
     parts = list(dict.fromkeys(phrases.how_to_read(each.stage.measure) for each in rounds))
     if any(len(each.best) < len(each.ordered) for each in rankings):
         parts.append("# is an algorithm's place, by its best setting on these same problems.")
