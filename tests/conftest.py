@@ -17,6 +17,12 @@ os.environ["AGENTSEARCH_DATA_URL"] = "no-downloads-in-tests:"  # not an address,
 os.environ["OMP_NUM_THREADS"] = "1"  # each core has a worker already, and PyTorch's threads spin while they wait
 gc.set_threshold(50_000)  # compiling leaves millions of objects, which the default would visit over and over
 
+TESTS = Path(__file__).parent
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(TESTS / "children")]))
+
+# These folders need few agents, so they run while those are compiled. The long files follow, and the rest go last.
+EARLY = ["problems", "graph", "grid", "envs", "study/abstractions", "jit", "test_docs.py", "study/jobs", "learning"]
+
 
 @pytest.fixture(autouse=True)
 def heed_ctrl_c():
@@ -66,16 +72,32 @@ def cli(capsys, monkeypatch):
     return run
 
 
+@pytest.fixture
+def unsaved_figures(monkeypatch):
+    """Let reports draw their figures but not save them, which takes most of the time of a small study."""
+    monkeypatch.setattr("agentsearch_gym.study.document.figures.png_and_pdf", lambda figure: (b"", b""))
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keep workers from compiling the same kernels, which is most of the time that the tests take.
+    """Keep workers from compiling the same kernels, which is a third of the time that the tests take.
 
-    Tests with a group of their own go first and fill the cache on disk. Each file of the others goes to one worker.
+    Tests with a group of their own go first and fill the cache on disk. The versions of an agent share most of their
+    kernels, but only within a process, so the tests of agents join the group "grid". Any other file is one group.
     """
-    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
+    items.sort(key=_place_in_order)
     for item in items:
-        if not item.get_closest_marker("xdist_group"):
-            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}/{item.path.stem}"))
+        if item.get_closest_marker("xdist_group"):
+            continue
+        is_about_agents = item.path.is_relative_to(TESTS / "agents") and not item.get_closest_marker("properties")
+        group = "grid" if is_about_agents else f"{item.path.parent.name}/{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
+def _place_in_order(item):
+    if item.get_closest_marker("xdist_group"):
+        return -1
+    return next((place for place, name in enumerate(EARLY) if item.path.is_relative_to(TESTS / name)), len(EARLY))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -16,8 +16,8 @@ API = ROOT / "docs" / "reference" / "api.md"  # its blocks of Python are signatu
 SEQUELS = {ROOT / "docs" / name: ROOT / "docs" / "reference" / name for name in ("environments.md", "histories.md")}
 BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\n+)?^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
 SHORTENED = {
-    "repeated-trials.md": ("UPDATES, PROBLEMS = 1200, 500", "UPDATES, PROBLEMS = 2, 2"),
-    "tutorials.md": ("steps=3000", "steps=500"),
+    "repeated-trials.md": {"UPDATES, PROBLEMS = 1200, 500": "UPDATES, PROBLEMS = 2, 2", '"trials": 10': '"trials": 2'},
+    "tutorials.md": {"steps=3000": "steps=500"},
 }
 
 
@@ -63,8 +63,7 @@ def script_of(page):
 )
 def test_python_examples_run(page, tmp_path, request):
     script = script_of(page)
-    if page.name in SHORTENED:
-        whole, short = SHORTENED[page.name]
+    for whole, short in SHORTENED.get(page.name, {}).items():
         assert whole in script
         script = script.replace(whole, short)
     for module in ("torch", "stable_baselines3", "sb3_contrib", "distributed", "minari", "minigrid"):

@@ -89,3 +89,11 @@ def test_an_installed_package_adds_agents_and_a_broken_one_hides_none(tmp_path):
     assert "plugged" in listing
     assert "No module named 'gone'" in listing
     assert "Converged" in agentsearch("run", "maze-32", "--agent", "plugged")
+
+
+def test_a_named_agent_that_cannot_be_copied_is_refused_in_one_line(tmp_path, monkeypatch):
+    lines = ["import threading, agentsearch_gym as asg", "agent = asg.make_agent('lrta')", "agent.x = threading.Lock()"]
+    (tmp_path / "locked.py").write_text("\n".join(lines))
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(InputError, match=r"cannot be copied .*lock.*, so 'locked:agent' must be its class"):
+        make_agent("locked:agent")

@@ -173,6 +173,10 @@ class Agent(OneVersionOnly, ABC):
         with sole_use(self):
             self._take_on(briefing, keep)
 
+    def forget_problem(self) -> None:
+        """Have the next trial begin with an empty memory, even if it is on the problem that was just played."""
+        vars(self).pop("briefing", None)
+
     def end_trial(self, reached_goal: bool) -> None:
         """Call this when a trial ends, at the goal or cut off."""
         with sole_use(self):
@@ -196,7 +200,8 @@ class Agent(OneVersionOnly, ABC):
 
     def _take_on(self, briefing: BaseBriefing, keep: bool) -> None:
         self.check_space(briefing.kind)
-        earlier = vars(self).pop("briefing", None)  # so that an interrupted `prepare` is done again
+        earlier = getattr(self, "briefing", None)
+        self.forget_problem()  # so that an interrupted `prepare` is done again
         self.converged = False
         if keep and earlier is not None and briefing.is_same_world(earlier):
             own = self.brief(briefing.with_space_of(earlier))

@@ -248,10 +248,19 @@ def load_factory(name: str) -> AgentFactory:
     return as_factory(found, name)
 
 
+def copy_of_agent(agent: Agent, advice: str) -> Agent:
+    """Return a deep copy, or else refuse with some advice, which follows the word "so"."""
+    try:
+        return deepcopy(agent)
+    except Exception as error:  # each library refuses to be copied with an error of its own
+        reason = " ".join(str(error).split())
+        raise InputError(f"this {type(agent).__name__} cannot be copied ({reason:.80}), so {advice}") from error
+
+
 def as_factory(found: object, name: str) -> AgentFactory:
     """Return a function that makes agents from a class, a function, a model, or an agent that is to be copied."""
     if isinstance(found, Agent):
-        return lambda: deepcopy(found)
+        return lambda: copy_of_agent(found, advice=f"{name!r} must be its class, or a function that makes one")
     if _is_model(found):
         return partial(load_factory(SAVED_POLICY), found)
     if not callable(found):

@@ -251,8 +251,8 @@ def forget_wall(sightings: Sightings, cell: int, latest: int) -> bool:
     if not sightings.seen[cell] & SEEN_BLOCKED or past.is_lasting:
         return False
     times = wide(past.times_forgotten)
-    patience = 0 if times < _TIMES_FREELY_FORGOTTEN else 1 << times
-    if sightings.seen_at[cell] > latest - patience:
+    extra_age = 0 if times < _TIMES_FREELY_FORGOTTEN else 1 << times
+    if sightings.seen_at[cell] > latest - extra_age:
         return False
     past.times_forgotten += 1
     _revise(sightings, cell, FORGOTTEN, is_surprise=True, is_easing=True)

@@ -94,7 +94,7 @@ def offering_graphs() -> Iterator[None]:
         yield
     except NotFoundError as error:
         graphs = f"{STREETS}, {STREETS}-SIDE-SEED, {PUZZLE}, or a {GRAPHML} or {DIMACS} file"
-        raise InputError(f"{error}; nor is it a graph ({graphs})") from None
+        raise NotFoundError(f"{error}; nor is it a graph ({graphs})") from None
 
 
 def is_graph(source: object) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from agentsearch_gym import GridMap, Problem, generate_problem, make_agent, run_trials
+from agentsearch_gym import GridMap, Navigator, Problem, generate_problem, make_agent, run_trials
 from agentsearch_gym.agents.sector_lrta.space import moves_of, node_at
 from agentsearch_gym.core.space import each_move, move_back, neighbour
 from agentsearch_gym.envs.grid_env import GridEnv
@@ -221,3 +221,20 @@ def test_an_agent_walled_in_on_a_known_map_reports_it():
     agent.begin_trial(Briefing.of(Problem(GridMap(blocked), (0, 0), (3, 0)), make_movement(), None, False))
     with pytest.raises(UnreachableGoalError):
         agent.act({"window": blocked, "position": (0, 0), "goal": (3, 0)})
+
+
+def work_of_second_step(walls):
+    """Return the work of a unit's second step east along row 4, once it has been told of some walls out of its view."""
+    unit = Navigator("sector-lrta", (64, 64), (63, 4), sensing_radius=1)
+    here = unit.step((0, 4))
+    tally = unit._journey.pilot.agent.tally
+    before = tally.expansions
+    unit.see(blocked=walls)
+    unit.step(here)
+    return tally.expansions - before
+
+
+def test_a_wall_that_a_teammate_finds_ends_the_route_only_if_it_is_near():
+    undisturbed = work_of_second_step([])
+    assert work_of_second_step([(30, 60)]) == undisturbed
+    assert work_of_second_step([(30, 4)]) > undisturbed

@@ -149,12 +149,13 @@ def test_each_run_is_judged_on_the_map_that_it_met():
 
 
 @pytest.mark.parametrize("limit", [-1, 50])
-def test_a_goal_out_of_reach_ends_a_run_and_breaks_nothing(limit):
+def test_a_goal_out_of_reach_ends_a_run_and_breaks_nothing(limit, monkeypatch):
+    monkeypatch.setattr("agentsearch_gym.trials.following.MOVES_SHUT_OUT", 10_000)
     env, agent = yard(max_episode_steps=limit), make_agent("lrta")
     env.unwrapped.change(blocked=[(2, 2)])
     result = run_trials(env, agent)
     assert (result.stop, result.optimal_cost, result.summary()["final_optimal"]) == ("stalled", math.inf, False)
-    assert result.moves.sum() < 300_000
+    assert result.moves.sum() < 30_000
     env.reset()
     assert [env.step(NORTH) for _ in range(50)][-1][4].get("optimal_cost") == (math.inf if limit == 50 else None)
     env.unwrapped.change(free=[(2, 2)])

@@ -16,6 +16,8 @@ from agentsearch_gym.study.replay import replay
 from agentsearch_gym.testing import check_agent
 from agentsearch_gym.testing.worlds import check_world, other_graphs, other_grids
 
+pytestmark = pytest.mark.usefixtures("unsaved_figures")
+
 
 def stuck(observation):
     return 0
@@ -79,6 +81,7 @@ def check_random_problem(space, number, backup):
     return True
 
 
+@pytest.mark.xdist_group("grid")  # it compiles other versions of these agents
 @pytest.mark.parametrize(
     ("space", "backup"), [("grid", "sector-lrta"), ("grid", "flrta"), ("terrain", "lss-lrta"), ("graph", "dstar-lite")]
 )
@@ -202,7 +205,7 @@ def test_a_study_plays_reports_and_replays_pairs(tmp_path, monkeypatch):
         "flrta",
         "neural:backup=sector-lrta",
         "neural:backup=backed:searcher:lookahead=5",
-        {"agent": "backed:north", "backup": "flrta:lookahead=20,heuristic=zeros.npy", "patience": 3},
+        {"agent": "backed:north", "backup": "lrta:heuristic=zeros.npy", "patience": 3},
     ]
     study = {"scenario": "suite-v1/maze", "sample": 3, "agents": agents}
     folder = asg.run_study(study, tmp_path / "out", workers=1)

@@ -23,6 +23,8 @@ from agentsearch_gym.learning.network import BeliefPolicy
 from agentsearch_gym.learning.policies.models import one_thread
 from agentsearch_gym.learning.training import checkpoints, dagger, ppo
 
+pytestmark = pytest.mark.usefixtures("unsaved_figures")
+
 TRAPS = ["AgentSearch/Traps-v0"]
 PROBLEMS = [generate_problem("traps", 12, key, "test") for key in range(60)]
 STORED = DATA / "policy-format-2.zip"  # a BeliefPolicy of width 12, on 12×12 Traps

@@ -18,6 +18,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNorm
 
 from agentsearch_gym.learning.policies.models import one_thread
 
+pytestmark = pytest.mark.usefixtures("unsaved_figures")
+
 ROOMS = "AgentSearch/Rooms-v0"
 STEPS = 12
 

@@ -26,6 +26,8 @@ from stable_baselines3.common.torch_layers import CombinedExtractor, FlattenExtr
 from agentsearch_gym.envs.sb3 import make_sb3_env
 from agentsearch_gym.learning.policies.models import load_model, one_thread
 
+pytestmark = pytest.mark.usefixtures("unsaved_figures")
+
 # PPO with random weights on the plain observation, from when the windows were MultiBinary spaces.
 PLAIN = DATA / "policy-format-1-plain.zip"
 PLAIN_SETTINGS = {"size": 8, "sensing_radius": 1, "line_of_sight": True}

@@ -28,6 +28,8 @@ from agentsearch_gym.learning.policies.models import one_thread
 from agentsearch_gym.learning.training import dagger, ppo
 from agentsearch_gym.learning.training.ppo import new_model, train
 
+pytestmark = pytest.mark.usefixtures("unsaved_figures")
+
 IDS = [name for name in gym.registry if name.startswith("AgentSearch/") and name != "AgentSearch/Graph-v0"]
 ROOMS = "AgentSearch/Rooms-v0"
 TRAPS = Workshop.of("traps", 8, "train", make_movement())._replace(avoids_twins=False)  # as STORED was played on

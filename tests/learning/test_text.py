@@ -14,6 +14,8 @@ from agentsearch_gym.learning import run_batch_trials
 from agentsearch_gym.learning.policies.replies import action_named
 from tests.worlds import make
 
+pytestmark = pytest.mark.usefixtures("unsaved_figures")
+
 HOOK = ["....", ".#..", ".#.."]
 OPEN = ["..."] * 3
 AIM = "Reach the goal at the least cost. "

@@ -53,3 +53,9 @@ def test_a_command_that_takes_no_graph_offers_none(cli, tmp_path):
     assert status == 2
     assert "dungeon-96" in err
     assert "8-puzzle" not in err
+
+
+def test_an_evaluation_offers_the_generated_sets_too(cli, tmp_path):
+    status, _, err = cli("evaluate", "lrta", "--on", "suite-v2", "--out", tmp_path / "results")
+    assert status == 2
+    assert "a generated set (suite-v1, " in err

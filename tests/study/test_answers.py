@@ -172,7 +172,7 @@ def test_the_page_shows_the_greatest_losses_with_commands_that_replay_them(evalu
     [
         {"scenario": "rooms", "size": 12, "connectivity": 4},
         {"scenario": "doors", "size": 16, "slip": 0.2},
-        {"scenario": "streets-4-0"},
+        {"scenario": "streets-4-0", "agents": ["lrta", "least-visited"]},
     ],
 )
 def test_a_stored_walk_is_the_one_that_was_scored(tmp_path, keys):

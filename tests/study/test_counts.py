@@ -2,7 +2,11 @@
 
 import json
 
+import pytest
+
 from agentsearch_gym import load_curves, load_results, run_study
+
+pytestmark = pytest.mark.usefixtures("unsaved_figures")
 
 SOMETIMES = """
 from walker import Walker

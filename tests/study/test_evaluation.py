@@ -68,6 +68,7 @@ def test_a_trial_that_is_cut_off_scores_0_and_the_step_limit_is_stated(corridor,
     assert (tmp_path / "out" / "figures" / "curves.png").is_file()
 
 
+@pytest.mark.usefixtures("unsaved_figures")
 def test_a_run_that_raises_counts_as_unsolved_and_sets_the_status(corridor, cli, tmp_path):
     status, out, _ = cli("evaluate", "walks:raising", *corridor, "-o", "out")
     assert status == 1
@@ -76,12 +77,14 @@ def test_a_run_that_raises_counts_as_unsolved_and_sets_the_status(corridor, cli,
     assert float(table(tmp_path / "out", "scores")["walks:raising"]["SPL: first trial"]) == pytest.approx(2 / 3)
 
 
+@pytest.mark.usefixtures("unsaved_figures")
 def test_each_different_evaluation_has_a_folder_of_its_own(corridor, cli, tmp_path):
     for agent in ("greedy", "greedy", "random"):
         assert cli("evaluate", agent, *corridor, "--trials", 1)[0] == 0
     assert len(list(tmp_path.glob("results/*"))) == 2
 
 
+@pytest.mark.usefixtures("unsaved_figures")
 def test_by_default_only_agents_that_never_converge_have_a_step_limit(tmp_path):
     study = evaluation_study(["greedy", "lrta"], "suite-v1/maze", "flrta", sample=30, trials=2)
     runs = load_results(run_study(study, tmp_path, workers=0))
@@ -97,6 +100,7 @@ def test_by_default_only_agents_that_never_converge_have_a_step_limit(tmp_path):
     assert compare_results(tmp_path).filter(stage="first")["verdict"].to_list() == ["worse", "worse"]
 
 
+@pytest.mark.usefixtures("unsaved_figures")
 def test_the_step_limit_can_be_lifted(cli, tmp_path):
     assert "greedy" not in evaluation_study("lrta", against="all", max_episode_steps=-1)["agents"]
     arguments = "--on", "maze-32", "-n", 3, "--against", "lrta", "--trials", 1, "-j", 0, "-o", tmp_path
@@ -134,6 +138,7 @@ def test_compare_limits_the_steps_of_a_policy_alone(corridor, cli, policy):
     assert f"{policy}: makes no claim to converge" in " ".join(cli(*arguments)[1].split())
 
 
+@pytest.mark.usefixtures("unsaved_figures")
 def test_an_agent_that_circles_in_spite_of_its_claim_does_so_only_once(corridor, cli, tmp_path):
     (tmp_path / "pacing.py").write_text(PACING)
     arguments = ["--on", "suite-v1/traps", "-n", 5, "--against", "flrta", "--trials", 2, "-j", 0, "-o", "out"]
@@ -144,6 +149,7 @@ def test_an_agent_that_circles_in_spite_of_its_claim_does_so_only_once(corridor,
     assert runs.filter(agent="flrta")["max_episode_steps"].is_null().all()
 
 
+@pytest.mark.usefixtures("unsaved_figures")
 def test_a_graph_needs_no_radius_and_listed_agents_can_be_seeds_of_one_recipe(cli, tmp_path):
     files = [tmp_path / f"{seed}.npy" for seed in range(2)]
     for seed, file in enumerate(files):

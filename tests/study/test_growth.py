@@ -15,6 +15,8 @@ from agentsearch_gym.study.plan.plan import StudyPlan
 from agentsearch_gym.study.plan.study_file import StudyFile
 from agentsearch_gym.study.store.joining import read_folders
 
+pytestmark = pytest.mark.usefixtures("unsaved_figures")
+
 STORED = Path(__file__).parent / "stored"
 SMALL = {"scenario": "maze-32", "sample": 3, "agents": ["lrta"], "max_trials": 3}
 POLICIES = """

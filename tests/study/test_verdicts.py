@@ -177,9 +177,7 @@ def test_a_baseline_with_several_lookaheads_meets_each_agent_at_its_own(tmp_path
     ],
 )
 def test_a_study_prints_at_most_40_lines_of_100_columns(tmp_path, capsys, keys):
-    agents = (
-        '"lrta", { agent = "flrta", lookahead = [1, 2, 3], weight = [1, 9], skip_dead = true, heuristic_weight = 1.25 }'
-    )
+    agents = '"lrta", { agent = "flrta", lookahead = [1000, 2000, 3000], weight = [1.0625, 9.0625], skip_dead = true }'
     (tmp_path / "wide.toml").write_text(f"{keys}\nsample = 2\nagents = [{agents}]")
     print_document(
         report_on(read_folders(run_study(tmp_path / "wide.toml", tmp_path / "out", workers=0, report=False)))

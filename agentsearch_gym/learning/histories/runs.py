@@ -44,7 +44,7 @@ class Steps:
 def play(env: GridEnv, agent: Agent, problem: int, seed: int, max_trials: int | None, progress: Progress) -> Run:
     """Play a problem from an empty memory. One that starts on its goal has no moves, and is given no trials."""
     env.reset(seed=seed, options={"problem": problem})
-    vars(agent).pop("briefing", None)  # so that it forgets the problem even if it has just played it
+    agent.forget_problem()
     trials = run_trials(env, agent, max_trials=max_trials, record=True, progress=progress)
     assert trials.recorded_moves is not None
     return Run(problem=problem, seed=seed, moves=trials.recorded_moves, lengths=trials.moves[trials.moves > 0])

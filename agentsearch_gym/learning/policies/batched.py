@@ -71,7 +71,7 @@ def run_batch_trials(
             group = groups.setdefault((index // size, shape), {})
             group[index] = problem
         else:
-            vars(policy).pop("briefing", None)  # so that the problem is a new one, even if it has just played it
+            policy.forget_problem()
             env = by_space.env_for(problem, max_episode_steps=limit, **settings)
             results[index] = run_trials(env, policy.apart(), max_trials=trials, record=record)
     for group in groups.values():

@@ -126,7 +126,7 @@ class Policy(Agent):
 
     def prepare_batch(self, briefings: Sequence[BaseBriefing]) -> None:
         """Do for a batch of problems what `prepare` does for one."""
-        vars(self).pop("briefing", None)  # so that the next problem that it plays alone is a new one
+        self.forget_problem()  # the one that it last played alone
         features = self.begin_problems(briefings)
         self._encoder: Encoder | None = None
         if features:

@@ -83,7 +83,7 @@ def _moves(env: gym.Env[Any, int], agent: Agent, seed: int | None) -> Iterator[t
     while True:
         shown, info = env.reset(seed=seed)
         if base.settings.trials_per_episode > 1:
-            vars(agent).pop("briefing", None)  # so that it takes the problem for a new one
+            agent.forget_problem()
         agent.begin_trial(base.briefing)
         seed = None  # only the first reset is seeded
         is_start = True

@@ -14,11 +14,11 @@ from agentsearch_gym.core.problem import BaseMap, BaseProblem, Movement
 from agentsearch_gym.errors import InputError, whole_number
 from agentsearch_gym.grid.moves import make_movement
 from agentsearch_gym.problems.costs import is_cost_file
-from agentsearch_gym.problems.datasets.catalog import DATA_SETS
+from agentsearch_gym.problems.datasets.catalog import DATA_SETS, NotFoundError
 from agentsearch_gym.problems.datasets.downloads import fetching_if_missing
 from agentsearch_gym.problems.formats.text_files import is_file
 from agentsearch_gym.problems.generators.shapes import CORNER, corner_trap
-from agentsearch_gym.problems.generators.suite import SUITE_SETS, sets_named, suite_problems
+from agentsearch_gym.problems.generators.suite import SUITE, SUITE_SETS, sets_named, suite_problems
 from agentsearch_gym.problems.generators.workshop import ALL_FAMILIES, LARGEST_SIZE, SMALLEST_SIZE, Workshop
 from agentsearch_gym.problems.loader import Source, numbers_from
 from agentsearch_gym.problems.maps import is_file_name
@@ -185,7 +185,10 @@ def _source(name: str, keys: ProblemKeys, folder: Path) -> Source:
 
 def _loaded(name: str, source: Source, keys: ProblemKeys, movements: Collection[Movement], fetch: bool) -> ProblemSet:
     load = partial(source.offer, keys.sample or USUAL_SAMPLE, keys.seed, movements, in_lots=True)
-    offer = fetching_if_missing(load) if fetch else load()
+    try:
+        offer = fetching_if_missing(load) if fetch else load()
+    except NotFoundError as error:
+        raise InputError(f"{error}, or a generated set ({', '.join([SUITE, *ALL_FAMILIES, CORNER])})") from None
     facts = offer.facts
     if offer.is_listed and keys.sample is not None and keys.sample <= len(offer.problems):  # otherwise all are run
         offer = offer.sample(keys.sample, keys.seed)

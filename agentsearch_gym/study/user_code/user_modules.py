@@ -2,6 +2,7 @@
 
 import ast
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -50,13 +51,26 @@ class PrivateModules:
                 _number_named_tuples(self._own[name], name)
 
     def _names(self) -> list[str]:
-        """List the modules of the user's packages, except those with compiled parts, which import only once."""
-        specs = {name: getattr(module, "__spec__", None) for name, module in list(sys.modules.items())}
-        files = {name: spec.origin for name, spec in specs.items() if spec and getattr(spec, "has_location", False)}
-        users = {_top(name) for name, file in files.items() if self._is_users(file)}
-        compiled = {_top(name) for name, file in files.items() if not file.endswith(".py")}
-        users -= compiled | _NEVER_THE_USERS
-        return [name for name in specs if _top(name) in users]
+        """List the modules of the user's packages."""
+        modules = dict(sys.modules)
+        by_package = defaultdict(list)
+        for name in modules:
+            by_package[_top(name)].append(name)
+        found = []
+        for package, names in by_package.items():
+            own_file = _file_of(modules.get(package))
+            if package in _NEVER_THE_USERS or (own_file and not self._is_users(own_file)):
+                continue
+            files = [file for name in names if (file := _file_of(modules[name]))]
+            has_compiled_parts = not all(file.endswith(".py") for file in files)  # those can be imported only once
+            if any(map(self._is_users, files)) and not has_compiled_parts:
+                found += names
+        return found
+
+
+def _file_of(module: ModuleType | None) -> str | None:
+    spec = getattr(module, "__spec__", None)
+    return spec.origin if spec and getattr(spec, "has_location", False) else None
 
 
 def _number_named_tuples(module: ModuleType, name: str) -> None:

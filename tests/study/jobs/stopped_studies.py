@@ -2,7 +2,7 @@
 
     python -m tests.study.jobs.stopped_studies 200
 
-The tests run a few of these. The command also holds each to five seconds.
+The tests run one of these. The command also holds each to five seconds.
 """
 
 import argparse

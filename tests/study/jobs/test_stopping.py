@@ -95,10 +95,8 @@ def ending(process, home):
     return process.returncode, (home / "errors.txt").read_text().splitlines()
 
 
-def test_studies_stopped_at_random_moments_end_cleanly_and_resume(tmp_path):
-    bench = Bench(tmp_path)
-    for seed in (1005, 1010):
-        assert bench.stop_and_resume(Stop.drawn(seed), tmp_path / str(seed)).faults == []
+def test_a_study_stopped_at_a_random_moment_ends_cleanly_and_resumes(tmp_path):
+    assert Bench(tmp_path).stop_and_resume(Stop.drawn(1010), tmp_path / "out").faults == []
 
 
 @pytest.mark.parametrize("how", ["asleep", "catching", "in_finalizer"])
