@@ -21,7 +21,7 @@ TESTS = Path(__file__).parent
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(TESTS / "children")]))
 
 # These folders need few agents, so they run while those are compiled. The long files follow, and the rest go last.
-EARLY = ["problems", "graph", "grid", "envs", "study/abstractions", "jit", "test_docs.py", "study/jobs", "learning"]
+EARLY = ["problems", "graph", "grid", "envs", "jit", "study/jobs", "test_docs.py", "learning", "study/abstractions"]
 
 
 @pytest.fixture(autouse=True)

@@ -37,7 +37,7 @@ from agentsearch_gym.agents.sector_lrta.route import (
     reset_route_to,
     take_route,
 )
-from agentsearch_gym.agents.sector_lrta.space import Sectors, moves_of, node_at, note_wall
+from agentsearch_gym.agents.sector_lrta.space import Sectors, moves_of, node_at, note_wall, was_needed
 from agentsearch_gym.core.agent import was_quiet
 from agentsearch_gym.errors import true_or_false
 from agentsearch_gym.grid.sightings import EASED, SEEN_BLOCKED
@@ -168,12 +168,14 @@ def take_in_walls(memory: SectorMemory, view: tk.View) -> None:
             continue
         memory.proof.state.needs_check = True
         memory.state.proved = False
-        is_in_needed_sector = note_wall(sectors, cell)
         x, y = tk.position_of(belief.grid, cell)
         is_in_view = 0 <= x - view.left < columns and 0 <= y - view.top < rows
-        is_near_route = is_in_needed_sector and passes_near(route, sectors, x, y)
-        if is_in_view or is_near_route or belief.seen[cell] & EASED:
+        if is_in_view or belief.seen[cell] & EASED:
             drop_route(route)
+        if was_needed(sectors, cell):
+            note_wall(sectors, cell)
+            if passes_near(route, sectors, x, y):
+                drop_route(route)
 
 
 @tk.kernel

@@ -166,6 +166,8 @@ def _tree_entry(proof: Proof, cell: int) -> tk.Record:
 
 @tk.kernel
 def _is_in_tree(proof: Proof, cell: int) -> bool:
+    if not proof.state.finished:  # there is no tree yet, and reading its entries would bring in their pages
+        return False
     return bool(_tree_entry(proof, cell).closed and _tree_entry(proof, cell).search == proof.state.finished)
 
 

@@ -49,12 +49,7 @@ _ROW = np.uint64(SIDE)
 _BUT_WEST = np.uint64(0xFEFE_FEFE_FEFE_FEFE)  # every cell but those of the western column
 _BUT_EAST = np.uint64(0x7F7F_7F7F_7F7F_7F7F)
 
-# A sector's status.
-_NEVER_NEEDED = 0
-_LABELLED = 1
-_OUTDATED = 2
-
-_SECTOR = record_type(free=np.uint64, linked=np.int64, parts=np.int32)
+_SECTOR = record_type(free=np.uint64, linked=np.int64, parts=np.int32, labelled=np.bool_)
 _NODE = record_type(
     cells=np.uint64,
     moves=np.int64,
@@ -73,7 +68,7 @@ class Sectors(NamedTuple):
     goal: int  # the goal's part is always the first of its sector, so its node keeps its number
     across: int  # sectors in a row
     sectors: NDArray[np.void]  # for each: its `free` cells, its count of `parts`, and a bit for each `linked` part
-    status: NDArray[np.uint8]  # by sector; it stands apart, since it is read for each wall that any teammate finds
+    needed: NDArray[np.uint8]  # a bit for each sector that was ever labelled; see `was_needed`
     nodes: NDArray[np.void]
     former: NDArray[np.void]  # the parts that a sector had, while it is labelled again
 
@@ -85,7 +80,7 @@ class Sectors(NamedTuple):
             goal=briefing.goal_cell,
             across=across,
             sectors=lazy_zeros(down * across, _SECTOR),
-            status=lazy_zeros(down * across, np.uint8),
+            needed=lazy_zeros(down * across // 8 + 1, np.uint8),
             nodes=sparse_zeros(down * across * MOST_PARTS, _NODE),
             former=np.zeros(MOST_PARTS, _FORMER),
         )
@@ -181,15 +176,24 @@ def covers(sectors: Sectors, node: int, x: int, y: int) -> bool:
 
 
 @kernel
-def note_wall(sectors: Sectors, cell: int) -> bool:
-    """Mark the sector in which a wall has just come or gone as out of date. Return whether it was ever labelled."""
+def was_needed(sectors: Sectors, cell: int) -> bool:
+    """Tell whether a cell's sector was ever labelled.
+
+    Each unit of a team asks this of every wall that the others find, so the answers are kept in few bytes.
+    """
     sector, _ = _place_of(sectors, cell)
-    if sectors.status[sector] == _LABELLED:
-        sectors.status[sector] = _OUTDATED
+    return bool((sectors.needed[unsigned(sector >> 3)] >> (sector & 7)) & 1)
+
+
+@kernel
+def note_wall(sectors: Sectors, cell: int) -> None:
+    """Mark the sector in which a wall has just come or gone as out of date."""
+    sector, _ = _place_of(sectors, cell)
+    if sectors.sectors[sector].labelled:
+        sectors.sectors[sector].labelled = False
         sectors.sectors[sector].linked = 0
         for direction in range(8):
             sectors.sectors[_beside(sectors, sector, direction)].linked = 0
-    return bool(sectors.status[sector] != _NEVER_NEEDED)
 
 
 @kernel
@@ -253,7 +257,7 @@ def _on_border(step: int, along: int) -> int:
 
 @kernel
 def _keep_labelled(h: Heuristic, belief: Belief, sector: int) -> None:
-    if h.space.status[sector] != _LABELLED:
+    if not h.space.sectors[sector].labelled:
         _label(h, belief, sector)
 
 
@@ -273,7 +277,8 @@ def _label(h: Heuristic, belief: Belief, sector: int) -> None:
     rest = _free_cells(belief, left, top)  # the cells that are in no part yet
     record.free = rest
     record.parts = 0
-    sectors.status[sector] = _LABELLED
+    record.labelled = True
+    sectors.needed[sector >> 3] |= 1 << (sector & 7)
     while rest:
         node = wide(record.parts) * count + sector
         has_goal = sector == goal_sector and record.parts == 0

@@ -79,6 +79,8 @@ def _checked_corner(corner: Any) -> Position:
 
 def _checked_walls(blocked: Any, visible: ArrayLike | None) -> NDArray[np.int8]:
     """Return the array as a window, with HIDDEN for each cell that is not visible, whatever that cell holds."""
+    if visible is None and type(blocked) is np.ndarray and blocked.ndim == 2:  # the usual case
+        return observed_walls(blocked, None)
     walls = _array("the walls", blocked)
     if visible is not None:
         is_visible = _array("visible", visible)

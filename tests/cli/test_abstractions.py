@@ -52,6 +52,7 @@ def test_bad_input_gets_one_line_and_leaves_no_folder(cli, tmp_path, arguments, 
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.usefixtures("unsaved_figures")
 def test_results_stored_in_format_1_can_be_reported(cli, tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "study" / "abstractions" / "stored" / "format-1", tmp_path / "old")
     status, out, _ = cli("report", tmp_path / "old")
@@ -61,6 +62,7 @@ def test_results_stored_in_format_1_can_be_reported(cli, tmp_path):
     ]
 
 
+@pytest.mark.usefixtures("unsaved_figures")
 def test_a_graph_gets_the_variants_that_need_no_grid_and_none_of_the_papers_values(cli, tmp_path):
     graph = nx.DiGraph(nx.grid_2d_graph(9, 9).edges)
     graph.add_nodes_from((node, {"x": node[0], "y": node[1]}) for node in list(graph))

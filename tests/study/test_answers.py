@@ -205,6 +205,7 @@ def test_without_its_maps_a_report_says_why_it_draws_no_walks(corridor, tmp_path
     assert ("are not drawn: " in said, "walks" in figures) == (True, False)
 
 
+@pytest.mark.usefixtures("unsaved_figures")
 def test_a_report_keeps_only_the_agents_that_are_named(sweep, cli, tmp_path):
     status, printed, _ = cli("report", sweep, "--agent", "flrta", "--out", tmp_path)
     assert (status, "f-LRTA*(1)" in printed, "LSS" in printed) == (0, True, False)
