@@ -5,16 +5,17 @@ five CPU times, taken by turns on a Cortex-A78. The agents played the problems o
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import SupportsInt, TypeVar
+from typing import Any, SupportsInt, TypeVar
 
 import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.base import BaseContext
-from numba.core.imputils import impl_ret_borrowed
+from numba.core.datamodel import DataModelManager
+from numba.core.imputils import RefType, impl_ret_borrowed, iternext_impl
 from numba.core.typing import Signature
-from numba.extending import lower_builtin, register_jitable, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 from agentsearch_gym.jit.decorator import kernel
@@ -73,15 +74,6 @@ def count_bits(mask: int) -> int:
     return (int(mask) % 2**64).bit_count()
 
 
-@register_jitable(forceinline=True)  # type: ignore[untyped-decorator]
-def bits(mask: int) -> Iterator[int]:
-    """Yield the positions of the set bits, lowest first: `for move in bits(legal_moves)`."""
-    rest = wide(mask)
-    for _ in range(count_bits(rest)):
-        yield lowest_bit(rest)
-        rest &= rest - 1
-
-
 # With a comparison of tuples, A* takes 7% longer, and PRA* 5%.
 def pair_less(a: int, a_tie: int, b: int, b_tie: int) -> bool:
     """Say whether (a, a_tie) is less than (b, b_tie), without a branch. The tie-breakers must not be negative."""
@@ -98,6 +90,13 @@ def lesser_pair(a: int, a_tie: int, b: int, b_tie: int) -> tuple[int, int]:
 def weighted_sum(a: int, a_weight: int, b: int, b_weight: int) -> tuple[int, int]:
     """Return a·a_weight + b·b_weight without overflow, as a pair that compares as the sum does."""
     return divmod(int(a) * int(a_weight) + int(b) * int(b_weight), 2**63)
+
+
+# With a numba generator, FALCONS takes 5.5% longer.
+def bits(mask: int) -> Iterator[int]:
+    """Yield the positions of the set bits, lowest first: `for move in bits(legal_moves)`."""
+    width = (int(mask) % 2**64).bit_length()
+    return (position for position in range(width) if (int(mask) >> position) & 1)
 
 
 # With a loop over the bytes, a batch of environments takes 62% longer.
@@ -188,6 +187,24 @@ def _cut_out(context: BaseContext, builder: ir.IRBuilder, signature: Signature, 
     return impl_ret_borrowed(context, builder, signature.return_type, view._getvalue())
 
 
+class _BitsType(types.SimpleIteratorType):  # type: ignore[misc]
+    """An iterator that is a pointer to the bits still to come."""
+
+
+class _BitsModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: DataModelManager, kind: _BitsType) -> None:
+        super().__init__(manager, kind, _WORD.as_pointer())
+
+
+def _next_bit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values, result: Any) -> None:
+    mask = builder.load(args[0])
+    any_left = builder.icmp_unsigned("!=", mask, _WORD(0))
+    result.set_valid(any_left)
+    with builder.if_then(any_left):
+        result.yield_(_trailing_zeros(builder, mask))
+        builder.store(builder.and_(mask, builder.sub(mask, _WORD(1))), args[0])
+
+
 type_callable(copy_word)(lambda context: lambda target, to, source, start: types.none)
 lower_builtin(copy_word, types.Array, types.Integer, types.Array, types.Integer)(_copy_word)
 type_callable(prefetch)(lambda context: lambda record: types.none)
@@ -196,6 +213,9 @@ type_callable(count_down)(lambda context: lambda counter: types.int64)
 lower_builtin(count_down, types.Array)(_count_down)
 type_callable(cut_out)(lambda context: lambda array, row, column, shape: array.copy(layout="A"))
 lower_builtin(cut_out, types.Array, types.Integer, types.Integer, types.UniTuple)(_cut_out)
+register_model(_BitsType)(_BitsModel)
+lower_builtin("iternext", _BitsType)(iternext_impl(RefType.UNTRACKED)(_next_bit))
+_compiled_form(bits, _BitsType("agentsearch_bits", types.int64), 1)(cgutils.alloca_once_value)
 _compiled_form(lowest_bit, types.int64, 1)(_trailing_zeros)
 _compiled_form(count_bits, types.int64, 1)(lambda builder, mask: builder.ctpop(mask))
 _compiled_form(pair_less, types.boolean, 4)(_pair_less)
