@@ -48,12 +48,13 @@ def measure(problems: Path) -> list[Ratio]:
         trees = release_and_this_tree(scratch)
         ratios = commands(trees, scratch) + small_problems(trees)
         with players_of(trees, problems) as players:
-            return [*ratios, study(players), *agents(players, problems, built_in_agents())]
+            ratios.append(study(players))
+        return ratios + agents(trees, problems, built_in_agents())
 
 
 def measure_agents(problems: Path, names: list[str]) -> list[Ratio]:
-    with tempfile.TemporaryDirectory() as folder, players_of(release_and_this_tree(Path(folder)), problems) as players:
-        return agents(players, problems, names)
+    with tempfile.TemporaryDirectory() as folder:
+        return agents(release_and_this_tree(Path(folder)), problems, names)
 
 
 def built_in_agents() -> list[str]:
@@ -123,13 +124,21 @@ def study(players: list[Player]) -> Ratio:
     return _time_ratio("A study of f-LRTA* on suite-v1, without its report", then, now, target=SLOWEST_STUDY)
 
 
-def agents(players: list[Player], problems: Path, names: list[str]) -> list[Ratio]:
-    """The trees take turns at one problem at a time, and each problem counts with its best time."""
+def agents(trees: list[Tree], problems: Path, names: list[str]) -> list[Ratio]:
+    """The trees take turns at one problem at a time, and each problem counts with its best time.
+
+    Each repeat has new processes, since the same code can be a tenth slower throughout the life of one.
+    """
     cases = range(len(read_cases(problems)))
+    times: dict[str, list[list[list[float]]]] = {name: [] for name in names}  # by repeat, problem and tree
+    for _ in range(REPEATS):
+        with players_of(trees, problems) as players:
+            for name in names:
+                _by_turns(players, f"{name} 0")  # this loads its kernels
+                times[name].append([_by_turns(players, f"{name} {case}") for case in cases])
     ratios = []
     for name in names:
-        times = [[_by_turns(players, f"{name} {case}") for case in cases] for _ in range(REPEATS)]
-        then, now = np.min(times, axis=0).sum(axis=0)
+        then, now = np.min(times[name], axis=0).sum(axis=0)
         ratios.append(_time_ratio(name, then, now, target=SLOWEST_AGENT))
     mean = geometric_mean(ratio.value for ratio in ratios)
     return [*ratios, Ratio("their geometric mean", mean, SLOWEST_MEAN, at_most=True)]
