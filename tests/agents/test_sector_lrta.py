@@ -234,7 +234,8 @@ def work_of_second_step(walls):
     return tally.expansions - before
 
 
-def test_a_wall_that_a_teammate_finds_ends_the_route_only_if_it_is_near():
+def test_a_wall_that_is_reported_out_of_view_ends_the_route_only_if_it_is_near():
     undisturbed = work_of_second_step([])
-    assert work_of_second_step([(30, 60)]) == undisturbed
+    assert work_of_second_step([(30, 60)]) == undisturbed  # in a sector that it has never needed
+    assert work_of_second_step([(30, 15)]) == undisturbed  # in one that its lookahead has labelled
     assert work_of_second_step([(30, 4)]) > undisturbed

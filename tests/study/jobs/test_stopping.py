@@ -96,7 +96,7 @@ def ending(process, home):
 
 
 def test_a_study_stopped_at_a_random_moment_ends_cleanly_and_resumes(tmp_path):
-    assert Bench(tmp_path).stop_and_resume(Stop.drawn(1010), tmp_path / "out").faults == []
+    assert Bench(tmp_path).stop_and_resume(Stop.drawn(1005), tmp_path / "out").faults == []
 
 
 @pytest.mark.parametrize("how", ["asleep", "catching", "in_finalizer"])
